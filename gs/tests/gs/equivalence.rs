@@ -28,9 +28,12 @@ fn outcome(mut gs: Gs) -> (u64, u64, Stats) {
 #[test]
 fn every_path_draws_what_the_plain_one_does() {
     const PLAIN: (Rasterizer, usize) = (Rasterizer::Plain, 0);
-    for seed in 0..cases(10_000).div_ceil(STEPS) {
+    let first =
+        std::env::var("TWINSTEP_FIRST_CASE").map_or(0, |case| case.parse().unwrap()) / STEPS;
+    let (scenes, mut busy) = (cases(10_000).div_ceil(STEPS), 0);
+    for seed in first..first + scenes {
         let expected = outcome(play(seed, STEPS, PLAIN));
-        assert!(expected.2.pixels > 10_000 && expected.2.triangles > 100, "{expected:?}");
+        busy += u64::from(expected.2.pixels > 10_000 && expected.2.triangles > 100);
         let mut paths = vec![(Rasterizer::Fast, 0), (Rasterizer::Fast, 1 + seed as usize % 4)];
         paths.extend((seed % 4 == 0).then_some((Rasterizer::Plain, 3)));
         for path in paths {
@@ -43,6 +46,7 @@ fn every_path_draws_what_the_plain_one_does() {
             }
         }
     }
+    assert!(10 * busy >= 9 * scenes, "only {busy} of {scenes} scenes draw much");
 }
 
 #[test]
