@@ -127,9 +127,10 @@ impl Gif {
     }
 
     /// Empties PATH3's FIFO as far as it can, and returns whether anything moved.
+    #[inline]
     pub fn drain(&mut self, gs: &mut Gs, now: u64, until: u64) -> bool {
         let mut moved = false;
-        while self.send_queued_packet(gs, now, until) {
+        while !self.fifo.is_empty() && self.send_queued_packet(gs, now, until) {
             moved = true;
         }
         moved

@@ -126,6 +126,12 @@ impl Iop {
         count
     }
 
+    /// Whether [`Self::sif0_pop`] would neither give nor start anything.
+    #[inline]
+    pub fn sif0_silent(&self) -> bool {
+        !self.sif0_ready() && !self.dma.waiting(Channel::Sif0 as usize)
+    }
+
     pub fn sif0_ready(&self) -> bool {
         !self.sif.to_ee.is_empty()
     }

@@ -170,6 +170,7 @@ impl Vu {
 
     /// Runs until the program and its transfer have ended, or to the first stopping place at or
     /// after `until`. Stopping places follow each delay slot, XGKICK, M bit and 256th pair.
+    #[inline]
     pub fn run(&mut self, until: u64, port: &mut dyn Port) {
         self.run_program(until, false, port);
         if !self.running {
@@ -192,6 +193,7 @@ impl Vu {
         self.run_program(until, true, port);
     }
 
+    #[inline]
     fn run_program(&mut self, until: u64, to_m_bit: bool, port: &mut dyn Port) {
         while self.running && self.cycle < until && !(to_m_bit && self.m_bit_seen) {
             if !self.kick.queued {
@@ -218,8 +220,11 @@ impl Vu {
         }
     }
 
+    #[inline]
     pub(crate) fn catch_up(&mut self, now: u64, port: &mut dyn Port) {
-        self.kick.catch_up(self.data.view(), now, port);
+        if self.kick.active {
+            self.kick.catch_up(self.data.view(), now, port);
+        }
     }
 
     /// Ends the program, with every pending result in place.

@@ -160,6 +160,7 @@ impl Dma {
     }
 
     /// Whether the channel is started, enabled and between moves.
+    #[inline]
     pub(crate) fn waiting(&self, index: usize) -> bool {
         let ((bank, slot), channel) = (bank_and_slot(index), &self.channels[index]);
         let enabled = self.enable & 1 != 0 && self.priority[bank] >> (4 * slot) & 8 != 0;

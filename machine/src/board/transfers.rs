@@ -65,10 +65,10 @@ impl Board {
         self.vif0.clock = self.vif0.clock.max(start);
         self.vif1.clock = self.vif1.clock.max(start);
         let (mut moved, unit) = (false, self.probes.activity.enter(Unit::Vu));
-        while self.move_scratchpad(core, until)
-            | self.move_ipu(core, start, until)
-            | self.move_sif(core, until)
-            | self.move_vif0(core, until)
+        while (self.scratchpad_busy() && self.move_scratchpad(core, until))
+            | (self.ipu_busy(start) && self.move_ipu(core, until))
+            | (self.sif_busy() && self.move_sif(core, until))
+            | (self.vif0_busy(core) && self.move_vif0(core, until))
             | self.move_path3(core, start, until)
             | self.move_vif1(core, until)
         {
@@ -98,6 +98,14 @@ impl Board {
         }
     }
 
+    fn vif0_busy(&self, core: &Core) -> bool {
+        self.vif0.has_work()
+            || self.dmac.running(Id::Vif0)
+            || core.vu0.running()
+            || core.vu0.kicking()
+    }
+
+    #[inline(never)]
     fn move_vif0(&mut self, core: &mut Core, until: u64) -> bool {
         let outlet = ToVu1(&mut self.vu1);
         let mut sink = ToVif { vif: &mut self.vif0, vu: &mut core.vu0, outlet, until };
@@ -113,28 +121,33 @@ impl Board {
             ToGif { gif: &mut self.gif, gs: &mut self.gs, activity: &self.probes.activity, until };
         let mut sink = ToVif { vif: &mut self.vif1, vu: &mut self.vu1, outlet, until };
         let mut moved = sink.drain();
-        if !(downloading && self.dmac.to_memory(Id::Vif1)) {
+        // Most slices of a frame find the VIF waiting for its unit, with the DMA backed up behind.
+        let backed_up =
+            sink.vif.is_backed_up(sink.vu, until) && self.dmac.only_offers_data(Id::Vif1);
+        if !(backed_up || downloading && self.dmac.to_memory(Id::Vif1)) {
             moved |= self.dmac.feed(Id::Vif1, &core.memory, &mut sink, until) | sink.drain();
         }
         moved |= sink.run_unit();
         if !self.vu1.kicking() {
             self.gif.withdraw(Path::One);
         }
-        if downloading {
-            if self.dmac.to_memory(Id::Vif1) {
-                let (fifo, gs) = (&mut self.transfers.download, &mut self.gs);
-                let mut source = |out: &mut [u128]| match fifo.len().min(out.len()) {
-                    0 => gs.download(out),
-                    count => out
-                        .iter_mut()
-                        .zip(fifo.drain(..count))
-                        .map(|(out, held)| *out = held)
-                        .count(),
-                };
-                moved |= self.dmac.collect(Id::Vif1, &mut core.memory, &mut source, until);
-            }
-            self.fill_download();
+        moved | (downloading && self.download(core, until))
+    }
+
+    #[inline(never)]
+    fn download(&mut self, core: &mut Core, until: u64) -> bool {
+        let mut moved = false;
+        if self.dmac.to_memory(Id::Vif1) {
+            let (fifo, gs) = (&mut self.transfers.download, &mut self.gs);
+            let mut source = |out: &mut [u128]| match fifo.len().min(out.len()) {
+                0 => gs.download(out),
+                count => {
+                    out.iter_mut().zip(fifo.drain(..count)).map(|(out, held)| *out = held).count()
+                }
+            };
+            moved = self.dmac.collect(Id::Vif1, &mut core.memory, &mut source, until);
         }
+        self.fill_download();
         moved
     }
 
@@ -171,13 +184,19 @@ impl Board {
         moved
     }
 
-    fn move_ipu(&mut self, core: &mut Core, start: u64, until: u64) -> bool {
-        let (ipu, clock) = (&mut self.ipu, &mut self.transfers.ipu_clock);
-        let cycles = ipu.take_cycles();
+    /// Also charges the IPU for what it has decoded.
+    fn ipu_busy(&mut self, start: u64) -> bool {
+        let cycles = self.ipu.take_cycles();
         if cycles != 0 {
-            *clock = start.max(*clock) + cycles;
+            self.transfers.ipu_clock = start.max(self.transfers.ipu_clock) + cycles;
         }
-        *clock < until
+        self.dmac.running(Id::ToIpu) || self.dmac.running(Id::FromIpu)
+    }
+
+    #[inline(never)]
+    fn move_ipu(&mut self, core: &mut Core, until: u64) -> bool {
+        let ipu = &mut self.ipu;
+        self.transfers.ipu_clock < until
             && self.dmac.feed(
                 Id::ToIpu,
                 &core.memory,
@@ -195,6 +214,13 @@ impl Board {
             )
     }
 
+    /// SIF0 is always listening, and seldom has anything to hear.
+    fn sif_busy(&self) -> bool {
+        let silent = self.iop.sif0_silent() && self.dmac.awaits_device(Id::Sif0);
+        self.dmac.running(Id::Sif1) || (self.dmac.running(Id::Sif0) && !silent)
+    }
+
+    #[inline(never)]
     fn move_sif(&mut self, core: &mut Core, until: u64) -> bool {
         if self.dmac.running(Id::Sif1) {
             self.run_iop(until);
@@ -217,6 +243,11 @@ impl Board {
         moved
     }
 
+    fn scratchpad_busy(&self) -> bool {
+        self.dmac.running(Id::ToSpr) || self.dmac.running(Id::FromSpr)
+    }
+
+    #[inline(never)]
     fn move_scratchpad(&mut self, core: &mut Core, until: u64) -> bool {
         let mut moved = false;
         if self.dmac.running(Id::ToSpr) {

@@ -84,6 +84,12 @@ fn scratchpad_offset(address: u32) -> Option<usize> {
     (address & SCRATCHPAD_BIT != 0 || address >> 28 == 7).then_some(address as usize & 0x3ff0)
 }
 
+/// The places of the set bits.
+fn indices(bits: u16) -> impl Iterator<Item = usize> {
+    let rest = std::iter::successors(Some(bits), |bits| Some(bits & bits.wrapping_sub(1)));
+    rest.take_while(|&bits| bits != 0).map(|bits| bits.trailing_zeros() as usize)
+}
+
 const RAM_MASK: usize = 0x1ff_fff0;
 
 impl Store for Memory {
@@ -135,27 +141,29 @@ impl Dmac {
         self.running(id) && !self.channels[id as usize].starved
     }
 
+    /// Whether the channel can get no further until its device gives it something.
+    pub fn awaits_device(&self, id: Id) -> bool {
+        let channel = &self.channels[id as usize];
+        channel.qwc != 0 || !channel.last
+    }
+
     pub fn to_memory(&self, id: Id) -> bool {
         !self.channels[id as usize].chcr.from_memory()
     }
 
     /// Starts a slice: a channel that waited through the last one has no time in hand.
     pub fn begin_slice(&mut self, start: u64) {
-        let mut running = self.running;
-        while running != 0 {
-            if let Some(channel) = self.channels.get_mut(running.trailing_zeros() as usize) {
+        for index in indices(self.running) {
+            if let Some(channel) = self.channels.get_mut(index) {
                 channel.clock = channel.clock.max(start);
             }
-            running &= running - 1;
         }
     }
 
     /// Whether a running channel stopped only for lack of time.
     pub fn ahead_of(&self, time: u64) -> bool {
-        let mut channels = self.channels.iter().enumerate();
-        self.running != 0
-            && channels
-                .any(|(index, channel)| self.running >> index & 1 != 0 && channel.clock >= time)
+        indices(self.running)
+            .any(|index| self.channels.get(index).is_some_and(|it| it.clock >= time))
     }
 
     pub fn interrupt_pending(&self) -> bool {

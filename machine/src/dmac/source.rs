@@ -17,7 +17,13 @@ pub trait Sink {
 
 impl Dmac {
     /// Runs a channel until it ends, must wait or reaches `until`. Returns whether anything moved.
+    #[inline(always)]
     pub fn feed(&mut self, id: Id, store: &impl Store, sink: &mut impl Sink, until: u64) -> bool {
+        self.running(id) && self.run_source(id, store, sink, until)
+    }
+
+    #[inline(never)]
+    fn run_source(&mut self, id: Id, store: &impl Store, sink: &mut impl Sink, until: u64) -> bool {
         let mut moved = false;
         while self.running(id) {
             let channel = &self.channels[id as usize];
@@ -35,6 +41,15 @@ impl Dmac {
             moved = true;
         }
         moved
+    }
+
+    /// Whether feeding a sink that takes nothing would change nothing.
+    pub fn only_offers_data(&self, id: Id) -> bool {
+        let channel = &self.channels[id as usize];
+        channel.qwc != 0
+            && !channel.starved
+            && !self.drains_ring(id)
+            && self.control.stall_drain() != Some(id)
     }
 
     fn drains_ring(&self, id: Id) -> bool {

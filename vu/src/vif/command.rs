@@ -164,6 +164,13 @@ impl Vif {
         }
     }
 
+    /// As [`Self::process`] begins: whether a command waits, and still does once it has been tried.
+    #[inline]
+    pub(super) fn keeps_waiting(&mut self, vu: &mut Vu, out: &mut impl Outlet, until: u64) -> bool {
+        matches!(self.phase, Phase::Waiting)
+            && (self.clock >= until || self.stat.halted() || !self.wait(vu, out, until))
+    }
+
     /// Carries on with a command that waits for the unit or the GIF. False while it still must.
     fn wait(&mut self, vu: &mut Vu, out: &mut impl Outlet, until: u64) -> bool {
         let command = self.code.command();

@@ -113,21 +113,42 @@ impl Vif {
     }
 
     /// Whether [`Self::drain`] has anything to do.
+    #[inline]
     pub fn has_work(&self) -> bool {
         !self.fifo.is_empty() || matches!(self.phase, Phase::Waiting)
     }
 
+    /// Whether it is full and waits for a program that has run to `until` with no transfer going,
+    /// so that nothing more can happen before then.
+    #[inline]
+    pub fn is_backed_up(&self, vu: &Vu, until: u64) -> bool {
+        matches!(self.phase, Phase::Waiting)
+            && self.room() == 0
+            && vu.running()
+            && !vu.kicking()
+            && vu.cycle >= until
+    }
+
+    #[inline]
     pub fn take_interrupt(&mut self) -> bool {
         std::mem::take(&mut self.interrupt)
     }
 
     /// Works on the FIFO until it is empty, the VIF stalls or its clock reaches `until`.
     /// Returns whether it got anywhere.
+    #[inline(always)]
     pub fn drain(&mut self, vu: &mut Vu, out: &mut impl Outlet, until: u64) -> bool {
-        if !self.has_work() {
-            return false;
-        }
+        self.has_work() && self.work(vu, out, until)
+    }
+
+    fn work(&mut self, vu: &mut Vu, out: &mut impl Outlet, until: u64) -> bool {
         let before = (self.fifo.len(), self.word, self.clock);
+        if self.tags & 1 != 0 {
+            self.word = self.word.max(2);
+        }
+        if self.keeps_waiting(vu, out, until) {
+            return before.1 != self.word;
+        }
         let mut fifo = std::mem::take(&mut self.fifo);
         let mut done = 0;
         loop {
@@ -152,7 +173,9 @@ impl Vif {
         self.drain(vu, out, until);
         let used = if self.fifo.is_empty() { self.process(data, vu, out, until) } else { 0 };
         let queued = self.room().min(data.len() - used);
-        self.fifo.extend_from_slice(&data[used..used + queued]);
+        if queued != 0 {
+            self.fifo.extend_from_slice(&data[used..used + queued]);
+        }
         used + queued
     }
 

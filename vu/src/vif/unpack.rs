@@ -199,6 +199,26 @@ impl Vif {
         let wrap = memory.len() - 1;
         let mode = if FORMAT == V4_5 { 0 } else { self.mode };
         let plain = mode == 0 && !self.code.masked();
+        if plain && reads == length && unpack.position < length {
+            // One vector to each quadword in turn, as far as the end of memory.
+            let places = &mut memory[usize::from(unpack.address) & wrap..];
+            let count = places.len().min(unpack.writes.into()).min(end.saturating_sub(at) / size);
+            if FORMAT == V4_32 {
+                bytemuck::cast_slice_mut(&mut places[..count])
+                    .copy_from_slice(&bytes[at..][..count * size]);
+            } else {
+                for (index, place) in places[..count].iter_mut().enumerate() {
+                    *place = widen::<FORMAT>(bytes, at + index * size, unsigned);
+                }
+            }
+            at += count * size;
+            unpack.address = unpack.address.wrapping_add(count as u16);
+            unpack.position = (unpack.position + count as u16) % length;
+            unpack.writes -= count as u16;
+            if unpack.writes == 0 || at + size > end {
+                return at;
+            }
+        }
         let sources = if plain { [Sources::default(); 4] } else { self.sources() };
         let Unpack { mut address, mut writes, mut position, .. } = *unpack;
         while writes != 0 {

@@ -112,9 +112,21 @@ impl Cache {
         })
     }
 
-    pub fn find(&mut self, key: Key, code: &[u64], context: &mut Context) -> Found {
+    /// The key for a place, and its entry's number. It is nearly always the one last seen there.
+    #[inline]
+    pub fn locate(&mut self, pc: u16, shape: Shape, context: &mut Context) -> (Key, usize) {
+        let [last, number] = context.jumps[pc as usize];
+        if self.shapes.get(last as usize >> 16) == Some(&shape) {
+            return (Key(last), number as usize);
+        }
+        let key = self.key(pc, shape);
         let number = self.link_for(key, context);
-        context.jumps[key.pc() as usize] = [key.0, number as u32];
+        context.jumps[pc as usize] = [key.0, number as u32];
+        (key, number)
+    }
+
+    #[inline]
+    pub fn find(&mut self, number: usize, code: &[u64], context: &mut Context) -> Found {
         let entry = &mut self.entries[number];
         if !entry.linked {
             let resident = code[entry.pc..].iter().chain(code);

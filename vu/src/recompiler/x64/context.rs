@@ -1,5 +1,9 @@
 //! What generated code keeps outside the guest's state: constants, scratch space and jump tables.
 
+use std::arch::x86_64::{
+    _mm_and_si128, _mm_cmpeq_epi32, _mm_movemask_epi8, _mm_packs_epi16, _mm_packs_epi32,
+    _mm_set1_epi32, _mm_shuffle_epi32,
+};
 use std::array::from_fn;
 use std::mem::offset_of;
 
@@ -172,19 +176,28 @@ impl Context {
 /// A vector that stands for a MAC flag. An ordinary result stands for its own flag; the magnitude 1
 /// means underflow, and exponent 255 overflow, neither of which the inline arithmetic produces.
 pub(super) fn mac_as_vector(mac: u16) -> Vector {
+    const LANES: [Vector; 16] = {
+        let (mut table, mut at) = ([[0; 4]; 16], 0);
+        while at < 64 {
+            table[at / 4][at % 4] = (((at / 4) >> (3 - at % 4)) as u32 & 1).wrapping_neg();
+            at += 1;
+        }
+        table
+    };
+    let [zero, sign, underflow, overflow] = [0, 4, 8, 12].map(|at| LANES[mac as usize >> at & 15]);
     from_fn(|lane| {
-        let set = |nibble: usize| ((mac as u32 >> (4 * nibble + 3 - lane)) & 1).wrapping_neg();
-        !set(0) & ONE | set(1) & SIGN | set(2) & 1 | set(3) & EXPONENT
+        !zero[lane] & ONE | sign[lane] & SIGN | underflow[lane] & 1 | overflow[lane] & EXPONENT
     })
 }
 
 fn mac_of_vector(vector: Vector) -> u16 {
-    vector.into_iter().fold(0, |mac, word| {
-        let (zero, overflow) = (word & EXPONENT == 0, word & EXPONENT == EXPONENT);
-        mac << 1
-            | zero as u16
-            | ((word >> 31) as u16) << 4
-            | ((word & MAX == 1) as u16) << 8
-            | (overflow as u16) << 12
-    })
+    // SAFETY: every x86-64 host has SSE2.
+    unsafe {
+        let splat = |word: u32| _mm_set1_epi32(word as i32);
+        let words = _mm_shuffle_epi32::<0x1b>(bytemuck::cast(vector));
+        let is = |mask, value| _mm_cmpeq_epi32(_mm_and_si128(words, splat(mask)), splat(value));
+        let low = _mm_packs_epi32(is(EXPONENT, 0), words);
+        let high = _mm_packs_epi32(is(MAX, 1), is(EXPONENT, EXPONENT));
+        _mm_movemask_epi8(_mm_packs_epi16(low, high)) as u16
+    }
 }

@@ -134,8 +134,8 @@ impl Engine {
             self.flush()?;
         }
         let shape = Shape::new(vu.pipeline.schedule, vu.pipeline.flags[0].status);
-        let key = self.cache.key(pc, shape);
-        match self.cache.find(key, vu.code(), &mut self.context) {
+        let (key, number) = self.cache.locate(pc, shape, &mut self.context);
+        match self.cache.find(number, vu.code(), &mut self.context) {
             Found::Span(code) => code,
             Found::Nothing { visits } if visits <= WARM_UP_VISITS && !vu.recompiler.eager => None,
             Found::Nothing { .. } => {
