@@ -15,9 +15,13 @@ pub trait Bus {
 
     fn write(&mut self, core: &mut Core, paddr: u32, bytes: u32, value: u128);
 
-    /// Whether reading has no effect, and the value changes only between runs or by a write.
+    /// Whether reading has no effect, and the value changes only at an event or by a write.
     /// A loop that only polls such addresses is skipped up to the deadline.
     fn steady(&self, paddr: u32) -> bool;
+
+    /// Called at an event point once `core.deadline` has come, perhaps more than once. The bus may
+    /// take events that do not need the run to end, and then put the deadline later.
+    fn pass_events(&mut self, _core: &mut Core) {}
 
     /// For VPU_STAT, FBRST, BC2 and VU0's window on VU1.
     fn vu1(&mut self) -> &mut Vu;

@@ -138,6 +138,9 @@ impl Ee {
                     profile.sample(core);
                 }
                 if core.cycle >= core.deadline {
+                    bus.pass_events(core);
+                }
+                if core.cycle >= core.deadline {
                     return Exit::Deadline;
                 }
                 core.poll_interrupts();

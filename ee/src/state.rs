@@ -32,6 +32,8 @@ impl Registers {
     pub(crate) const FCR31_WRITABLE: u32 = 0x0083_c078;
     pub(crate) const FCR31_CONDITION: u32 = 1 << 23;
     pub(crate) const FCR31_RANGE_CAUSES: u32 = 0xc000;
+    /// I and D.
+    pub(crate) const FCR31_DIVIDE_CAUSES: u32 = 0x3_0000;
 
     #[inline(always)]
     pub fn get(&self, register: usize) -> u64 {

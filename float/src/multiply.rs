@@ -1,7 +1,7 @@
 //! The multiplier: a Booth-recoded tree that drops its low columns, so that some products come out
 //! one unit short. It is not commutative: `a` is always fs, and `b` is ft.
 
-use crate::word::{SIGN, carry_save, exponent, is_zero, pack, significand};
+use crate::word::{HIDDEN_BIT, SIGN, carry_save, exponent, is_zero, pack, significand};
 use crate::{Flags, Outcome, add};
 
 #[inline]
@@ -13,7 +13,7 @@ pub const fn mul(a: u32, b: u32) -> Outcome {
     let mut product = significand(a) as u64 * significand(b) as u64;
     // The tree is at most 2^15 short, which shows only if it borrows from bit 23.
     if product & 0x7f_8000 == 0 && b & 0xffff != 0 {
-        product -= shortfall(a, b) as u64;
+        product -= rare_shortfall(a, b) as u64;
     }
     normalise(a, b, product)
 }
@@ -25,8 +25,20 @@ const fn normalise(a: u32, b: u32, product: u64) -> Outcome {
     pack((a ^ b) & SIGN, exponent, (product >> (23 + carried)) as u32)
 }
 
+/// The product, from `truncated`: the true one rounded toward zero, which must be in range.
+///
+/// Nothing here branches, so several of these run side by side in vector registers.
+#[inline(always)]
+pub const fn correct_product(a: u32, b: u32, truncated: u32) -> u32 {
+    // The parity of the three exponents tells whether the product carried, and so has one more
+    // bit for the borrow to pass.
+    let path = 0x7f_8000 | !(a ^ b ^ truncated) & HIDDEN_BIT;
+    let borrows = significand(a).wrapping_mul(significand(b)) & path == 0;
+    truncated - (shortfall(a, b) >> 15 & borrows as u32 & !is_zero(truncated) as u32)
+}
+
 /// Booth row `k` and its negation bit.
-#[inline]
+#[inline(always)]
 const fn booth_row(a: u32, b: u32, k: u32) -> (u32, u32) {
     let digit = b << 1 >> (2 * k) & 7;
     let multiple = a.wrapping_mul(0x0112_2110 >> (4 * digit) & 3);
@@ -36,6 +48,7 @@ const fn booth_row(a: u32, b: u32, k: u32) -> (u32, u32) {
 
 /// How far the tree's sum lies below the true product: 0 or 2^15. Only the operands' low 16 bits
 /// matter.
+#[inline(always)]
 const fn shortfall(a: u32, b: u32) -> u32 {
     let (r0, _) = booth_row(a, b, 0);
     let (r1, _) = booth_row(a, b, 1);
@@ -52,6 +65,11 @@ const fn shortfall(a: u32, b: u32) -> u32 {
     let (s4, c4) = carry_save(c2, s3, c3);
     let (s5, c5) = carry_save(s2, s4, c4);
     (s5 ^ c5.wrapping_add(n7) ^ a.wrapping_mul(b)) & 0x8000
+}
+
+#[inline(never)]
+const fn rare_shortfall(a: u32, b: u32) -> u32 {
+    shortfall(a, b)
 }
 
 /// `acc + a * b`. `acc_overflowed` says whether the operation that last wrote `acc` overflowed.
@@ -94,6 +112,10 @@ mod tests {
             prop_assume!(!is_zero(a) && !is_zero(b));
             let product = significand(a) as u64 * significand(b) as u64 - shortfall(a, b) as u64;
             prop_assert_eq!(mul(a, b), normalise(a, b, product));
+            let truncated = normalise(a, b, significand(a) as u64 * significand(b) as u64);
+            if (2..255).contains(&exponent(truncated.value)) {
+                prop_assert_eq!(mul(a, b).value, correct_product(a, b, truncated.value));
+            }
         }
     }
 }

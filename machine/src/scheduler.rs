@@ -41,11 +41,25 @@ impl Scheduler {
         self.set(event, self.times[event as usize].min(time));
     }
 
+    #[inline]
     pub fn next(&self) -> u64 {
         self.times.into_iter().min().unwrap_or(NEVER)
     }
 
+    /// Removes `event` if it is due by `now`, and is the next to happen.
+    #[inline]
+    pub fn pop_only(&mut self, event: Due, now: u64) -> bool {
+        let time = self.times[event as usize];
+        let first =
+            time <= now && time == self.next() && !self.times[..event as usize].contains(&time);
+        if first {
+            self.set(event, NEVER);
+        }
+        first
+    }
+
     /// Removes the earliest event that is due by `now`, with the time that it was due.
+    #[inline]
     pub fn pop(&mut self, now: u64) -> Option<(Due, u64)> {
         let time = self.next();
         if time > now {

@@ -47,6 +47,7 @@ pub struct Site {
     pub narrow: u32,
     /// What the code after it takes for granted.
     pub copies: [Option<Vector>; COPIES],
+    pub has_copies: bool,
     pub range_causes_clear: bool,
 }
 

@@ -88,6 +88,15 @@ impl std::ops::Not for Flag {
     }
 }
 
+/// A word for the instructions that are encoded here.
+#[derive(Clone, Copy)]
+pub enum Operand {
+    /// A vector register, and a lane of it.
+    Lane(u8, u8),
+    /// A base register, an index register and a displacement.
+    Memory(u8, Option<u8>, i32),
+}
+
 impl Assembler {
     pub fn new(origin: usize) -> Self {
         Self { ops: VecAssembler::new(origin), origin }
@@ -112,8 +121,37 @@ impl Assembler {
 
     /// VPBLENDD: `d` gets the words of `b` that `mask` names, and the rest from `a`.
     pub fn blend(&mut self, d: u8, a: u8, b: u8, mask: u8) {
-        let (first, second) = ((!d & 8) << 4 | 0x40 | (!b & 8) << 2 | 3, (!a & 15) << 3 | 1);
-        self.ops.extend([0xc4, first, second, 0x02, 0xc0 | (d & 7) << 3 | b & 7, mask]);
+        self.vex(3, 0x02, d, a, Operand::Lane(b, 0));
+        self.ops.push(mask);
+    }
+
+    /// VINSERTPS: `d` gets `a`, with `word` in one lane.
+    pub fn insert(&mut self, d: u8, a: u8, lane: u8, word: Operand) {
+        self.vex(3, 0x21, d, a, word);
+        let from = if let Operand::Lane(_, from) = word { from } else { 0 };
+        self.ops.push(from << 6 | lane << 4);
+    }
+
+    /// VBROADCASTSS, from memory or a first lane.
+    pub fn broadcast(&mut self, d: u8, word: Operand) {
+        self.vex(2, 0x18, d, 0, word);
+    }
+
+    /// A 128-bit instruction with the prefix 66, up to its immediate.
+    fn vex(&mut self, map: u8, opcode: u8, d: u8, a: u8, operand: Operand) {
+        const NO_INDEX: u8 = 4;
+        let (base, index) = match operand {
+            Operand::Lane(register, _) => (register, 0),
+            Operand::Memory(base, index, _) => (base, index.unwrap_or(NO_INDEX)),
+        };
+        let high_bits = (!d & 8) << 4 | (!index & 8) << 3 | (!base & 8) << 2;
+        self.ops.extend([0xc4, high_bits | map, (!a & 15) << 3 | 1, opcode]);
+        if let Operand::Memory(.., displacement) = operand {
+            self.ops.extend([0x84 | (d & 7) << 3, (index & 7) << 3 | base & 7]);
+            self.ops.push_i32(displacement);
+        } else {
+            self.ops.push(0xc0 | (d & 7) << 3 | base & 7);
+        }
     }
 
     pub fn finish(self) -> Vec<u8> {

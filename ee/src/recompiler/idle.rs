@@ -4,7 +4,7 @@
 //! state that it then repeats for as long as the memory that it reads stays the same. So does one
 //! that also counts its iterations, as a wait with a time-out does, until the count nears a value
 //! that it is compared with. Once the loop's code has seen enough iterations in a row that read
-//! nothing unsteady and missed no cache, it leaves, and the rest are counted without being run.
+//! nothing unsteady and missed no cache, the rest are counted without being run.
 
 use super::host::Counter;
 use crate::Core;
@@ -128,13 +128,16 @@ impl IdleLoop {
         }
     }
 
-    /// Counts whole iterations, up to the one that ends at or after the next event.
-    pub fn skip(&self, core: &mut Core, period: Counter) {
+    /// Counts whole iterations, up to the one that ends at or after the next event. Returns
+    /// their instructions.
+    pub fn skip(&self, core: &mut Core, period: Counter) -> u64 {
         let to_event =
             core.next_event().saturating_sub(core.cycle).div_ceil(period.cycles() as u64);
         let safe = self.guards.iter().map(|&guard| self.safe_iterations(core, guard));
         let iterations = safe.fold(to_event, u64::min);
-        for (n, motion) in self.registers.into_iter().enumerate() {
+        // Every counter has guards.
+        let registers = if self.guards.is_empty() { &[][..] } else { &self.registers };
+        for (n, &motion) in registers.iter().enumerate() {
             if let Motion::Counting(counter) = motion {
                 let change = (self.steps[counter] as u32).wrapping_mul(iterations as u32);
                 core.regs.set_word(n, (core.regs.get(n) as u32).wrapping_add(change));
@@ -142,7 +145,7 @@ impl IdleLoop {
         }
         let instructions = iterations * u64::from(period.instructions());
         core.cycle += iterations * period.cycles() as u64;
-        core.issued = core.issued.wrapping_add(instructions);
         core.stats.skipped += instructions;
+        instructions
     }
 }

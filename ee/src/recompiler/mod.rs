@@ -88,17 +88,12 @@ impl Recompiler {
         let next = Next::Instruction;
         let mut runtime = Runtime { core, bus, records, until, issued, interpreted: 0, next };
         let left = self.enter(&mut runtime, code);
-        let Runtime { interpreted, mut next, .. } = runtime;
-        let mut idle = None;
+        let Runtime { issued, interpreted, mut next, .. } = runtime;
         if left != LEFT_AT_SITE {
-            (next, idle) = self.take_exit(core, left, issued);
+            next = self.take_exit(core, left, issued);
         }
         core.stats.interpreted += interpreted;
         core.stats.recompiled += core.issued.wrapping_sub(issued) - interpreted;
-        if let Some(number) = idle {
-            let period = Counter(Workspace::of(&mut core.memory).idle_period);
-            self.records.idle_loops[number as usize].skip(core, period);
-        }
         Some(next)
     }
 
@@ -118,28 +113,28 @@ impl Recompiler {
         }
     }
 
-    /// Returns what follows, and the idle loop if it is one.
-    fn take_exit(&mut self, core: &mut Core, left: u64, issued: u64) -> (Next, Option<u32>) {
+    /// Returns what follows.
+    fn take_exit(&mut self, core: &mut Core, left: u64, issued: u64) -> Next {
         let workspace = Workspace::of(&mut core.memory);
         let counter = Counter(workspace.counter);
         core.cycle = workspace.limit.wrapping_add_signed(counter.cycles());
         core.issued = issued.wrapping_add(counter.instructions().into());
-        let (key, from, event_point, idle) = if left & INDIRECT == 0 {
+        let (key, from, event_point) = if left & INDIRECT == 0 {
             let exit = self.records.exits[left as usize];
             self.unlinked = (exit.jump != 0).then_some(left as u32);
-            (exit.key, exit.from, exit.event_point, exit.idle)
+            (exit.key, exit.from, exit.event_point)
         } else {
             if let Some(number) = std::mem::take(&mut workspace.failed_guesses).checked_sub(1) {
                 let guesses = self.records.guesses[number as usize];
                 self.unlinked =
                     guesses.learn(workspace.key, &mut self.records.exits, &mut self.buffer);
             }
-            (workspace.key, left as u32, true, None)
+            (workspace.key, left as u32, true)
         };
         (core.regs.pc, core.came_from) = (key.pc(), from);
         core.pipeline.resume(self.records.residue(key.residue()));
         core.pipeline.set_number(key.residue());
-        (if event_point { Next::EventPoint } else { Next::Instruction }, idle)
+        if event_point { Next::EventPoint } else { Next::Instruction }
     }
 
     /// The block for the core's state, compiled and linked if need be.

@@ -23,7 +23,7 @@ pub struct Runtime<'a> {
     pub records: &'a Records,
     /// The stay ends at the first exit from this cycle on, whatever the events.
     pub until: u64,
-    /// `core.issued` on entry.
+    /// `core.issued` on entry, and the instructions skipped since.
     pub issued: u64,
     /// Instructions that the interpreter had to run.
     pub interpreted: u64,
@@ -86,6 +86,14 @@ pub extern "sysv64" fn run_site(runtime: &mut Runtime, site: u32) -> bool {
     if !steady {
         Workspace::of(&mut core.memory).idle_rounds = -1;
     }
+    if site.has_copies {
+        refresh_copies(core, site);
+    }
+    true
+}
+
+#[inline(never)]
+fn refresh_copies(core: &mut Core, site: &Site) {
     for (slot, copy) in site.copies.iter().enumerate() {
         let value = match *copy {
             None => continue,
@@ -97,7 +105,29 @@ pub extern "sysv64" fn run_site(runtime: &mut Runtime, site: u32) -> bool {
         };
         Workspace::of(&mut core.memory).vectors[FIRST_COPY + slot] = value;
     }
-    true
+}
+
+/// Called at an exit that has run out of time, or has found its loop idle. Lets the bus take the
+/// events that are due, and returns whether the exit can then be taken after all.
+pub extern "sysv64" fn pass_events(runtime: &mut Runtime, exit: u32) -> bool {
+    // SAFETY: as in `run_site`.
+    let core = unsafe { &mut *runtime.core };
+    let exit = &runtime.records.exits[exit as usize];
+    let workspace = Workspace::of(&mut core.memory);
+    let (counter, period) = (Counter(workspace.counter), Counter(workspace.idle_period));
+    core.cycle = workspace.limit.wrapping_add_signed(counter.cycles());
+    core.regs.pc = exit.key.pc();
+    if let Some(number) = exit.idle {
+        let skipped = runtime.records.idle_loops[number as usize].skip(core, period);
+        runtime.issued = runtime.issued.wrapping_add(skipped);
+    }
+    let in_stay = core.cycle < runtime.until;
+    if in_stay && core.cycle >= core.deadline {
+        runtime.bus.pass_events(core);
+    }
+    set_counter(core, runtime.until, 0, counter.instructions());
+    Workspace::of(&mut core.memory).idle_rounds = -1;
+    in_stay && core.cycle < core.next_event() && core.memory.stale.is_empty()
 }
 
 /// Brings the pipeline from the block's entry to just after the site's instruction issued.
@@ -120,10 +150,12 @@ pub enum Assist {
     Root,
     DivideByRoot,
     Multiply,
+    /// With the host's products, all in range, as a third operand.
     MultiplyLanes,
 }
 
 /// Returns whether the result raises a flag.
+#[target_feature(enable = "avx2")]
 pub extern "sysv64" fn assist(workspace: &mut Workspace, operation: Assist) -> bool {
     let [a, b] = [workspace.vectors[0], workspace.vectors[1]];
     let outcome = match operation {
@@ -132,7 +164,11 @@ pub extern "sysv64" fn assist(workspace: &mut Workspace, operation: Assist) -> b
         Assist::DivideByRoot => float::rsqrt(a[0], b[0]),
         Assist::Multiply => float::mul(a[0], b[0]),
         Assist::MultiplyLanes => {
-            workspace.vectors[0] = std::array::from_fn(|lane| float::mul(a[lane], b[lane]).value);
+            let products = workspace.vectors[2];
+            for lane in 0..4 {
+                workspace.vectors[0][lane] =
+                    float::correct_product(a[lane], b[lane], products[lane]);
+            }
             return false;
         }
     };

@@ -22,6 +22,8 @@ pub struct Thunks {
     pub enter: usize,
     /// With an exit's number in `ecx`.
     pub leave: usize,
+    /// Called with an exit's number in `ecx`. It returns only if that exit has time to go on.
+    pub pass_events: usize,
     /// With a key in `rax`, and the address of the jump's slot in `ecx`.
     pub leave_indirect: usize,
     /// Called with a site's number in `edx`. It returns only if the block can go on.
@@ -50,6 +52,7 @@ impl Builder {
             enter: self.enter(leave_indirect),
             leave,
             leave_indirect,
+            pass_events: self.pass_events(restore),
             site: self.site(restore),
             assist: [self.assist(false), self.assist(true)],
             instruction_miss: self.cache_miss(in_core!(caches.instruction_misses)),
@@ -130,6 +133,27 @@ impl Builder {
         self.load_state();
         self.load_vectors(FIRST_COPY as u8..16);
         emit!(self; ret; left:; mov rax, LEFT_AT_SITE as i32);
+        self.asm.jump(restore);
+        start
+    }
+
+    fn pass_events(&mut self, restore: usize) -> usize {
+        let start = self.asm.here();
+        self.save_state();
+        emit!(self
+            ; mov rbx, rsp
+            ; and rsp, -16
+            ; mov rdi, [r14 + in_workspace!(runtime)]
+            ; mov esi, ecx
+            ; mov r12d, ecx
+            ; mov rax, QWORD runtime::pass_events as *const () as i64
+            ; call rax
+            ; mov rsp, rbx
+            ; test al, al
+            ; jz >left
+        );
+        self.load_state();
+        emit!(self; ret; left:; mov eax, r12d);
         self.asm.jump(restore);
         start
     }

@@ -44,7 +44,7 @@ impl Key {
 
 pub const JUMPS: usize = 1 << 14;
 pub const QUOTIENT_BITS: u32 = 14;
-pub const CONSTANTS: usize = 128;
+pub const CONSTANTS: usize = 192;
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]

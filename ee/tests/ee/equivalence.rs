@@ -48,7 +48,10 @@ fn run_slice(rig: &mut Rig, seed: u64) -> Exit {
         6 => _ = rig.ee.step(&mut rig.bus),
         _ => {}
     }
-    rig.run_for(random.pick(&[1, 30, 100, 300, 1500]))
+    let cycles = random.pick(&[1, 30, 100, 300, 1500]);
+    rig.bus.event_period = random.pick(&[10, 200, cycles, cycles]).min(cycles);
+    rig.bus.last_event = rig.ee.core.cycle + cycles;
+    rig.run_for(rig.bus.event_period)
 }
 
 fn difference([plain, fast]: &[Rig; 2]) -> Option<String> {

@@ -141,7 +141,7 @@ impl Random {
     /// Sequences that single random instructions seldom make.
     fn idiom(&mut self, at: usize) -> Vec<u32> {
         let [a, b] = [(); 2].map(|()| self.pick(&[2, 3, 8, 9]));
-        match self.below(11) {
+        match self.below(13) {
             0 => {
                 [&li(a, self.in_program())[..], &[op(Op::Jalr, [self.pick(&[RA, RA, a, ZERO]), a])]]
                     .concat()
@@ -193,8 +193,47 @@ impl Random {
                 op(Op::Bgtz, [a, -2]),
             ],
             8 => li(a, self.word()).to_vec(),
+            9 => {
+                // An element of an array.
+                let mut summands = [a, self.pick(&POINTERS).0];
+                summands.rotate_left(self.below(2));
+                let load = self.pick(&[Op::Lw, Op::Lw, Op::Lb, Op::Lhu, Op::Ld]);
+                vec![
+                    self.pick(&[op(Op::Andi, [a, a, 0x7c]), op(Op::Addiu, [a, ZERO, -8]), NOP]),
+                    op(Op::Addu, [b, summands[0], summands[1]]),
+                    op(load, [self.pick(&[a, b]), self.pick(&[0, 8, -8]), b]),
+                ]
+            }
+            10 => self.vector_arithmetic(),
             _ => self.counted_wait(),
         }
+    }
+
+    /// Scalar floats, with each step done to several components, more or less in order.
+    fn vector_arithmetic(&mut self) -> Vec<u32> {
+        use Op::{AddS, DivS, MaddS, MsubS, MulS, SubS};
+        let (width, mut words) = (2 + self.below(4) as i32, Vec::new());
+        for _ in 0..2 + self.below(5) {
+            let operands = [(); 3].map(|()| (4 * self.below(6) as i32, i32::from(!self.one_in(5))));
+            let (kind, base) = (self.below(14), self.pick(&[S0, S0, S0, S0, 2, 8, T8]));
+            let binary = self.pick(&[AddS, AddS, AddS, MulS, MulS, SubS, DivS, MaddS, MsubS]);
+            let to_acc = self.pick(&[Op::AddaS, Op::SubaS, Op::MulaS, Op::MaddaS, Op::MsubaS]);
+            for lane in 0..width {
+                let [d, s, t] = operands.map(|(first, step)| first + step * lane);
+                words.push(match if self.one_in(20) { self.below(14) } else { kind } {
+                    0 | 1 => op(Op::Lwc1, [d, 4 * s, base]),
+                    2 => op(self.pick(&[Op::MovS, Op::CvtWS]), [d, s]),
+                    3 => op(to_acc, [s, t]),
+                    4 => self.pick(&[op(Op::Mfc1, [2, s]), op(Op::Addiu, [8, S0, 4 * t])]),
+                    _ => op(binary, [d, s, t]),
+                });
+            }
+        }
+        for _ in 0..self.below(4) {
+            let at = self.below(words.len() - 1);
+            words.swap(at, at + 1);
+        }
+        words
     }
 
     /// A loop that polls, counts and compares, in any order.
@@ -241,6 +280,10 @@ impl Random {
             let row = match self.below(16) {
                 0 => {
                     words.extend(self.idiom(at));
+                    continue;
+                }
+                1 if favourite == 1 => {
+                    words.extend(self.vector_arithmetic());
                     continue;
                 }
                 1..6 => &ROWS[self.below(ROWS.len())],

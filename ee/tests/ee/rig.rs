@@ -19,6 +19,9 @@ pub struct Device {
     /// Covers every access with an effect, with its time and origin.
     pub log: u64,
     pub vu1: Vu,
+    /// Events that are taken in passing come this often, until `last_event`.
+    pub event_period: u64,
+    pub last_event: u64,
 }
 
 impl Device {
@@ -58,6 +61,17 @@ impl Bus for Device {
         paddr == DEVICE
     }
 
+    /// Half of the events also do what a store to the device would.
+    fn pass_events(&mut self, core: &mut Core) {
+        if core.cycle < self.last_event {
+            core.deadline = self.last_event.min(core.cycle + self.event_period);
+            self.note(core, 0, 0);
+            if let offset @ (0x00 | 0x20 | 0x40 | 0x60) = self.log as u32 & 0x70 {
+                self.write(core, DEVICE + offset, 4, u128::from(self.log >> 32));
+            }
+        }
+    }
+
     fn vu1(&mut self) -> &mut Vu {
         &mut self.vu1
     }
@@ -80,7 +94,9 @@ impl Rig {
         ee.set_timing(timing);
         ee.core.map_like_kernel();
         ee.core.vu0.set_recompiler(false);
-        let mut rig = Self { ee, bus: Device { steady: 0, log: 0, vu1: Vu::new(Unit::Vu1) } };
+        let bus =
+            Device { steady: 0, log: 0, vu1: Vu::new(Unit::Vu1), event_period: 0, last_event: 0 };
+        let mut rig = Self { ee, bus };
         for vector in [0, 0x180, 0x200] {
             rig.write(0x8000_0000 + vector, &[host_call(vector)]);
         }

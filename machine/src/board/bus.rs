@@ -7,6 +7,7 @@ use twinstep_vu::Vu;
 
 use super::Board;
 use super::ports::{read_unit, write_unit};
+use crate::scheduler::{Due, NEVER};
 
 const INTC_STAT: u32 = 0x1000_f000;
 const INTC_MASK: u32 = 0x1000_f010;
@@ -134,6 +135,14 @@ impl Bus for Board {
             region(address),
             Region::Timers | Region::Fifo | Region::Sif | Region::Iop | Region::VuMemory
         )
+    }
+
+    fn pass_events(&mut self, core: &mut Core) {
+        if self.scheduler.pop_only(Due::Transfers, core.cycle) {
+            self.move_data(core);
+            core.deadline = NEVER;
+            self.publish(core);
+        }
     }
 
     fn vu1(&mut self) -> &mut Vu {

@@ -114,6 +114,7 @@ impl Board {
     }
 
     /// Shows the EE what the devices have come to: its interrupt lines and its next deadline.
+    #[inline]
     fn publish(&mut self, core: &mut Core) {
         self.intc.raise_if(self.gs.take_interrupt(), Interrupt::Gs);
         self.intc.raise_if(self.vif0.take_interrupt(), Interrupt::Vif0);

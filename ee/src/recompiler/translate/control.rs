@@ -16,6 +16,8 @@ use crate::timing::cycles;
 use crate::{Registers, Status, Timing};
 
 pub const RA: usize = 31;
+/// The length of a conditional jump.
+const JUMP_BYTES: usize = 6;
 
 impl Translator<'_> {
     /// Returns whether the straight path goes on after the slot.
@@ -132,8 +134,24 @@ impl Translator<'_> {
     fn link(&mut self, exit: Exit) {
         let stub = self.label();
         self.count();
-        emit!(self; js =>stub; =>stub);
-        self.leave(Exit { jump: self.asm.here(), ..exit });
+        emit!(self; js =>stub);
+        let jump = self.asm.here();
+        if exit.event_point {
+            self.pass_events(exit, jump);
+        }
+        emit!(self; =>stub);
+        self.leave(Exit { jump, ..exit });
+    }
+
+    /// Leaves by `exit`, unless the events that are due can be taken in passing. Then it goes
+    /// back to the test of the counter's sign that ends at `jump`.
+    pub(super) fn pass_events(&mut self, exit: Exit, jump: usize) {
+        let number = self.records.exits.len() as i32;
+        self.records.exits.push(exit);
+        emit!(self; mov ecx, number);
+        self.asm.call(self.thunks.pass_events);
+        emit!(self; test r15, r15);
+        self.asm.jump(jump - JUMP_BYTES);
     }
 
     pub(super) fn leave(&mut self, exit: Exit) {

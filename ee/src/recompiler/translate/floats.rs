@@ -47,56 +47,64 @@ impl Translator<'_> {
     /// Has Rust work out `d`, and goes to `slow` if that raises a flag.
     pub(super) fn assist(&mut self, operation: Assist, [d, a, b]: [u8; 3], slow: DynamicLabel) {
         emit!(self; vmovdqa xmm0, Rx(a); vmovdqa xmm1, Rx(b); mov edx, operation as i32);
+        if operation == Assist::MultiplyLanes {
+            emit!(self; vmovdqa xmm2, Rx(d));
+        }
         let divides = !matches!(operation, Assist::Multiply | Assist::MultiplyLanes);
         self.asm.call(self.thunks.assist[usize::from(divides)]);
         emit!(self; jnz =>slow; vmovdqa Rx(d), xmm0);
     }
 
-    /// Puts in `eax` the divider's result for the words at two offsets in the core.
-    pub(super) fn quotient(&mut self, operation: Assist, a: i32, b: i32) {
+    /// Puts in the first lane of `d` the divider's result for those of `a` and `b`. It uses `xmm0`
+    /// and `xmm1`, which cannot be operands.
+    pub(super) fn quotient(&mut self, operation: Assist, d: u8, a: u8, b: u8) {
         let slow = self.slow();
         if operation != Assist::Divide {
-            return self.remembered(operation, a, b, slow);
+            self.remembered(operation, a, b, slow);
+            return emit!(self; vmovd Rx(d), eax);
         }
-        // Over a power of two, as in a perspective divide, a shared table has the last bit.
+        // Over a power of two, as in a perspective divide, a shared table has the last bit. The
+        // load of that bit is slow, so as little as possible waits for it.
         let (general, table) = (self.label(), last_bits::reciprocal_table().as_ptr() as i64);
         let scramble = self.lanes(bytemuck::cast([last_bits::SCRAMBLE; 2]));
+        let (place, one) = (self.lanes([63, 0, 0, 0]), self.splat(1));
         emit!(self
-            ; test DWORD [rbp + a], FRACTION
+            ; vmovd eax, Rx(a)
+            ; test eax, FRACTION
             ; jnz =>general
-            ; vmovd xmm0, [rbp + a]
-            ; vdivss xmm0, xmm0, DWORD [rbp + b]
-            ; mov ecx, [rbp + b]
-            ; mov eax, ecx
-            ; and eax, FRACTION
-            ; shr eax, 6
+            ; vdivss Rx(d), Rx(a), Rx(b)
+            ; vmovd ecx, Rx(b)
+            ; mov eax, 17 << 8 | 6
+            ; bextr eax, ecx, eax
             ; mov rdx, QWORD table
-            ; mov rdx, [rdx + rax * 8]
-            ; test rdx, rdx
-            ; jz =>general
-            ; xor rdx, [r14 + scramble]
-            ; shrx rdx, rdx, rcx
-            ; vmovd eax, xmm0
+            ; vmovq xmm0, QWORD [rdx + rax * 8]
+            ; cmp QWORD [rdx + rax * 8], BYTE 0
+            ; je =>general
+            ; vmovd eax, Rx(d)
             ; lea ecx, [rax + rax - 0x0200_0000]
             ; cmp ecx, 0xfc00_0000_u32 as i32
             ; jae =>general
-            ; xor edx, eax
-            ; and edx, 1
-            ; add eax, edx
+            ; vpand xmm1, Rx(b), [r14 + place]
+            ; vpxor xmm0, xmm0, [r14 + scramble]
+            ; vpsrlvq xmm0, xmm0, xmm1
+            ; vpxor xmm0, xmm0, Rx(d)
+            ; vpand xmm0, xmm0, [r14 + one]
+            ; vpaddd Rx(d), Rx(d), xmm0
         );
         let done = self.label_here();
         self.rarely(general, move |this| {
             this.remembered(operation, a, b, slow);
-            emit!(this; jmp =>done);
+            emit!(this; vmovd Rx(d), eax; jmp =>done);
         });
     }
 
-    fn remembered(&mut self, operation: Assist, a: i32, b: i32, slow: DynamicLabel) {
+    /// Gives the result in `eax`.
+    fn remembered(&mut self, operation: Assist, a: u8, b: u8, slow: DynamicLabel) {
         const WAYS: i32 = in_workspace!(quotients);
         let other_way = self.label();
         emit!(self
-            ; mov eax, [rbp + a]
-            ; mov edx, [rbp + b]
+            ; vmovd eax, Rx(a)
+            ; vmovd edx, Rx(b)
             ; shl rdx, 32
             ; or rdx, rax
             ; mov rcx, QWORD Quotient::HASH as i64
@@ -118,10 +126,8 @@ impl Translator<'_> {
                 ; cmp DWORD [r14 + rcx + WAYS + 24], operation as i32
                 ; je =>found
                 ; missing:
-                ; vmovd xmm0, [rbp + a]
-                ; vmovd xmm1, [rbp + b]
             );
-            this.assist(operation, [0, 0, 1], slow);
+            this.assist(operation, [0, a, b], slow);
             emit!(this; vmovd eax, xmm0; jmp =>found);
         });
     }

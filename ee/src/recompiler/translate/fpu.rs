@@ -205,12 +205,10 @@ impl Translator<'_> {
     }
 
     fn divide(&mut self, operation: Assist, fd: Vector, a: Vector, b: Vector) {
-        self.quotient(operation, a.offset(), b.offset());
-        emit!(self; and DWORD [rbp + FCR31], !0x3_0000);
-        let d = self.fresh();
-        emit!(self; vmovd Rx(d), eax);
-        self.set_float(fd, RAX);
-        self.note_copy(fd, d);
+        let (a, b, d) = (self.copy_of(a), self.copy_of(b), self.fresh());
+        self.quotient(operation, d, a, b);
+        emit!(self; and DWORD [rbp + FCR31], !Registers::FCR31_DIVIDE_CAUSES as i32);
+        self.set_vector(fd, d);
     }
 
     /// Compares signed magnitudes as integers, so that exponent 255 is ordinary.

@@ -22,9 +22,10 @@ impl Translator<'_> {
         let (rounds, number) = (idle.settling + 1 + training, self.records.idle_loops.len() as u32);
         self.records.idle_loops.push(idle);
         let (stub, instructions) = (self.label(), self.path.instructions as i32);
+        let late = self.label();
         self.count();
         emit!(self
-            ; jns =>stub
+            ; jns =>late
             ; mov rax, r15
             ; sub rax, [r14 + in_workspace!(idle_mark)]
             ; mov [r14 + in_workspace!(idle_mark)], r15
@@ -41,9 +42,15 @@ impl Translator<'_> {
             ; mov DWORD [r14 + in_workspace!(idle_loop)], number as i32
             ; mov [r14 + in_workspace!(idle_rounds)], ecx
             ; cmp ecx, rounds
-            ; jl =>stub
+            ; jge >idle
+            ; test r15, r15
+            ; =>late
+            ; js =>stub
         );
-        self.stub(stub, Exit { jump: self.asm.here(), ..exit });
-        self.leave(Exit { idle: Some(number), ..exit });
+        let jump = self.asm.here();
+        self.pass_events(exit, jump);
+        emit!(self; idle:);
+        self.pass_events(Exit { idle: Some(number), ..exit }, jump);
+        self.stub(stub, Exit { jump, ..exit });
     }
 }

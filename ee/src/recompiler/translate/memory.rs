@@ -12,7 +12,7 @@ use super::registers::{Value, Width, operate};
 use crate::Timing;
 use crate::decode::{Cost, Instruction, Op};
 use crate::recompiler::blocks::Vector;
-use crate::recompiler::host::{Flag, RAX, RCX, RDX, emit};
+use crate::recompiler::host::{Flag, R14, RAX, RCX, RDX, emit};
 
 /// The logarithm of an access's size, and whether it ignores the address's low bits.
 const fn shape(op: Op) -> (u32, bool) {
@@ -38,14 +38,14 @@ const fn plain_load(op: Op) -> Option<Width> {
 impl Translator<'_> {
     pub(super) fn access(&mut self, i: Instruction) -> bool {
         let store = matches!(i.row().cost, Cost::Store | Cost::CopStore);
-        if self.load_by_base(i) {
+        if self.load_by_summands(i) || self.load_by_base(i) {
             return true;
         }
         let Some(at) = self.locate(i, store) else { return false };
         let rt = i.rt();
         match i.op {
             op if let Some(width) = plain_load(op) => {
-                self.read_memory(op, Self::target(rt), RAX, at);
+                self.read_memory(op, Self::target(rt), [R14, RAX], at);
                 self.set(rt, Self::target(rt), width);
             }
             Op::Lq | Op::Lqc2 => {
@@ -81,16 +81,67 @@ impl Translator<'_> {
         true
     }
 
-    fn read_memory(&mut self, op: Op, host: u8, index: u8, at: i32) {
+    fn read_memory(&mut self, op: Op, host: u8, [base, index]: [u8; 2], at: i32) {
         match op {
-            Op::Lb => emit!(self; movsx Rq(host), BYTE [r14 + Rq(index) + at]),
-            Op::Lbu => emit!(self; movzx Rd(host), BYTE [r14 + Rq(index) + at]),
-            Op::Lh => emit!(self; movsx Rq(host), WORD [r14 + Rq(index) + at]),
-            Op::Lhu => emit!(self; movzx Rd(host), WORD [r14 + Rq(index) + at]),
-            Op::Lw => emit!(self; movsxd Rq(host), DWORD [r14 + Rq(index) + at]),
-            Op::Lwu => emit!(self; mov Rd(host), [r14 + Rq(index) + at]),
-            _ => emit!(self; mov Rq(host), [r14 + Rq(index) + at]),
+            Op::Lb => emit!(self; movsx Rq(host), BYTE [Rq(base) + Rq(index) + at]),
+            Op::Lbu => emit!(self; movzx Rd(host), BYTE [Rq(base) + Rq(index) + at]),
+            Op::Lh => emit!(self; movsx Rq(host), WORD [Rq(base) + Rq(index) + at]),
+            Op::Lhu => emit!(self; movzx Rd(host), WORD [Rq(base) + Rq(index) + at]),
+            Op::Lw => emit!(self; movsxd Rq(host), DWORD [Rq(base) + Rq(index) + at]),
+            Op::Lwu => emit!(self; mov Rd(host), [Rq(base) + Rq(index) + at]),
+            _ => emit!(self; mov Rq(host), [Rq(base) + Rq(index) + at]),
         }
+    }
+
+    /// Before an addition that indexes an array for the next instruction: keeps both operands, the
+    /// more recent in `rcx`. Returns whether it did.
+    pub(super) fn hold_summands(&mut self, i: Instruction, pc: u32) -> bool {
+        let indexes = |load: Instruction| plain_load(load.op).is_some() && load.rs() == i.rd();
+        if i.op != Op::Addu
+            || i.rd() == 0
+            || self.core.timing == Timing::Full
+            || [i.rs(), i.rt()].iter().all(|&n| self.path.known.constant(n).is_some())
+            || !self.next_instruction(pc.wrapping_add(4)).is_some_and(indexes)
+        {
+            return false;
+        }
+        let mut summands = [i.rs(), i.rt()];
+        summands.sort_by_key(|&n| self.body.iter().rposition(|other| other.gpr_written() == n));
+        self.load(false, RAX, self.low(summands[0]));
+        self.load(false, RCX, self.low(summands[1]));
+        true
+    }
+
+    /// The load then need not wait for the sum. One that wraps round takes the detour.
+    fn load_by_summands(&mut self, i: Instruction) -> bool {
+        let (true, Some(width)) = (self.summands_held, plain_load(i.op)) else { return false };
+        let (shift, window) = (shape(i.op).0, self.core.memory.window());
+        let (start, offset) = (window.start as i32, i.signed());
+        let (outside, slow, host) = (self.label(), self.slow(), Self::target(i.rt()));
+        self.path.known.in_rdx = None;
+        emit!(self
+            ; lea rdx, [rax + rcx + offset - start]
+            ; rorx rdx, rdx, shift as i8
+            ; cmp rdx, window.len() as i32 >> shift
+            ; jae =>outside
+            ; add rax, r14
+        );
+        self.read_memory(i.op, host, [RAX, RCX], offset);
+        let loaded = self.label_here();
+        self.rarely(outside, move |this| {
+            emit!(this; lea eax, [rax + rcx + offset - start]);
+            this.load_by_detour(i.op, host, slow, loaded);
+        });
+        self.set(i.rt(), host, width);
+        true
+    }
+
+    /// Loads through the page table, from the offset in the window that `eax` has.
+    fn load_by_detour(&mut self, op: Op, host: u8, slow: DynamicLabel, loaded: DynamicLabel) {
+        self.asm.call(self.thunks.translate[0][shape(op).0 as usize]);
+        emit!(self; jc =>slow);
+        self.read_memory(op, host, [R14, RAX], self.core.memory.window().start as i32);
+        emit!(self; jmp =>loaded);
     }
 
     /// A load through a word that the block has just made is likely to be waited for, so it uses
@@ -108,14 +159,9 @@ impl Translator<'_> {
             return false;
         }
         let (outside, slow, host) = (self.check_window(i, base), self.slow(), Self::target(i.rt()));
-        self.read_memory(i.op, host, base, i.signed());
+        self.read_memory(i.op, host, [R14, base], i.signed());
         let loaded = self.label_here();
-        self.rarely(outside, move |this| {
-            this.asm.call(this.thunks.translate[0][shape(i.op).0 as usize]);
-            emit!(this; jc =>slow);
-            this.read_memory(i.op, host, RAX, start);
-            emit!(this; jmp =>loaded);
-        });
+        self.rarely(outside, move |this| this.load_by_detour(i.op, host, slow, loaded));
         self.set(i.rt(), host, width);
         true
     }

@@ -11,6 +11,7 @@ mod memory;
 mod mmi;
 mod multiply;
 mod registers;
+mod runs;
 mod vector;
 
 use std::ops::Range;
@@ -63,6 +64,10 @@ pub struct Translator<'a> {
     body: Vec<Instruction>,
     /// Where the current instruction goes if it needs the interpreter.
     slow: Option<DynamicLabel>,
+    /// The last instruction added `rax` to `rcx`, and the current one loads through the sum.
+    summands_held: bool,
+    /// The straight path has no run worth packing before this many instructions.
+    scalar_until: u32,
     /// Code to place after the straight path: first the taken branches, then the rare cases.
     taken: Vec<Later<'a>>,
     rare: Vec<Later<'a>>,
@@ -100,6 +105,8 @@ impl<'a> Translator<'a> {
             },
             body: Vec::new(),
             slow: None,
+            scalar_until: 0,
+            summands_held: false,
             taken: Vec::new(),
             rare: Vec::new(),
         }
@@ -108,6 +115,7 @@ impl<'a> Translator<'a> {
     pub fn translate(mut self) -> (Block, Vec<u8>) {
         let start = self.asm.here();
         self.straight_path();
+        self.summands_held = false;
         while let Some(later) = self.taken.pop().or_else(|| self.rare.pop()) {
             later(&mut self);
         }
@@ -124,8 +132,12 @@ impl<'a> Translator<'a> {
                     return;
                 }
                 pc = pc.wrapping_add(8);
+            } else if let Some(length) = self.float_run(i, pc) {
+                pc = pc.wrapping_add(4 * length);
             } else {
+                let indexes = self.hold_summands(i, pc);
                 self.instruction(i, pc, None);
+                self.summands_held = indexes;
                 self.record(i);
                 if self.never_continues(i) {
                     return emit!(self; ud2);
@@ -261,6 +273,7 @@ impl<'a> Translator<'a> {
             steps: self.first_step..steps,
             narrow,
             copies: known.copies,
+            has_copies: known.copies.iter().any(Option::is_some),
             range_causes_clear: known.range_causes_clear,
         });
         self.records.sites.len() as i32 - 1

@@ -139,8 +139,9 @@ impl Translator<'_> {
     }
 
     fn divide_to_q(&mut self, operation: Assist, a: i32, b: i32) {
-        self.quotient(operation, a, b);
-        emit!(self; mov [rbp + Q], eax; and DWORD [rbp + FLAGS], !0x30_0000);
+        emit!(self; vmovd xmm5, [rbp + a]; vmovd xmm6, [rbp + b]);
+        self.quotient(operation, 4, 5, 6);
+        emit!(self; vmovd [rbp + Q], xmm4; and DWORD [rbp + FLAGS], !0x30_0000);
     }
 
     fn move_lanes(&mut self, to: Vector, lanes: Lanes, from: Vector, from_lanes: [u8; 4]) {

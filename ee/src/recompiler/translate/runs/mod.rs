@@ -1,0 +1,231 @@
+//! Runs of FPU instructions, with like operations done side by side.
+//!
+//! Scalar code for a vector or a matrix does the same thing to each component, and every operation
+//! needs tests for the rare cases. In a host vector, up to four share one operation and its tests.
+//! Nothing is stored until all have passed. If one fails, a second copy of the run starts again
+//! and goes one instruction at a time.
+
+mod graph;
+mod lanes;
+mod packs;
+
+use graph::{Graph, Operation, Source, is_passenger};
+use lanes::Lanes;
+use packs::{Pack, Packs};
+
+use super::Translator;
+use super::mmi::order;
+use super::registers::Width;
+use crate::decode::{Instruction, Op};
+use crate::recompiler::blocks::Vector;
+use crate::recompiler::host::{COPIES, Operand, R14, RAX, RBP, emit, in_core, pinned};
+use crate::recompiler::runtime::Assist;
+use crate::{Registers, Timing};
+
+const MOST_INSTRUCTIONS: usize = 48;
+/// The operations that packing must save, to pay for moving values in and out of lanes.
+const LEAST_SAVED: usize = 3;
+
+struct Run {
+    graph: Graph,
+    packs: Packs,
+}
+
+impl Translator<'_> {
+    /// Translates the run that starts with `first`, if there is one worth packing, and returns its
+    /// length.
+    pub(super) fn float_run(&mut self, first: Instruction, pc: u32) -> Option<u32> {
+        if first.coprocessor() != Some(1) || self.path.instructions < self.scalar_until {
+            return None;
+        }
+        let mut instructions = self.longest_run(pc);
+        loop {
+            let idle = |i: &mut Instruction| i.coprocessor().is_none() || i.op == Op::Lwc1;
+            while instructions.pop_if(idle).is_some() {}
+            let mut graph = Graph::new();
+            instructions.iter().for_each(|&i| _ = graph.add(i));
+            match Packs::new(&graph) {
+                Some(packs) if packs.list.len() + LEAST_SAVED <= graph.nodes.len() => {
+                    let length = instructions.len() as u32;
+                    self.translate_run(&Run { graph, packs }, instructions, pc);
+                    return Some(length);
+                }
+                None if !instructions.is_empty() => {
+                    instructions.truncate(instructions.len() * 3 / 4)
+                }
+                _ => {
+                    self.scalar_until = self.path.instructions + instructions.len() as u32;
+                    return None;
+                }
+            }
+        }
+    }
+
+    fn longest_run(&mut self, pc: u32) -> Vec<Instruction> {
+        let room = (super::MOST_INSTRUCTIONS - self.path.instructions) as usize;
+        let loads =
+            self.core.timing == Timing::Pipeline && self.core.memory.window().len() > 1 << 16;
+        let mut graph = Graph::new();
+        let mut next = |at| {
+            let i = self.next_instruction(pc.wrapping_add(4 * at as u32))?;
+            (self.usable(i) && (loads || i.op != Op::Lwc1) && graph.add(i)).then_some(i)
+        };
+        (0..room.min(MOST_INSTRUCTIONS)).map_while(&mut next).collect()
+    }
+
+    fn translate_run(&mut self, run: &Run, instructions: Vec<Instruction>, pc: u32) {
+        let addresses = (0..).map(move |at| pc.wrapping_add(4 * at));
+        self.forget_copies();
+        let (before, one_by_one) = (self.path.clone(), self.slow());
+        self.check_bases(&run.graph);
+        for pack in &run.packs.list {
+            self.compute(run, pack);
+        }
+        self.slow = None;
+        self.store_results(run);
+        for (&i, pc) in instructions.iter().zip(addresses.clone()) {
+            if let (Op::Mfc1, Some(Source::Node(node))) = (i.op, run.graph.result(i.fs())) {
+                let ((from, lane), host) = (run.packs.place(node), Self::target(i.rt()));
+                self.issue(i, pc);
+                emit!(self; vpextrd Rd(host), Rx(from), lane as i8);
+                self.set(i.rt(), host, Width::Narrow);
+            } else if is_passenger(i) {
+                self.instruction(i, pc, None);
+            } else {
+                self.issue(i, pc);
+            }
+            self.record(i);
+        }
+        self.forget_copies();
+        let (done, narrow) = (self.label_here(), self.path.known.narrow);
+        self.rarely(one_by_one, move |this| {
+            this.path = before;
+            for (i, pc) in instructions.into_iter().zip(addresses) {
+                this.instruction(i, pc, None);
+                this.path.steps += 1;
+            }
+            this.widen(!narrow);
+            emit!(this; jmp =>done);
+        });
+    }
+
+    fn forget_copies(&mut self) {
+        (self.path.known.copies, self.path.known.in_rdx) = ([None; COPIES], None);
+    }
+
+    /// The host register with all that counts of a guest one, which may be `rax`.
+    fn base_register(&mut self, base: usize) -> u8 {
+        pinned(base).unwrap_or_else(|| {
+            self.load(false, RAX, self.low(base));
+            RAX
+        })
+    }
+
+    /// One test for each base register shows that all of its loads are aligned and in the window.
+    fn check_bases(&mut self, graph: &Graph) {
+        let (window, slow) = (self.core.memory.window(), self.slow());
+        let mut loads = graph.loads.clone();
+        loads.sort_unstable();
+        for group in loads.chunk_by(|a, b| a.0 == b.0) {
+            let ((base, least), (_, most)) = (group[0], group[group.len() - 1]);
+            let host = self.base_register(base);
+            emit!(self
+                ; lea rcx, [Rq(host) + least - window.start as i32]
+                ; rorx rcx, rcx, 2
+                ; cmp rcx, (window.len() as i32 - (most - least)) / 4
+                ; jae =>slow
+            );
+        }
+    }
+
+    fn operand(&mut self, run: &Run, source: Source) -> Operand {
+        match source {
+            Source::Register(register) => Operand::Memory(RBP, None, register.offset()),
+            Source::Memory { base, offset } => {
+                Operand::Memory(R14, Some(self.base_register(base)), offset)
+            }
+            Source::Node(node) => {
+                let (host, lane) = run.packs.place(node);
+                Operand::Lane(host, lane)
+            }
+        }
+    }
+
+    /// The host register with `sources` in its lanes: a pack's own, or else `spare`.
+    fn gather(&mut self, run: &Run, sources: [Option<Source>; 4], spare: u8) -> u8 {
+        let places = sources.map(|source| match source? {
+            Source::Node(node) => Some(run.packs.place(node)),
+            _ => None,
+        });
+        let (mut host, mut missing) = (spare, sources);
+        if let Some((from, _)) = places.into_iter().flatten().next() {
+            let lanes = places.map(|place| place.filter(|it| it.0 == from).map(|it| it.1));
+            if (0..).zip(lanes).all(|(at, lane)| lane.is_none_or(|lane| lane == at)) {
+                host = from;
+            } else {
+                emit!(self; vpshufd Rx(spare), Rx(from), order(lanes.map(|it| it.unwrap_or(0))));
+            }
+            missing = std::array::from_fn(|at| sources[at].filter(|_| lanes[at].is_none()));
+        } else if let Some(first) = sources.into_iter().flatten().next() {
+            let operand = self.operand(run, first);
+            self.asm.broadcast(spare, operand);
+            missing = sources.map(|source| source.filter(|&it| it != first));
+        }
+        for (lane, source) in (0..).zip(missing) {
+            if let Some(source) = source {
+                let operand = self.operand(run, source);
+                self.asm.insert(spare, host, lane, operand);
+                host = spare;
+            }
+        }
+        host
+    }
+
+    fn compute(&mut self, run: &Run, pack: &Pack) {
+        let [left, right] = [0, 1].map(|side| pack.sources(&run.graph, side));
+        let (d, a, slow) = (pack.host, self.gather(run, left, 5), self.slow());
+        let b = if right == left { a } else { self.gather(run, right, 6) };
+        let lanes = Lanes { d, a, b, used: pack.nodes.map(|node| node.is_some()) };
+        match pack.operation {
+            Operation::Add => {
+                use Operation::{Add, Multiply, Subtract};
+                let checked = |&source: &Source| {
+                    matches!(source, Source::Node(node)
+                        if matches!(run.graph.nodes[node].operation, Add | Subtract | Multiply))
+                };
+                self.packed_sum(lanes, left.iter().chain(&right).flatten().all(checked), slow);
+            }
+            Operation::Subtract => self.packed_exact_sum(lanes, true, slow),
+            Operation::Multiply => self.packed_product(lanes, slow),
+            Operation::Divide => self.quotient(Assist::Divide, d, a, b),
+            Operation::Truncate => self.truncate(d, a),
+            Operation::Copy => emit!(self; vmovdqa Rx(d), Rx(a)),
+        }
+    }
+
+    fn store_results(&mut self, run: &Run) {
+        for (register, source) in run.graph.results() {
+            let at = register.offset();
+            match self.operand(run, source) {
+                Operand::Lane(host, 0) => emit!(self; vmovd [rbp + at], Rx(host)),
+                Operand::Lane(host, lane) => {
+                    emit!(self; vextractps DWORD [rbp + at], Rx(host), lane as i8);
+                }
+                memory @ Operand::Memory(..) => {
+                    self.asm.broadcast(0, memory);
+                    emit!(self; vmovd [rbp + at], xmm0);
+                }
+            }
+            if register == Vector::Acc {
+                emit!(self; mov BYTE [rbp + in_core!(regs.acc_overflowed)], 0);
+            }
+        }
+        let causes = run.graph.nodes.iter().fold(0, |causes, node| match node.operation {
+            Operation::Truncate | Operation::Copy => causes,
+            Operation::Divide => causes | Registers::FCR31_DIVIDE_CAUSES,
+            _ => causes | Registers::FCR31_RANGE_CAUSES,
+        });
+        self.path.known.range_causes_clear |= causes & Registers::FCR31_RANGE_CAUSES != 0;
+        emit!(self; and DWORD [rbp + in_core!(regs.fcr31)], !causes as i32);
+    }
+}
