@@ -43,7 +43,9 @@ impl Translator<'_> {
             let idle = |i: &mut Instruction| i.coprocessor().is_none() || i.op == Op::Lwc1;
             while instructions.pop_if(idle).is_some() {}
             let mut graph = Graph::new();
-            instructions.iter().for_each(|&i| _ = graph.add(i));
+            for &i in &instructions {
+                graph.add(i);
+            }
             match Packs::new(&graph) {
                 Some(packs) if packs.list.len() + LEAST_SAVED <= graph.nodes.len() => {
                     let length = instructions.len() as u32;
@@ -51,7 +53,7 @@ impl Translator<'_> {
                     return Some(length);
                 }
                 None if !instructions.is_empty() => {
-                    instructions.truncate(instructions.len() * 3 / 4)
+                    instructions.truncate(instructions.len() * 3 / 4);
                 }
                 _ => {
                     self.scalar_until = self.path.instructions + instructions.len() as u32;
