@@ -166,12 +166,12 @@ impl Dmac {
     }
 
     fn write_channel(&mut self, id: Id, offset: u32, value: u32, now: u64) {
-        let running = self.running(id);
         let channel = &mut self.channels[id as usize];
         let address = value & !15;
         match offset {
-            // A transfer in progress can only be stopped.
-            0x00 if running => channel.chcr.set_started(Chcr(value).started()),
+            // A started transfer can only be stopped, even while the controller is held (Play!).
+            // Movie players stop the IPU's input with a constant, and read mode and tag back.
+            0x00 if channel.chcr.started() => channel.chcr.set_started(Chcr(value).started()),
             0x00 => {
                 let chcr = Chcr(value & 0xffff_01fd);
                 // A chain that starts with quadwords left resumes the tag in CHCR.

@@ -1,3 +1,5 @@
+use twinstep_ipu::Ipu;
+
 use super::registers::tag_id::{CALL, CNT, END, NEXT, REF, REFS, RET};
 use super::*;
 
@@ -111,4 +113,42 @@ fn a_stalling_tag_waits_for_the_stall_address() {
     dmac.write(0x1000_e060, 200 * 16, 0);
     dmac.feed(Id::Gif, &ram, &mut got, FOREVER);
     assert_eq!(got.0, [100, 101, 102, 103]);
+}
+
+impl Sink for Ipu {
+    fn take(&mut self, data: &[u128]) -> usize {
+        self.push_input(data)
+    }
+}
+
+#[test]
+fn the_ipu_s_chain_is_stopped_rewound_and_resumed_at_any_bit() {
+    const TO_IPU: u32 = 0x1000_b400;
+    const HOLD: u32 = 0x1000_f590;
+    const FDEC: u32 = 4 << 28;
+    const STEP: usize = 27;
+    let tags: Vec<_> = (0..20).map(|at| (at as usize, tag(REF, 5, 100 + 5 * at))).collect();
+    let (mut dmac, mut ram, _) = set_up(&tags, &[(TO_IPU, CHAIN)]);
+    let stream: Vec<u8> = (0..1600u32).map(|at| (at * at / 7) as u8).collect();
+    bytemuck::cast_slice_mut(&mut ram.0[100..200]).copy_from_slice(&stream);
+    let mut ipu = Ipu::new();
+    for bit in (STEP..11_000).step_by(STEP) {
+        ipu.write(0, FDEC | STEP as u32);
+        dmac.feed(Id::ToIpu, &ram, &mut ipu, FOREVER);
+        let wanted = u64::from_be_bytes(*stream[bit / 8..].first_chunk().unwrap());
+        assert_eq!(ipu.read(0), wanted << (bit % 8) >> 32, "bit {bit}");
+
+        for (address, value) in [(HOLD, 0x1_0000), (TO_IPU, 1), (HOLD, 0)] {
+            dmac.write(address, value, 0);
+        }
+        let [chcr, madr, qwc] = [0, 0x10, 0x20].map(|offset| dmac.read(TO_IPU + offset).unwrap());
+        assert_eq!(chcr, 0x3000_0005);
+        let pointer = ipu.read(0x20) as u32;
+        let unread = (pointer >> 8 & 15) + (pointer >> 16 & 3);
+        ipu.write(0, pointer & 0x7f);
+        for (offset, value) in [(0x10, madr - 16 * unread), (0x20, qwc + unread), (0, chcr | 0x100)]
+        {
+            dmac.write(TO_IPU + offset, value, 0);
+        }
+    }
 }
