@@ -17,6 +17,7 @@ pub const DEVICE: Device =
 
 /// The flag of `open` that makes the file a stream, read in whole sectors.
 const STREAM: u32 = 0x4000_0000;
+const FROM_END: u32 = 2;
 const SECTOR: u32 = SECTOR_BYTES as u32;
 /// The driver's own buffer, which small reads are served from.
 const BUFFER_SECTORS: u32 = 16;
@@ -114,6 +115,8 @@ fn run(sys: &mut Sys, file: File, operation: Operation) -> Outcome {
         Operation::Read { buffer, size } => read(sys, file.key, buffer, size.min(RAM_SIZE)),
         Operation::Seek { offset, whence } => {
             let file = opened(sys, file.key)?;
+            // This driver counts backwards from the end (ps2sdk's cdvdman).
+            let offset = if whence == FROM_END { offset.saturating_neg() } else { offset };
             let to = device::seek(file.position.into(), file.size.into(), offset, whence)?;
             file.position = file.size.min(to as u32);
             let Opened { lba, position, streams, .. } = *file;
@@ -166,6 +169,8 @@ fn open(sys: &mut Sys, file: File, path: &str, flags: u32) -> Outcome {
         Some(extent) => extent,
         None => find(sys, file, path).map(|entry| (entry.lba, entry.size))?,
     };
+    // Whatever the caller asked for, the file is open for reading and nothing else.
+    sys.put_word(file.key, device::O_RDONLY);
     let streams = flags & STREAM != 0;
     sys.k.cdvd.files.insert(file.key, Open::File(Opened { lba, size, position: 0, streams }));
     if streams {
@@ -179,6 +184,8 @@ fn read(sys: &mut Sys, key: u32, buffer: u32, size: u32) -> Outcome {
     let first = file.lba.saturating_add(file.position / SECTOR);
     if file.streams {
         Owner::Iop.skip_to(sys, first).ok();
+        // The console gives only what its ring holds. A full count is one of the results that a
+        // caller can get there, and the only one that is safe if our drive is the slower.
         let taking = Taking::all(Owner::Iop, size / SECTOR, Target::Iop(buffer));
         return stream::take(sys.then(Step::Streamed { key }), taking);
     }

@@ -51,6 +51,9 @@ pub const SERVERS: &[Server] = &[
 /// Where a chain's read mode and the address of the EE's byte count are, in words.
 const CHAIN_MODE: u32 = 65 * 3;
 
+/// The error that ends the library's loop when a stream is empty and will stay so.
+const NOT_STREAMING: u32 = 0x111;
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Step {
     /// Replies with the result.
@@ -72,7 +75,11 @@ impl Step {
         let word = match self {
             Self::Reply => result,
             Self::Finished => (result == 0).into(),
-            Self::Streamed => u32::from(Owner::Ee.stream(sys).error) << 16 | result & 0xffff,
+            Self::Streamed => {
+                let stream = Owner::Ee.stream(sys);
+                let stopped = result == 0 && stream.error == 0 && !stream.flows();
+                (if stopped { NOT_STREAMING } else { stream.error.into() }) << 16 | result & 0xffff
+            }
         };
         sys.reply_words(&[word])
     }
@@ -163,8 +170,9 @@ fn n_command(sys: &mut Sys, Request { function, buffer, size, .. }: Request) -> 
 
 fn stream_command(sys: &mut Sys, [lba, count, address, command]: [u32; 4]) -> Outcome {
     if command == 2 {
-        let taking = Taking::all(Owner::Ee, count & 0xffff, Target::Ee(EeWriter::new(address)));
-        return stream::take(sys.then(Step::Streamed), taking);
+        // It gives what the ring holds. For a blocking read, the EE's library calls again.
+        let all = Taking::all(Owner::Ee, count & 0xffff, Target::Ee(EeWriter::new(address)));
+        return stream::take(sys.then(Step::Streamed), Taking { waits: false, ..all });
     }
     sys.then(Step::Reply);
     match command {

@@ -55,6 +55,11 @@ impl Stream {
     pub fn is_reading(&self) -> bool {
         self.arriving != 0
     }
+
+    /// Whether more sectors will come.
+    pub fn flows(&self) -> bool {
+        self.position.is_some() && !self.paused && self.error == error::NONE
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -197,8 +202,7 @@ pub fn take(sys: &mut Sys, mut taking: Taking) -> Outcome {
     read_ahead(sys);
     let stream = owner.stream(sys);
     stream.error = error;
-    let flows = stream.position.is_some() && !stream.paused && error == error::NONE;
-    if taking.waits && flows && taking.taken < taking.wanted {
+    if taking.waits && stream.flows() && taking.taken < taking.wanted {
         sys.thread_id()?;
         return sys.then(Step::Take(taking)).wait(PROGRESS);
     }

@@ -136,11 +136,19 @@ fn files_are_read_from_any_byte_and_small_reads_do_not_seek() {
     }
     assert!(rig.iop.cycle - start < 20 * MILLISECOND);
     assert_eq!(rig.iop.copy_from_ram(buffer, 6000), sectors(LBA, 4)[2000..8000]);
-    assert_eq!(
-        rig.calls([("lseek", &[file, -7i32 as u32, 2]), ("read", &[file, buffer, 100])])[1],
-        7
-    );
+    assert_eq!(rig.calls([("lseek", &[file, 7, 2]), ("read", &[file, buffer, 100])])[1], 7);
     assert_eq!(open(&mut rig, "cdrom0:\\NONE.BIN;1", 1) as i32, -2);
+}
+
+#[test]
+fn a_file_is_for_reading_whatever_its_flags() {
+    let mut rig = with_disc();
+    let buffer = rig.buffer(SECTOR);
+    for flags in [0, 2, 0x4000_0000] {
+        let file = open(&mut rig, "cdrom0:\\DATA.BIN;1", flags);
+        let args = [file, buffer, SECTOR as u32];
+        assert_eq!(rig.calls([("read", &args), ("write", &args)]), [SECTOR as i32, -9]);
+    }
 }
 
 #[test]
@@ -216,18 +224,17 @@ fn a_chain_reads_to_both_processors() {
 #[test]
 fn the_ee_s_stream_starts_reads_seeks_and_stops() {
     let mut rig = with_disc();
-    let mut stream = |words: [u32; 4]| n_command(&mut rig, 9, &words);
-    let results = [
-        [80, 5, 0, 5],
-        [50, 0, 0, 1],
-        [0, 100, 0x1_0000, 2],
-        [25, 0, 0, 4],
-        [0, 1, 0x8000, 2],
-        [0, 0, 0, 3],
-        [0, 1, 0, 2],
-    ];
-    assert_eq!(results.map(&mut stream), [1, 1, 100, 1, 1, 1, 0]);
-    assert!(rig.ee.bytes(0x1_0000, 100 * SECTOR) == sectors(50, 100));
+    let mut stream = |words: [u32; 4], milliseconds| {
+        let result = n_command(&mut rig, 9, &words);
+        rig.run(milliseconds * MILLISECOND);
+        result
+    };
+    assert_eq!([stream([80, 5, 0, 5], 0), stream([50, 0, 0, 1], 0)], [1, 1]);
+    // A read gives what the ring holds: nothing at first, and never more than its size.
+    assert_eq!([stream([0, 100, 0x1_0000, 2], 500), stream([0, 100, 0x1_0000, 2], 0)], [0, 80]);
+    assert_eq!([stream([25, 0, 0, 4], 500), stream([0, 1, 0x8000, 2], 0)], [1, 1]);
+    assert_eq!([stream([0, 0, 0, 3], 0), stream([0, 1, 0, 2], 0)], [1, 0x111 << 16]);
+    assert!(rig.ee.bytes(0x1_0000, 80 * SECTOR) == sectors(50, 80));
     assert!(rig.ee.bytes(0x8000, SECTOR) == sectors(25, 1));
 }
 
