@@ -160,12 +160,13 @@ impl Machine {
         Ok(())
     }
 
-    /// `LoadExecPS2`. The IOP and its modules carry on.
+    /// `LoadExecPS2`. The IOP reboots, or its drivers would go on writing to the old buffers.
     fn chain(&mut self, path: String, arguments: &[String]) -> Result<()> {
         let missing = || Error::Program { file: path.clone(), cause: "no such file".into() };
         let elf = Elf::parse(&path, self.board.read_file(&path).ok_or_else(missing)?)?;
         self.ee.core.memory.ram_mut(USER_RAM).fill(0);
-        EeKernel::forget_patches(&mut self.ee.core, &mut *self.board);
+        self.kernel.clear(&mut self.ee.core, &mut *self.board);
+        self.board.reboot_iop(self.ee.core.cycle);
         self.chained_path = Some(path);
         self.exec(Arc::new(elf), arguments)
     }

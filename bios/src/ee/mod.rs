@@ -93,9 +93,13 @@ impl EeKernel {
         self.start_program(&mut Guest { core, devices }, entry, 0, arguments);
     }
 
-    /// Takes out the system calls and handlers that a program installed, whose code is gone.
-    pub fn forget_patches(core: &mut Core, devices: &mut dyn Devices) {
-        layout::install(&mut Guest { core, devices });
+    /// Undoes what a program has left behind: its system calls and handlers, its transfers, and
+    /// its link to the IOP.
+    pub fn clear(&mut self, core: &mut Core, devices: &mut dyn Devices) {
+        let guest = &mut Guest { core, devices };
+        layout::install(guest);
+        system::reset_units(guest, u32::MAX);
+        self.sif.close(guest);
     }
 
     /// Serves the host call `code`, which the CPU has just run.

@@ -93,6 +93,13 @@ impl Sif {
         Some(self.latest)
     }
 
+    /// Stops both channels and forgets the libraries' words, so the next program opens the link anew.
+    pub fn close(&mut self, guest: &mut Guest) {
+        stop_receiving(guest);
+        guest.set_io(SIF1, 0);
+        *self = Self::default();
+    }
+
     /// `SifDmaStat`: positive while queued, 0 in progress, -1 when done.
     pub fn status(&self, guest: &mut Guest, id: u32) -> Answer {
         self.pending(guest).checked_sub(1)?.checked_sub(self.latest.wrapping_sub(id))

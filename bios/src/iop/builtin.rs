@@ -43,6 +43,22 @@ impl Library {
     }
 }
 
+/// How many entries a library has in the last SDK release, 3.1, where ps2sdk has that version.
+const FINAL_LENGTHS: [(&str, u16); 7] = [
+    ("ioman", 35),
+    ("loadcore", 28),
+    ("modload", 32),
+    ("sifcmd", 32),
+    ("sifman", 36),
+    ("stdio", 15),
+    ("sysmem", 16),
+];
+
+/// Whether no console has this function either. There, a call to it returns at once.
+pub fn never_existed(library: &str, ordinal: u16) -> bool {
+    FINAL_LENGTHS.iter().any(|&(name, length)| name == library && ordinal >= length)
+}
+
 /// Declare one as `Module { file: .., name: .., ..Module::EMPTY }`.
 pub struct Module {
     /// Its name in `rom0:`.

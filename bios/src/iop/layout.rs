@@ -35,7 +35,8 @@ pub const INTERRUPT_TABLE: u32 = 0x480;
 
 /// The first module's header. Programs walk the module list from here.
 pub const KERNEL_START: u32 = 0x800;
-/// The first guest allocation. The console's resident modules end at or above it.
+/// The first guest allocation. It leaves 1,808 KiB free, and Sony's kernels leave 1,713 to 1,790
+/// (rickgaiser/neutrino's measurements), so whatever fits on a console fits here.
 pub const KERNEL_END: u32 = 0x3_8000;
 /// The console has the stacks of its resident threads from here up. Here it is left empty.
 pub const USER_END: u32 = RAM_SIZE - 0x4000;

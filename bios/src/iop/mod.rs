@@ -90,6 +90,11 @@ impl IopKernel {
         kernel
     }
 
+    /// Starts again from the ROM, in no guest time.
+    pub fn reboot(&mut self, iop: &mut Iop, host: &mut Host) {
+        boot::power_on(&mut Sys { k: self, iop, host });
+    }
+
     /// Runs the IOP to cycle `until`, or a little past it.
     pub fn run(&mut self, iop: &mut Iop, host: &mut Host, until: u64) {
         self.run_traced(iop, host, until, &mut |_, _| {});
@@ -187,9 +192,11 @@ impl IopKernel {
         self.release
     }
 
-    /// Whether a built-in module has this function.
+    /// Whether a module that imports this function gets what a console gives it.
     pub fn provides(library: &str, ordinal: u16) -> bool {
-        Self::export_name(library, ordinal).is_some() || (ordinal < 4 && Self::has_library(library))
+        Self::export_name(library, ordinal).is_some()
+            || (ordinal < 4 && Self::has_library(library))
+            || builtin::never_existed(library, ordinal)
     }
 
     /// The quadword of the ROM that holds byte `offset`. The ROM is at 0x1fc0_0000.

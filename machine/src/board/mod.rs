@@ -185,6 +185,12 @@ impl Board {
         self.scheduler.no_later_than(Due::Iop, (now + 1).next_multiple_of(IOP_GRID));
     }
 
+    pub fn reboot_iop(&mut self, now: u64) {
+        self.run_iop(now);
+        self.iop_kernel.reboot(&mut self.iop, &mut self.host);
+        self.wake_iop(now);
+    }
+
     /// A whole file, by a guest's path.
     pub fn read_file(&mut self, path: &str) -> Option<Vec<u8>> {
         self.iop_kernel.read_file(&mut self.iop, &mut self.host, path)

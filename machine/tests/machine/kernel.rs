@@ -29,6 +29,9 @@ const SIGNAL_SEMA: i32 = 0x42;
 const WAIT_SEMA: i32 = 0x44;
 const SET_VSYNC_FLAG: i32 = 0x73;
 const SET_SYSCALL: i32 = 0x74;
+const SIF_SET_D_CHAIN: i32 = 0x78;
+const SIF_SET_REG: i32 = 0x79;
+const SIF_GET_REG: i32 = 0x7a;
 
 const VBLANK: u32 = 2;
 const ZEROS: u32 = 0x20_0000;
@@ -177,6 +180,25 @@ fn exec_starts_afresh_and_load_exec_passes_arguments() {
     assert_eq!(finish(&mut machine), Stop::Exited(0));
     assert_eq!(machine.take_console(), b"020");
     assert_eq!(machine.elf().unwrap().name, "host:next.elf");
+}
+
+#[test]
+fn load_exec_reboots_the_iop_and_closes_the_link() {
+    const SIF0_CHCR: u32 = 0x1000_c000;
+    const IOP_BUFFER: u32 = 0x8000_0000;
+    const IOP_BYTE: usize = 0x10_0000;
+    let mut next = Asm::default();
+    next.wait(SIF0_CHCR, 0x100, false).call(SIF_GET_REG, &[IOP_BUFFER]).say_digit(V0).exit();
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("next.elf"), next.elf()).unwrap();
+
+    let mut asm = Asm::default();
+    asm.call(SIF_SET_D_CHAIN, &[]).call(SIF_SET_REG, &[IOP_BUFFER, 7]).say_digit(V0);
+    asm.call(LOAD_EXEC, &[place(1), 0, 0]).at(1).text("host:next.elf");
+    let mut machine = asm.boot(&Options { host: Some(folder.path().into()), ..Options::default() });
+    machine.iop_mut().ram_mut(IOP_BYTE..IOP_BYTE + 1).fill(1);
+    assert_eq!(finish(&mut machine), Stop::Exited(0));
+    assert_eq!((machine.take_console(), machine.iop().ram()[IOP_BYTE]), (b"70".to_vec(), 0));
 }
 
 #[test]

@@ -7,6 +7,7 @@
 
 use twinstep_iop::host_call;
 
+use crate::iop::builtin::never_existed;
 use crate::iop::error::{self, Code};
 use crate::iop::layout::{LOADCORE_DATA, RAM_SIZE};
 use crate::iop::memory::{offset, until_nul};
@@ -103,6 +104,11 @@ fn stubs(sys: &Sys, table: u32) -> Vec<(u32, u32)> {
 fn missing(sys: &mut Sys, library: u32, ordinal: u32) -> Option<u32> {
     let first = sys.word(function(sys, library, 0)?);
     if first & !0x03ff_ff00 != host_call(0) || ordinal > 0xff {
+        return None;
+    }
+    let name = String::from_utf8_lossy(name(sys, library));
+    if never_existed(&name, ordinal as u16) {
+        tracing::warn!("a module imports {name}:{ordinal}, which does nothing on a console too");
         return None;
     }
     let stub = sys.kernel_memory(4);

@@ -195,6 +195,21 @@ fn a_missing_function_is_noted() {
 }
 
 #[test]
+fn only_a_function_that_no_console_has_returns_without_a_note() {
+    let mut rig = Rig::new();
+    for (library, ordinal, noted) in
+        [("stdio", 19, false), ("sifman", 36, false), ("sifman", 35, true)]
+    {
+        let irx = Irx { import: Some((library, 0x101, ordinal)), ..TOY }.build();
+        rig.k.start_module(&mut rig.iop, &mut rig.host, "toy.irx", &irx, &[]).unwrap();
+        rig.run(MILLISECOND);
+        assert_eq!((rig.k.finished(), rig.k.crash()), (true, None));
+        assert_eq!(rig.k.unknowns.take_fresh().len(), usize::from(noted), "{library}:{ordinal}");
+        assert_eq!(crate::iop::IopKernel::provides(library, ordinal as u16), !noted);
+    }
+}
+
+#[test]
 fn the_ee_loads_programs_and_pokes_words() {
     let ident = [0x464c_457f, 0x0001_0101, 0, 0];
     let header = [0x0008_0002, 1, 0x2_0008, 52, 0, 0, 0x0020_0034, 1, 0];
