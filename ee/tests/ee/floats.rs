@@ -3,9 +3,9 @@
 use twinstep_ee::decode::Op;
 use twinstep_ee::{Exit, Timing};
 
-use crate::asm::{XYZW, op};
+use crate::asm::{S0, T8, XYZW, op};
 use crate::random::Random;
-use crate::rig::{CODE, DONE, Rig, rigs};
+use crate::rig::{CODE, DATA, DONE, Rig, rigs};
 
 const VECTORS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../shared/float-vectors.tsv");
 
@@ -121,5 +121,36 @@ fn fast_arithmetic_equals_the_exact_units() {
             });
             assert_eq!(plain, fast, "{name} of {operands:x?}");
         }
+    }
+}
+
+/// A program soon wears its floats down to zeros and overflows, so this keeps giving it fresh ones.
+#[test]
+fn runs_of_floats_equal_the_exact_units() {
+    let cases = std::env::var("TWINSTEP_CASES").map_or(30_000, |text| text.parse().unwrap());
+    let (mut rigs, mut random) = (rigs(Timing::Pipeline), Random(2));
+    for case in 0..cases {
+        if case % 100 == 0 {
+            let program = random.vector_arithmetic();
+            for rig in &mut rigs {
+                rig.load(&program);
+            }
+        }
+        let (wildness, signs) = (random.pick(&[2, 20, 500]), random.pick(&[0, 1 << 31]));
+        let operands = [(); 64].map(|()| {
+            let tame = 0x3e00_0000 + (random.next() as u32 & (signs | 0x03ff_ffff));
+            if random.one_in(wildness) { random.float() } else { tame }
+        });
+        let [plain, fast] = rigs.each_mut().map(|rig| {
+            rig.write(DATA, &operands[32..]);
+            for base in [S0, T8, 2, 8] {
+                rig.set(base, DATA);
+            }
+            let regs = &mut rig.ee.core.regs;
+            regs.fpr.copy_from_slice(&operands[..32]);
+            (regs.acc, regs.acc_overflowed, regs.fcr31, regs.pc) = (operands[63], false, 0, CODE);
+            (rig.run_for(10_000), rig.ee.core.regs)
+        });
+        assert_eq!(plain, fast, "case {case}");
     }
 }

@@ -210,7 +210,7 @@ impl Random {
     }
 
     /// Scalar floats, with each step done to several components, more or less in order.
-    fn vector_arithmetic(&mut self) -> Vec<u32> {
+    pub fn vector_arithmetic(&mut self) -> Vec<u32> {
         use Op::{AddS, DivS, MaddS, MsubS, MulS, SubS};
         let (width, mut words) = (2 + self.below(4) as i32, Vec::new());
         for _ in 0..2 + self.below(5) {
