@@ -14,6 +14,7 @@ mod convert;
 mod divide;
 pub mod efu;
 mod flags;
+pub mod lanes;
 mod multiply;
 mod number;
 mod word;

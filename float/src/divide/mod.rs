@@ -10,7 +10,11 @@ use crate::{Flags, Outcome};
 /// The normalised significand of `a / b`.
 #[inline]
 fn quotient(a: u32, b: u32) -> u32 {
-    if a == HIDDEN_BIT && b != a { last_bits::reciprocal(b) } else { any_quotient(a, b) }
+    match (a, b) {
+        (_, HIDDEN_BIT) => a,
+        (HIDDEN_BIT, _) => last_bits::reciprocal(b),
+        _ => any_quotient(a, b),
+    }
 }
 
 fn any_quotient(a: u32, b: u32) -> u32 {
