@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 
 use crate::{Core, Exit, Place};
 
-/// Addresses before which a run returns.
+/// Addresses before which the [`TrapHandler`](crate::TrapHandler) is asked.
 #[derive(Clone)]
 pub(crate) struct Traps {
     addresses: FxHashSet<u32>,
@@ -39,6 +39,15 @@ impl Traps {
         let (word, bit) = Self::filter_bit(vaddr);
         self.filter[word] |= bit;
         self.addresses.insert(vaddr)
+    }
+}
+
+impl Core {
+    /// Blocks that reach this word are compiled again, as if it had been written.
+    pub(crate) fn recompile_word(&mut self, vaddr: u32) {
+        if let Some(Place::Ram(offset)) = self.translate(vaddr & !3) {
+            self.memory.ram_mut(offset as usize..offset as usize + 4);
+        }
     }
 }
 

@@ -17,6 +17,7 @@ mod recompiler;
 mod sandbox;
 mod state;
 mod timing;
+mod trap;
 
 pub use bus::Bus;
 pub use cop0::{Cause, Cop0, Exception, Status};
@@ -24,6 +25,8 @@ pub use debug::{Watch, Watchpoint};
 pub use decode::{Flow, GPR_NAMES, disassemble, flow, host_call};
 pub use memory::{BadAddress, Memory, Place, RAM_BYTES, SCRATCHPAD_BYTES, TLB_ENTRIES, TlbEntry};
 pub use processor::{Backend, Ee, Exit};
-pub use sandbox::{CpuState, Observer, SandboxExit, Vu0State};
+pub use sandbox::{CpuState, Journalist, Observer, SandboxExit, Vu0Registers, Vu0State};
 pub use state::{Core, Registers, Stats};
 pub use timing::{TIMING_REVISION, Timing};
+pub use trap::{Answer, FastPaths, LeafFn, Shortcut, StopAtTraps, TrapHandler};
+pub use twinstep_vu::Vu;

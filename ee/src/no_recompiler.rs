@@ -1,8 +1,9 @@
 //! Stands in for the recompiler on hosts that have none.
 
 use crate::debug::Traps;
-use crate::interpreter::Next;
-use crate::{Bus, Core};
+use crate::sandbox::Sprint;
+use crate::trap::Left;
+use crate::{Bus, Core, Journalist, Shortcut, TrapHandler};
 
 pub enum Recompiler {}
 
@@ -11,7 +12,32 @@ impl Recompiler {
         None
     }
 
-    pub fn run(&mut self, _: &mut Core, _: &mut dyn Bus, _: &Traps, _until: u64) -> Option<Next> {
+    pub fn run(
+        &mut self,
+        _: &mut Core,
+        _: &mut dyn Bus,
+        _: &mut dyn TrapHandler,
+        _: &Traps,
+        _until: u64,
+    ) -> Option<Left> {
+        match *self {}
+    }
+
+    pub fn run_sandboxed(
+        &mut self,
+        _: &mut Core,
+        _: &Traps,
+        _budget: &mut u64,
+        _: &mut impl Journalist,
+    ) -> Sprint {
+        match *self {}
+    }
+
+    pub fn open_shortcut(&mut self, _: &mut Core, _address: u32, _: &Shortcut<'_>) {
+        match *self {}
+    }
+
+    pub fn close_shortcut(&mut self, _: &mut Core, _address: u32) -> u32 {
         match *self {}
     }
 }

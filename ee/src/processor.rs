@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 use crate::debug::{Profile, Traps, Watchpoints};
 use crate::interpreter::{Live, Next};
 use crate::recompiler::Recompiler;
-use crate::{Bus, Core, Place, Timing, Watchpoint};
+use crate::trap::Left;
+use crate::{Answer, Bus, Core, FastPaths, StopAtTraps, Timing, TrapHandler, Watchpoint};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Backend {
@@ -24,7 +25,7 @@ pub enum Exit {
     Deadline,
     /// A [`crate::host_call`] ran, and `pc` is the next instruction. This is an event point.
     HostCall(u32),
-    /// `pc` is a trapped address. The next run passes it, unless `pc` has moved.
+    /// The handler has answered [`Answer::Stop`]. The next run passes the trap, unless `pc` has moved.
     Trap,
     /// The instruction at `pc` has just touched `address`, which a watchpoint covers.
     Watchpoint { address: u32, write: bool, pc: u32 },
@@ -56,7 +57,7 @@ pub struct Ee {
     recompiler: Slot,
     #[serde(skip)]
     traps: Traps,
-    /// The trap that the last run returned at.
+    /// The trap that has just been answered.
     #[serde(skip)]
     trapped_at: Option<u32>,
     #[serde(skip)]
@@ -94,12 +95,15 @@ impl Ee {
     }
 
     pub fn set_trap(&mut self, vaddr: u32, on: bool) {
-        if self.traps.set(vaddr, on)
-            && let Some(Place::Ram(offset)) = self.core.translate(vaddr & !3)
-        {
-            // Blocks that reach this word are compiled again, as if it had been written.
-            self.core.memory.ram_mut(offset as usize..offset as usize + 4);
+        if self.traps.set(vaddr, on) {
+            self.core.recompile_word(vaddr);
         }
+    }
+
+    /// As [`FastPaths::close_shortcut`], between runs.
+    pub fn close_shortcut(&mut self, address: u32) -> u32 {
+        let Slot::Made(recompiler) = &mut self.recompiler else { return 0 };
+        recompiler.close_shortcut(&mut self.core, address)
     }
 
     /// While there are any, the interpreter runs everything.
@@ -120,17 +124,22 @@ impl Ee {
     /// Runs to the first event point at or after `core.deadline`. Event points follow a taken
     /// branch's delay slot, an exception, a host call, ERET, EI and a write to Status.
     pub fn run(&mut self, bus: &mut dyn Bus) -> Exit {
+        self.run_with(bus, &mut StopAtTraps)
+    }
+
+    /// As [`Self::run`], with `handler` deciding what each trap does.
+    pub fn run_with(&mut self, bus: &mut dyn Bus, handler: &mut dyn TrapHandler) -> Exit {
         if let Some(profile) = &mut self.profile {
             profile.sampled = self.core.cycle;
         }
-        let exit = self.run_to_exit(bus);
+        let exit = self.run_to_exit(bus, handler);
         if let Some(profile) = &mut self.profile {
             profile.sample(&self.core);
         }
         exit
     }
 
-    fn run_to_exit(&mut self, bus: &mut dyn Bus) -> Exit {
+    fn run_to_exit(&mut self, bus: &mut dyn Bus, handler: &mut dyn TrapHandler) -> Exit {
         loop {
             let core = &mut self.core;
             if core.at_event_point {
@@ -146,34 +155,47 @@ impl Ee {
                 core.poll_interrupts();
                 core.at_event_point = false;
             }
-            let passing = self.trapped_at.take() == Some(core.regs.pc);
-            let trapped = self.traps.contains(core.regs.pc);
-            if trapped && !passing {
-                self.trapped_at = Some(core.regs.pc);
-                return Exit::Trap;
-            }
-            let next = self.advance(bus, trapped);
-            if let Some(exit) = self.exit_after(next) {
-                return exit;
+            match self.advance(bus, handler) {
+                Left::Before(next) => {
+                    if let Some(exit) = self.exit_after(next) {
+                        return exit;
+                    }
+                }
+                Left::Trap(address, answer) => {
+                    self.trapped_at = Some(address);
+                    if answer == Answer::Stop {
+                        return Exit::Trap;
+                    }
+                }
             }
         }
     }
 
     #[inline]
-    fn advance(&mut self, bus: &mut dyn Bus, trapped: bool) -> Next {
-        if self.backend == Backend::Interpreter || !self.can_recompile() {
-            return self.interpret(bus, false);
+    fn advance(&mut self, bus: &mut dyn Bus, handler: &mut dyn TrapHandler) -> Left {
+        let recompiles = self.backend == Backend::Recompiler && self.can_recompile();
+        let pc = self.core.regs.pc;
+        if self.trapped_at.take() == Some(pc) {
+            return Left::Before(self.interpret(bus, recompiles));
         }
+        let mut recompiler = match &mut self.recompiler {
+            Slot::Made(recompiler) => Some(&mut **recompiler),
+            _ => None,
+        };
         let until = self.profile.as_ref().map_or(u64::MAX, |profile| profile.due);
-        if let Slot::Made(recompiler) = &mut self.recompiler
-            && !trapped
+        if let Some(recompiler) = &mut recompiler
+            && recompiles
             && self.core.delay.is_none()
             && self.watchpoints.list.is_empty()
-            && let Some(next) = recompiler.run(&mut self.core, bus, &self.traps, until)
+            && let Some(left) = recompiler.run(&mut self.core, bus, handler, &self.traps, until)
         {
-            return next;
+            return left;
         }
-        self.interpret(bus, true)
+        if self.traps.contains(pc) {
+            let fast = FastPaths(recompiler.map(|recompiler| (recompiler, &self.traps)));
+            return Left::Trap(pc, handler.trap(&mut self.core, fast));
+        }
+        Left::Before(self.interpret(bus, recompiles))
     }
 
     /// Runs one instruction, whatever the traps and the deadline. A pending interrupt is taken

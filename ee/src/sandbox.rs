@@ -3,6 +3,7 @@
 //! The sandbox takes no events and no exceptions, reaches no device, and leaves the caches and the
 //! TLB alone. Its observer hears of each access beforehand, which is enough to keep a journal.
 
+pub use twinstep_vu::Registers as Vu0Registers;
 use twinstep_vu::{Unit, Vu};
 
 use crate::interpreter::{Detour, Environment, Next, VU0_PATIENCE};
@@ -27,6 +28,24 @@ pub trait Observer {
 
     /// J, JR, or any call. Returning true stops the run after the delay slot, at `target`.
     fn jump(&mut self, from: u32, target: u32) -> bool;
+}
+
+/// An observer that only keeps what it takes to undo a run, which recompiled code can tell it.
+pub trait Journalist: Observer {
+    /// Called after a store, with what its aligned quadword held before.
+    fn overwritten(&mut self, place: Place, old: &[u8; 16]);
+
+    /// Called before code that may change VU0's registers, and nothing else of VU0's.
+    fn vu0_registers(&mut self, core: &Core);
+}
+
+/// How a stretch of recompiled code in the sandbox has ended.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Sprint {
+    /// At the end of a block.
+    Paused,
+    /// The next instruction is the interpreter's.
+    Blocked,
 }
 
 /// Except after `Stopped`, `regs.pc` is the instruction that did not run.
@@ -145,9 +164,31 @@ impl Core {
         budget: &mut u64,
         observer: &mut O,
     ) -> SandboxExit {
+        self.run_sandboxed_with(budget, observer, |_, _, _| Sprint::Blocked)
+    }
+
+    /// `sprint` may run some of the instructions in another way.
+    #[inline]
+    pub(crate) fn run_sandboxed_with<O: Observer>(
+        &mut self,
+        budget: &mut u64,
+        observer: &mut O,
+        mut sprint: impl FnMut(&mut Self, &mut u64, &mut O) -> Sprint,
+    ) -> SandboxExit {
         let mut sandbox = Sandbox { observer, stopping: false };
         let (mut left, was_running) = (*budget, self.vu0.running);
         let exit = loop {
+            if self.delay.is_none() {
+                if sprint(self, &mut left, sandbox.observer) == Sprint::Paused {
+                    if sandbox.observer.jump(self.came_from, self.regs.pc) {
+                        break SandboxExit::Stopped;
+                    }
+                    continue;
+                }
+                if let Some(Delay { slot, target, cycles: 1.. }) = self.delay {
+                    sandbox.jump(slot.wrapping_sub(4), target);
+                }
+            }
             let Some(rest) = left.checked_sub(1) else { break SandboxExit::Budget };
             left = rest;
             match self.step(&mut sandbox) {

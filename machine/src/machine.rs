@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use twinstep_bios::ee::{EeKernel, Outcome};
-use twinstep_ee::{Backend, Ee, Exit, Timing};
+use twinstep_ee::{Backend, Bus, Ee, Exit, Timing};
 use twinstep_formats::Elf;
 use twinstep_gs::{PendingPicture, Picture};
 use twinstep_iop::{Card, Iop, PadState};
@@ -174,7 +174,7 @@ impl Machine {
     /// Runs to the next vertical blank, trap, watchpoint or end.
     pub fn run(&mut self) -> Event {
         loop {
-            if let Some(event) = self.advance(|ee, board| ee.run(board)) {
+            if let Some(event) = self.advance(Ee::run) {
                 return event;
             }
         }
@@ -182,16 +182,17 @@ impl Machine {
 
     /// Runs one EE instruction, and whatever falls due after it.
     pub fn step(&mut self) -> Option<Event> {
-        self.advance(|ee, board| ee.step(board))
+        self.advance(Ee::step)
     }
 
+    /// Has `run_ee` run the EE once, and takes whatever then falls due.
     #[inline]
-    fn advance(&mut self, run_ee: impl FnOnce(&mut Ee, &mut Board) -> Exit) -> Option<Event> {
+    pub fn advance(&mut self, run_ee: impl FnOnce(&mut Ee, &mut dyn Bus) -> Exit) -> Option<Event> {
         if let Some(stop) = &self.stop {
             return Some(Event::Stopped(stop.clone()));
         }
         self.ee.core.deadline = self.board.scheduler.next();
-        match run_ee(&mut self.ee, &mut self.board) {
+        match run_ee(&mut self.ee, &mut *self.board) {
             Exit::Trap => return Some(Event::Trap),
             Exit::HostCall(code) => self.host_call(code),
             // A single step can end where a run never would.

@@ -31,7 +31,7 @@ pub(crate) mod layout {
 pub struct Memory {
     arena: MmapMut,
     /// Whether each 4 KB of RAM may hold a code mark.
-    code_pages: Vec<bool>,
+    code_pages: Box<[bool; RAM_BYTES >> 12]>,
     /// Ranges of RAM whose compiled code has been overwritten.
     pub(crate) stale: Vec<Range<u32>>,
     /// Set when nothing compiled so far can be trusted.
@@ -50,7 +50,7 @@ impl Default for Memory {
         let _ = arena.advise_range(memmap2::Advice::HugePage, 0, RAM_BYTES);
         let mut memory = Self {
             arena,
-            code_pages: vec![false; RAM_BYTES >> 12],
+            code_pages: Box::new([false; _]),
             stale: Vec::new(),
             remapped: true,
             tlb: std::array::from_fn(TlbEntry::unused),
@@ -87,6 +87,39 @@ impl Memory {
     #[inline]
     pub fn scratchpad_mut(&mut self) -> &mut [u8] {
         &mut self.arena[layout::SCRATCHPAD..layout::DATA_END]
+    }
+
+    /// `len` bytes at a virtual address, if they are RAM that is mapped at its own address.
+    #[inline(always)]
+    pub fn plain(&self, vaddr: u32, len: usize) -> Option<&[u8]> {
+        let range = self.plain_range(vaddr, len)?;
+        // SAFETY: the window lies in RAM.
+        Some(unsafe { self.arena.get_unchecked(range) })
+    }
+
+    /// As [`Self::plain`], if no code has been compiled from them.
+    #[inline(always)]
+    pub fn plain_data_mut(&mut self, vaddr: u32, len: usize) -> Option<&mut [u8]> {
+        let range = self.plain_range(vaddr, len)?;
+        let has_code = |offset: usize| self.code_pages[(offset >> 12) % (RAM_BYTES >> 12)];
+        if (has_code(range.start) | has_code(range.end) || len > 4096)
+            && self.is_code(range.clone())
+        {
+            return None;
+        }
+        // SAFETY: the window lies in RAM.
+        Some(unsafe { self.arena.get_unchecked_mut(range) })
+    }
+
+    #[cold]
+    fn is_code(&mut self, range: Range<usize>) -> bool {
+        self.code_marks(range).contains(&1)
+    }
+
+    #[inline(always)]
+    fn plain_range(&self, vaddr: u32, len: usize) -> Option<Range<usize>> {
+        let range = vaddr as usize..(vaddr as usize).checked_add(len)?;
+        (vaddr >= self.window.start && range.end <= self.window.end as usize).then_some(range)
     }
 
     /// `N` bytes at an offset that a [`Page`] gave.

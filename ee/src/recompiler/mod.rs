@@ -13,22 +13,26 @@ mod buffer;
 mod host;
 mod idle;
 mod runtime;
+mod sandbox;
 mod thunks;
 mod translate;
+mod traps;
 mod workspace;
 
 use blocks::{Blocks, Records};
 use buffer::Buffer;
 use host::{Assembler, Counter};
-use runtime::Runtime;
-use thunks::{Builder, INDIRECT, LEFT_AT_SITE, Thunks};
+use runtime::{Outside, Runtime};
+use rustc_hash::FxHashMap;
+use thunks::{Builder, INDIRECT, LEFT_AT_SITE, NO_EVENT_POINT, Thunks};
 use translate::Translator;
 use workspace::{Jump, Key, Workspace};
 
 use crate::debug::Traps;
 use crate::interpreter::Next;
 use crate::timing::Residue;
-use crate::{Bus, Core, Place};
+use crate::trap::Left;
+use crate::{Bus, Core, Place, TrapHandler};
 
 /// More than the largest block needs.
 const BLOCK_BYTES: usize = 256 << 10;
@@ -42,6 +46,8 @@ pub struct Recompiler {
     records: Records,
     /// The exit last taken, to be linked if its block is the next to run.
     unlinked: Option<u32>,
+    /// By the address of a trap that has had a shortcut, its place in the workspace.
+    shortcuts: FxHashMap<u32, usize>,
 }
 
 impl Recompiler {
@@ -54,8 +60,8 @@ impl Recompiler {
             && is_x86_feature_detected!("lzcnt");
         let buffer = Buffer::new(code_bytes.min(1 << 30) + 2 * BLOCK_BYTES).filter(|_| capable)?;
         core.memory.remapped = true;
-        let (thunks, blocks, records) = Default::default();
-        Some(Self { buffer, thunks, blocks, records, unlinked: None })
+        let (thunks, blocks, records, shortcuts) = Default::default();
+        Some(Self { buffer, thunks, blocks, records, unlinked: None, shortcuts })
     }
 
     #[cold]
@@ -72,45 +78,28 @@ impl Recompiler {
         self.buffer.append(&builder.asm.finish());
     }
 
-    /// Runs from `regs.pc`, which is neither a delay slot nor a trap, until there is something to
+    /// Runs from `regs.pc`, which is not a delay slot, until there is something to
     /// do or `until` has passed. `None` means that the next instruction is the interpreter's.
     pub fn run(
         &mut self,
         core: &mut Core,
         bus: &mut dyn Bus,
+        handler: &mut dyn TrapHandler,
         traps: &Traps,
         until: u64,
-    ) -> Option<Next> {
+    ) -> Option<Left> {
         let code = self.find(core, traps)?;
         let until = until.min(core.cycle.saturating_add(Counter::MOST_CYCLES));
         runtime::set_counter(core, until, 0, 0);
-        let (issued, records) = (core.issued, &self.records);
-        let next = Next::Instruction;
-        let mut runtime = Runtime { core, bus, records, until, issued, interpreted: 0, next };
-        let left = self.enter(&mut runtime, code);
-        let Runtime { issued, interpreted, mut next, .. } = runtime;
-        if left != LEFT_AT_SITE {
-            next = self.take_exit(core, left, issued);
+        let mut runtime = Runtime::new(core, self, Some(Outside { bus, handler, traps }), until);
+        let exit = runtime.enter(code);
+        let Runtime { issued, interpreted, mut left, .. } = runtime;
+        if exit != LEFT_AT_SITE {
+            left = Left::Before(self.take_exit(core, exit, issued));
         }
         core.stats.interpreted += interpreted;
         core.stats.recompiled += core.issued.wrapping_sub(issued) - interpreted;
-        Some(next)
-    }
-
-    fn enter(&self, runtime: &mut Runtime, code: usize) -> u64 {
-        type Enter = unsafe extern "sysv64" fn(*mut Core, *mut u8, usize) -> u64;
-        let core = runtime.core;
-        // SAFETY: `core` comes from a live exclusive reference. The thunk and the block were
-        // assembled for this core's memory layout and window, as `find` has just checked, and they
-        // touch only the core, its memory, and what `runtime` lends.
-        unsafe {
-            let workspace = Workspace::of(&mut (*core).memory);
-            workspace.runtime = std::ptr::from_mut(runtime) as u64;
-            // No count can be this far from a real one.
-            workspace.idle_mark = i64::from(Counter::INSTRUCTIONS / 2);
-            let enter = std::mem::transmute::<usize, Enter>(self.thunks.enter);
-            enter(core, (*core).memory.base(), code)
-        }
+        Some(left)
     }
 
     /// Returns what follows.
@@ -129,30 +118,52 @@ impl Recompiler {
                 self.unlinked =
                     guesses.learn(workspace.key, &mut self.records.exits, &mut self.buffer);
             }
-            (workspace.key, left as u32, true)
+            let from = left as u32;
+            (workspace.key, from & !NO_EVENT_POINT, from & NO_EVENT_POINT == 0)
         };
-        (core.regs.pc, core.came_from) = (key.pc(), from);
-        core.pipeline.resume(self.records.residue(key.residue()));
-        core.pipeline.set_number(key.residue());
+        core.came_from = from;
+        self.resume(core, key);
         if event_point { Next::EventPoint } else { Next::Instruction }
     }
 
-    /// The block for the core's state, compiled and linked if need be.
+    /// Puts the core where the block for `key` starts.
+    #[inline]
+    fn resume(&self, core: &mut Core, key: Key) {
+        core.regs.pc = key.pc();
+        core.pipeline.resume(self.records.residue(key.residue()));
+        core.pipeline.set_number(key.residue());
+    }
+
+    #[inline]
+    fn key(&mut self, core: &Core) -> Key {
+        let residue = core.pipeline.number();
+        let residue = residue.unwrap_or_else(|| self.records.number(core.pipeline.residue()));
+        Key::new(core.regs.pc, residue, core.cop0.status)
+    }
+
+    #[inline]
+    fn must_flush(&self, core: &Core) -> bool {
+        core.memory.remapped || self.buffer.free() < BLOCK_BYTES || self.blocks.len() > MOST_BLOCKS
+    }
+
+    /// The block for the core's state, after dropping the code that no longer holds.
     #[inline]
     fn find(&mut self, core: &mut Core, traps: &Traps) -> Option<usize> {
-        if core.memory.remapped
-            || self.buffer.free() < BLOCK_BYTES
-            || self.blocks.len() > MOST_BLOCKS
-        {
+        if self.must_flush(core) {
             self.flush(core);
         }
         while let Some(written) = core.memory.stale.pop() {
             let workspace = Workspace::of(&mut core.memory);
+            workspace.close_shortcuts(self.shortcuts.len());
             self.blocks.invalidate(&written, &self.records.exits, &mut self.buffer, workspace);
         }
-        let residue = core.pipeline.number();
-        let residue = residue.unwrap_or_else(|| self.records.number(core.pipeline.residue()));
-        let key = Key::new(core.regs.pc, residue, core.cop0.status);
+        let key = self.key(core);
+        self.block(core, traps, key)
+    }
+
+    /// Compiled and linked if need be.
+    #[inline]
+    fn block(&mut self, core: &mut Core, traps: &Traps, key: Key) -> Option<usize> {
         if self.blocks.get_mut(key).is_none() {
             self.compile(core, traps, key);
         }
@@ -176,7 +187,7 @@ impl Recompiler {
             let asm = Assembler::new(self.buffer.next());
             let translator =
                 Translator::new(asm, core, traps, &self.thunks, &mut self.records, key);
-            let (block, code) = translator.translate();
+            let (block, code) = translator.translate(self.shortcuts.get(&key.pc()).copied());
             self.buffer.append(&code);
             self.blocks.insert(key, block);
             core.stats.blocks_compiled += 1;

@@ -7,36 +7,80 @@
 
 use twinstep_float::{self as float, Flags};
 
+use super::Recompiler;
 use super::blocks::{Records, Site, Step, Vector};
 use super::host::{Counter, FIRST_COPY};
 use super::workspace::{QUOTIENT_BITS, Quotient, Workspace};
+use crate::debug::Traps;
 use crate::decode::Cost;
 use crate::interpreter::{Live, Next};
 use crate::state::Delay;
 use crate::timing::{Issue, cycles};
-use crate::{Bus, Core, Place, Registers};
+use crate::trap::Left;
+use crate::{Bus, Core, Place, Registers, TrapHandler};
+
+/// What a stay can reach, unless it is in the sandbox.
+pub struct Outside<'a> {
+    pub bus: &'a mut dyn Bus,
+    pub handler: &'a mut dyn TrapHandler,
+    pub traps: &'a Traps,
+}
 
 /// One stay in generated code.
 pub struct Runtime<'a> {
     pub core: *mut Core,
-    pub bus: &'a mut dyn Bus,
-    pub records: &'a Records,
+    pub recompiler: &'a mut Recompiler,
+    pub outside: Option<Outside<'a>>,
     /// The stay ends at the first exit from this cycle on, whatever the events.
     pub until: u64,
     /// `core.issued` on entry, and the instructions skipped since.
     pub issued: u64,
     /// Instructions that the interpreter had to run.
     pub interpreted: u64,
-    /// What follows the site that ended the stay.
-    pub next: Next,
+    /// What follows the site or the trap that ended the stay.
+    pub left: Left,
+}
+
+impl<'a> Runtime<'a> {
+    #[inline]
+    pub fn new(
+        core: &'a mut Core,
+        recompiler: &'a mut Recompiler,
+        outside: Option<Outside<'a>>,
+        until: u64,
+    ) -> Self {
+        let (issued, left) = (core.issued, Left::Before(Next::Instruction));
+        Self { core, recompiler, outside, until, issued, interpreted: 0, left }
+    }
+
+    /// `code` is a block that the recompiler has just found for this core.
+    #[inline]
+    pub fn enter(&mut self, code: usize) -> u64 {
+        type Enter = unsafe extern "sysv64" fn(*mut Core, *mut u8, usize) -> u64;
+        let (core, thunk) = (self.core, self.recompiler.thunks.enter);
+        // SAFETY: `core` comes from a live exclusive reference. The thunk and the block were
+        // assembled for this core's memory layout and window, as finding the block has checked, and
+        // they touch only the core, its memory, and what `self` lends.
+        unsafe {
+            let workspace = Workspace::of(&mut (*core).memory);
+            workspace.runtime = std::ptr::from_mut(self) as u64;
+            // No count can be this far from a real one.
+            workspace.idle_mark = i64::from(Counter::INSTRUCTIONS / 2);
+            std::mem::transmute::<usize, Enter>(thunk)(core, (*core).memory.base(), code)
+        }
+    }
 }
 
 /// Measures the counter from the next event. `behind` is how many of the core's cycles the block
 /// has yet to add.
 #[inline]
 pub fn set_counter(core: &mut Core, until: u64, behind: u32, instructions: u32) {
+    set_limit(core, core.next_event().min(until).max(core.cycle), behind, instructions);
+}
+
+#[inline]
+pub fn set_limit(core: &mut Core, limit: u64, behind: u32, instructions: u32) {
     let (cycle, busy) = (core.cycle, core.vu0_busy());
-    let limit = core.next_event().min(until).max(cycle);
     let workspace = Workspace::of(&mut core.memory);
     if workspace.limit != limit {
         workspace.idle_rounds = -1;
@@ -50,7 +94,8 @@ pub fn set_counter(core: &mut Core, until: u64, behind: u32, instructions: u32) 
 pub extern "sysv64" fn run_site(runtime: &mut Runtime, site: u32) -> bool {
     // SAFETY: generated code, the core's only other user, waits in this call with its state saved.
     let core = unsafe { &mut *runtime.core };
-    let site = &runtime.records.sites[site as usize];
+    let records = &runtime.recompiler.records;
+    let site = &records.sites[site as usize];
     let workspace = Workspace::of(&mut core.memory);
     let (counter, jump_target) = (Counter(workspace.counter), workspace.jump_target);
     core.cycle = workspace.limit.wrapping_add_signed(counter.cycles() + i64::from(site.cycles));
@@ -64,21 +109,29 @@ pub extern "sysv64" fn run_site(runtime: &mut Runtime, site: u32) -> bool {
     }
 
     let jump_target = site.target_register.map_or(jump_target, |n| core.regs.get(n.into()) as u32);
+    let delay = site.delay.map(|delay| match delay.cycles {
+        cycles::REGISTER_JUMP => Delay { target: jump_target, ..delay },
+        _ => delay,
+    });
+    let Some(Outside { bus, .. }) = &mut runtime.outside else {
+        // The sandbox's own interpreter takes over, from before the instruction.
+        replay(core, records, site, false);
+        (core.cycle, core.issued, core.delay) =
+            (core.cycle - 1, core.issued.wrapping_sub(1), delay);
+        return false;
+    };
 
     let (i, cost) = (site.instruction, site.instruction.row().cost);
     let steady = cost == Cost::Load
-        && matches!(core.translate(core.address(i)), Some(Place::Io(at)) if runtime.bus.steady(at));
+        && matches!(core.translate(core.address(i)), Some(Place::Io(at)) if bus.steady(at));
     let access = matches!(cost, Cost::Load | Cost::Store | Cost::CopLoad | Cost::CopStore);
     runtime.interpreted += u64::from(!access);
-    let result = core.execute(i, &mut Live { bus: runtime.bus, watchpoints: None });
+    let result = core.execute(i, &mut Live { bus: &mut **bus, watchpoints: None });
     let flagged = site.range_causes_clear && core.regs.fcr31 & Registers::FCR31_RANGE_CAUSES != 0;
     if result.is_err() || flagged || core.memory.remapped || !core.memory.stale.is_empty() {
-        replay(core, runtime.records, site);
-        let target = |delay: Delay| match delay.cycles {
-            cycles::REGISTER_JUMP => Delay { target: jump_target, ..delay },
-            _ => delay,
-        };
-        runtime.next = core.retire::<Live>(result, site.delay.map(target));
+        replay(core, records, site, true);
+        core.pipeline.issue(Issue::of(i));
+        runtime.left = Left::Before(core.retire::<Live>(result, delay));
         return false;
     }
 
@@ -112,34 +165,36 @@ fn refresh_copies(core: &mut Core, site: &Site) {
 pub extern "sysv64" fn pass_events(runtime: &mut Runtime, exit: u32) -> bool {
     // SAFETY: as in `run_site`.
     let core = unsafe { &mut *runtime.core };
-    let exit = &runtime.records.exits[exit as usize];
+    let Some(outside) = &mut runtime.outside else { return false };
+    let records = &runtime.recompiler.records;
+    let exit = &records.exits[exit as usize];
     let workspace = Workspace::of(&mut core.memory);
     let (counter, period) = (Counter(workspace.counter), Counter(workspace.idle_period));
     core.cycle = workspace.limit.wrapping_add_signed(counter.cycles());
     core.regs.pc = exit.key.pc();
     if let Some(number) = exit.idle {
-        let skipped = runtime.records.idle_loops[number as usize].skip(core, period);
+        let skipped = records.idle_loops[number as usize].skip(core, period);
         runtime.issued = runtime.issued.wrapping_add(skipped);
     }
     let in_stay = core.cycle < runtime.until;
     if in_stay && core.cycle >= core.deadline {
-        runtime.bus.pass_events(core);
+        outside.bus.pass_events(core);
     }
     set_counter(core, runtime.until, 0, counter.instructions());
     Workspace::of(&mut core.memory).idle_rounds = -1;
     in_stay && core.cycle < core.next_event() && core.memory.stale.is_empty()
 }
 
-/// Brings the pipeline from the block's entry to just after the site's instruction issued.
-fn replay(core: &mut Core, records: &Records, site: &Site) {
+/// Brings the pipeline from the block's entry to just before the site's instruction.
+fn replay(core: &mut Core, records: &Records, site: &Site, timed: bool) {
     core.pipeline.resume(records.residue(site.entry));
     for step in &records.steps[site.steps.start as usize..site.steps.end as usize] {
         match *step {
-            Step::Issue(issue) => _ = core.pipeline.issue(issue),
+            Step::Issue(issue) if timed => _ = core.pipeline.issue(issue),
+            Step::Issue(_) => {}
             Step::SkippedSlot => core.pipeline.redirect(cycles::SKIPPED_SLOT),
         }
     }
-    core.pipeline.issue(Issue::of(site.instruction));
 }
 
 /// Arithmetic that the host cannot do exactly with its own instructions.

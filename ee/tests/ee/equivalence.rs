@@ -3,6 +3,7 @@
 use twinstep_ee::{Backend, Core, Exit, Status, Timing, disassemble};
 
 use crate::asm::op;
+use crate::handler::{TRAPS, trap_address};
 use crate::random::{POINTERS, Random, START, WORDS, exception_handler, interrupt_handler};
 use crate::rig::{BACKENDS, CODE, DATA, Rig};
 use twinstep_ee::decode::Op;
@@ -44,14 +45,14 @@ fn run_slice(rig: &mut Rig, seed: u64) -> Exit {
         0..3 => rig.ee.core.regs.pc = somewhere,
         3 => rig.ee.core.set_interrupt_lines(true, false),
         4 => rig.bus.steady ^= 1,
-        5 => rig.ee.set_trap(START + 0x2c * random.below(8) as u32, random.one_in(4)),
+        5 => rig.ee.set_trap(trap_address(random.below(TRAPS as usize) as u32), random.one_in(4)),
         6 => _ = rig.ee.step(&mut rig.bus),
         _ => {}
     }
     let cycles = random.pick(&[1, 30, 100, 300, 1500]);
     rig.bus.event_period = random.pick(&[10, 200, cycles, cycles]).min(cycles);
     rig.bus.last_event = rig.ee.core.cycle + cycles;
-    rig.run_for(rig.bus.event_period)
+    rig.run_handled(rig.bus.event_period)
 }
 
 fn difference([plain, fast]: &[Rig; 2]) -> Option<String> {
@@ -81,6 +82,10 @@ fn difference([plain, fast]: &[Rig; 2]) -> Option<String> {
     }
     if a.memory.scratchpad() != b.memory.scratchpad() {
         return Some("the scratchpad".to_owned());
+    }
+    if (plain.handler.log, plain.handler.leaf_calls) != (fast.handler.log, fast.handler.leaf_calls)
+    {
+        return Some("what the trap handler saw".to_owned());
     }
     (plain.hash() != fast.hash()).then(|| "the pipeline, the caches, VU0 or the bus".to_owned())
 }
@@ -124,18 +129,21 @@ fn run_cases(timing: Timing, first_batch: u64) {
     let first_case =
         std::env::var("TWINSTEP_FIRST_CASE").map_or(0, |text| text.parse::<u64>().unwrap());
     let first_batch = first_batch + first_case / BATCH % (1 << 32);
-    let (mut recompiled, mut interpreted, mut skipped) = (0, 0, 0);
+    let (mut recompiled, mut interpreted, mut skipped, mut shortcuts) = (0, 0, 0, 0);
     for batch in 0..cases.div_ceil(BATCH) {
         let [_, fast] = run_batch(first_batch + batch, timing);
         recompiled += fast.ee.core.stats.recompiled;
         interpreted += fast.ee.core.stats.interpreted;
         skipped += fast.ee.core.stats.skipped;
+        shortcuts += fast.handler.shortcuts_taken;
     }
     println!(
-        "{cases} cases: {recompiled} recompiled, {interpreted} interpreted, {skipped} skipped"
+        "{cases} cases: {recompiled} recompiled, {interpreted} interpreted, {skipped} skipped, \
+         {shortcuts} shortcuts"
     );
     if Rig::new(Backend::Recompiler, timing).ee.can_recompile() {
         assert!(recompiled > 2 * interpreted && skipped > 0, "the programs miss the fast paths");
+        assert!(shortcuts > 0 || cases < 1000, "the programs take no shortcut");
     } else {
         println!("skipped the comparison: this host has no recompiler");
     }

@@ -5,6 +5,7 @@ mod debugging;
 mod decoder;
 mod equivalence;
 mod floats;
+mod handler;
 mod random;
 mod recompiler;
 mod rig;

@@ -19,6 +19,10 @@ pub const RA: usize = 31;
 /// The length of a conditional jump.
 const JUMP_BYTES: usize = 6;
 
+const fn fixed_target(branch: Branch) -> u32 {
+    if let Target::Fixed(target) = branch.target { target } else { 0 }
+}
+
 impl Translator<'_> {
     /// Returns whether the straight path goes on after the slot.
     pub(super) fn branch(&mut self, i: Instruction, slot: Instruction, pc: u32) -> bool {
@@ -57,7 +61,8 @@ impl Translator<'_> {
             self.add_step(Step::SkippedSlot);
         } else {
             let at = pc.wrapping_add(4);
-            self.instruction(slot, at, Some(Delay { slot: at, target: 0, cycles: 0 }));
+            let target = fixed_target(branch);
+            self.instruction(slot, at, Some(Delay { slot: at, target, cycles: 0 }));
             self.record(slot);
         }
         true
@@ -90,7 +95,7 @@ impl Translator<'_> {
     /// The taken way. `body` is the length of the straight path up to the branch.
     fn take(&mut self, i: Instruction, branch: Branch, slot: Instruction, pc: u32, body: usize) {
         let at = pc.wrapping_add(4);
-        let target = if let Target::Fixed(target) = branch.target { target } else { 0 };
+        let target = fixed_target(branch);
         self.predict(branch, pc, true);
         self.instruction(slot, at, Some(Delay { slot: at, target, cycles: branch.cycles() }));
         self.path.pipeline.redirect(branch.cycles());

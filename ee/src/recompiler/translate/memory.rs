@@ -12,7 +12,8 @@ use super::registers::{Value, Width, operate};
 use crate::Timing;
 use crate::decode::{Cost, Instruction, Op};
 use crate::recompiler::blocks::Vector;
-use crate::recompiler::host::{Flag, R14, RAX, RCX, RDX, emit};
+use crate::recompiler::host::{Flag, R14, RAX, RCX, RDX, emit, in_workspace};
+use crate::recompiler::workspace::Overwritten;
 
 /// The logarithm of an access's size, and whether it ignores the address's low bits.
 const fn shape(op: Op) -> (u32, bool) {
@@ -42,6 +43,9 @@ impl Translator<'_> {
             return true;
         }
         let Some(at) = self.locate(i, store) else { return false };
+        if store && self.key.is_sandboxed() {
+            self.keep_overwritten(at);
+        }
         let rt = i.rt();
         match i.op {
             op if let Some(width) = plain_load(op) => {
@@ -79,6 +83,28 @@ impl Translator<'_> {
             _ => self.access_part(i, store, at),
         }
         true
+    }
+
+    fn keep_overwritten(&mut self, at: i32) {
+        const LOG: i32 = in_workspace!(overwritten);
+        self.path.known.in_rdx = None;
+        emit!(self
+            ; lea ecx, [rax + at]
+            ; and ecx, -16
+            ; mov rdx, [r14 + in_workspace!(overwritten_bytes)]
+            ; vmovdqa xmm0, [r14 + rcx]
+            ; vmovdqu [r14 + rdx + LOG], xmm0
+            ; mov [r14 + rdx + LOG + std::mem::offset_of!(Overwritten, offset) as i32], ecx
+            ; add rdx, size_of::<Overwritten>() as i32
+            ; mov [r14 + in_workspace!(overwritten_bytes)], rdx
+        );
+    }
+
+    fn translator(&self, store: bool, shift: u32) -> usize {
+        let thunks = self.thunks;
+        let set =
+            if self.key.is_sandboxed() { thunks.translate_in_sandbox } else { thunks.translate };
+        set[usize::from(store)][shift as usize]
     }
 
     fn read_memory(&mut self, op: Op, host: u8, [base, index]: [u8; 2], at: i32) {
@@ -138,7 +164,7 @@ impl Translator<'_> {
 
     /// Loads through the page table, from the offset in the window that `eax` has.
     fn load_by_detour(&mut self, op: Op, host: u8, slow: DynamicLabel, loaded: DynamicLabel) {
-        self.asm.call(self.thunks.translate[0][shape(op).0 as usize]);
+        self.asm.call(self.translator(false, shape(op).0));
         emit!(self; jc =>slow);
         self.read_memory(op, host, [R14, RAX], self.core.memory.window().start as i32);
         emit!(self; jmp =>loaded);
@@ -223,8 +249,7 @@ impl Translator<'_> {
             emit!(self; mov ecx, eax; shr ecx, 2);
         }
         self.check_access(shift, store, true, window.start);
-        let (located, translate) =
-            (self.label_here(), self.thunks.translate[usize::from(store)][shift as usize]);
+        let (located, translate) = (self.label_here(), self.translator(store, shift));
         self.rarely(outside, move |this| {
             this.asm.call(translate);
             emit!(this; jnc =>located; jmp =>slow);

@@ -12,6 +12,7 @@ mod mmi;
 mod multiply;
 mod registers;
 mod runs;
+mod traps;
 mod vector;
 
 use std::ops::Range;
@@ -112,14 +113,18 @@ impl<'a> Translator<'a> {
         }
     }
 
-    pub fn translate(mut self) -> (Block, Vec<u8>) {
+    /// `shortcut` is the place of the one that a trap at the block's address may have.
+    pub fn translate(mut self, shortcut: Option<usize>) -> (Block, Vec<u8>) {
         let start = self.asm.here();
+        if self.has_trap(self.key.pc()) {
+            self.ask_handler(shortcut);
+        }
         self.straight_path();
         self.summands_held = false;
+        let code = (self.path.instructions != 0).then_some(start);
         while let Some(later) = self.taken.pop().or_else(|| self.rare.pop()) {
             later(&mut self);
         }
-        let code = (self.asm.here() != start).then_some(start);
         (Block { code, source: self.source, incoming: Vec::new() }, self.asm.finish())
     }
 
@@ -157,9 +162,16 @@ impl<'a> Translator<'a> {
 
     /// `None` leaves the branch to the interpreter.
     fn delay_slot(&mut self, branch: Instruction, pc: u32) -> Option<Instruction> {
-        let polls_vu1 = matches!(branch.branch(pc)?.condition, Condition::Coprocessor(2, _));
+        let is_outside = match branch.branch(pc)?.condition {
+            Condition::Coprocessor(0, _) => self.key.is_sandboxed(),
+            condition => matches!(condition, Condition::Coprocessor(2, _)),
+        };
         let slot = self.read(pc.wrapping_add(4))?;
-        (self.usable(branch) && !polls_vu1 && !slot.is_branch()).then_some(slot)
+        (self.usable(branch) && !is_outside && !slot.is_branch()).then_some(slot)
+    }
+
+    fn has_trap(&self, pc: u32) -> bool {
+        self.traps.contains(pc) && !self.key.is_sandboxed()
     }
 
     /// The block now depends on this word, even if a trap there keeps it out.
@@ -171,7 +183,7 @@ impl<'a> Translator<'a> {
         let source = &mut self.source[usize::from(pc >> 12 != self.key.pc() >> 12)];
         *source = if Range::is_empty(source) { offset } else { source.start }..offset + 4;
         let word = self.core.memory.read::<4>(offset) as u32;
-        (!self.traps.contains(pc)).then(|| Instruction::decode(word))
+        (pc == self.key.pc() || !self.has_trap(pc)).then(|| Instruction::decode(word))
     }
 
     /// EI and DI have their own rule.
@@ -201,7 +213,8 @@ impl<'a> Translator<'a> {
             self.path.known.in_rdx = None;
             self.look_up_line(pc);
         }
-        self.path.cycles += self.path.pipeline.issue(Issue::of(i));
+        self.path.cycles +=
+            if self.key.is_sandboxed() { 1 } else { self.path.pipeline.issue(Issue::of(i)) };
         self.path.instructions += 1;
     }
 
@@ -245,7 +258,7 @@ impl<'a> Translator<'a> {
         }
         match (i.coprocessor(), cost) {
             (_, Cost::Load | Cost::Store | Cost::CopLoad | Cost::CopStore) => self.access(i),
-            (Some(0), _) => self.system(i),
+            (Some(0), _) => !self.key.is_sandboxed() && self.system(i),
             (Some(1), _) => self.fpu(i),
             (Some(_), _) => self.vector(i),
             (_, Cost::Alu | Cost::Shift | Cost::ConditionalMove) => self.integer(i),
