@@ -99,6 +99,9 @@ pub use twinstep_hle_macros::guest_struct;
 /// or a `&` or `&mut` to a [`Value`] for a pointer that is never null. A reference is to a copy,
 /// whose changes are stored when the twin returns. The result is a [`Scalar`].
 ///
+/// A twin that needs nothing but its arguments should write `_: &mut Guest`. With at most one `&mut`
+/// argument, recompiled code then calls it directly, which costs far less.
+///
 /// The first argument of the attribute is the symbol, mangled or not. The others may be left out:
 ///
 /// | Option | Meaning |
@@ -120,6 +123,7 @@ pub use twinstep_hle_macros::hook;
 pub mod internal {
     pub use crate::cases::bench::{Bench, Plan};
     pub use crate::check::recording::{CaseFile, Recording};
+    pub use crate::live::dispatch::Probe;
     pub use crate::live::engine::HookReport;
     pub use crate::live::profile::{Profile, ProfileLine};
     pub use crate::live::session::Session;
@@ -140,4 +144,5 @@ pub mod __private {
         Argument, Declaration, Name, Parameter, Passing, Twin, declaration,
     };
     pub use crate::api::layout::{Field, Layout, Shape, gaps};
+    pub use crate::api::leaf::{Entries, Leaf, LeafMemory};
 }

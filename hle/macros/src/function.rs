@@ -37,6 +37,8 @@ struct Function {
     name: Ident,
     guest: Ident,
     guest_type: Type,
+    /// The guest is `_`, so the body cannot reach it.
+    ignores_guest: bool,
     parameters: Vec<Parameter>,
     result: TokenStream,
 }
@@ -63,7 +65,15 @@ pub fn hook(options: &HookOptions, item: &ItemFn) -> Result<TokenStream> {
     let Function { name, guest, .. } = &function;
     let (head, call, enter) = (function.head(), function.guest_call(), function.enter());
     let names: Vec<_> = function.parameters.iter().map(|p| &p.name).collect();
-    let body = Signature { ident: format_ident!("__twin"), ..sig.clone() };
+    let mut body = Signature { ident: format_ident!("__twin"), ..sig.clone() };
+    let (leaf, leaf_entry, inline) = if function.is_leaf() {
+        body.inputs = body.inputs.into_iter().skip(1).collect();
+        let leaf = quote!(::core::option::Option::Some(#hle::Entries::of::<#name>()));
+        (leaf, function.leaf(), quote!(#[allow(clippy::inline_always)] #[inline(always)]))
+    } else {
+        (quote!(::core::option::Option::None), quote!(), quote!())
+    };
+    let lent = function.lent(&quote!(#guest));
     let lints = attrs.iter().filter(|attr| attr.path().is_ident("allow"));
     let HookOptions { calls, vu0, aliasing, .. } = options;
     let cycles = options.cycles.as_ref().map_or(quote!(#DEFAULT_CYCLES), |cycles| quote!(#cycles));
@@ -75,6 +85,7 @@ pub fn hook(options: &HookOptions, item: &ItemFn) -> Result<TokenStream> {
     let notes = documentation(attrs);
     let twin = quote!(::core::option::Option::Some(#hle::Twin {
         enter: #name::__enter,
+        leaf: #leaf,
         shape: #shape,
         cycles: #cycles,
         globals: &[#(#globals.__declaration()),*],
@@ -91,7 +102,7 @@ pub fn hook(options: &HookOptions, item: &ItemFn) -> Result<TokenStream> {
         #[inline]
         #vis fn #name #head {
             if #guest.__enters_twin(#hle::declaration::<#name>()) {
-                #name::__twin(#guest, #(#names),*)
+                #name::__twin(#lent #(#names),*)
             } else {
                 #name::original(#guest, #(#names),*)
             }
@@ -99,8 +110,10 @@ pub fn hook(options: &HookOptions, item: &ItemFn) -> Result<TokenStream> {
 
         #marker
 
+        #leaf_entry
+
         impl #name {
-            #(#lints)* #body #block
+            #(#lints)* #inline #body #block
             /// Runs the guest's own code for this function.
             #vis fn original #head { #call }
             #enter
@@ -126,7 +139,12 @@ impl Function {
             ReturnType::Type(_, result) => quote!(#result),
         };
         let name = signature.ident.clone();
-        Ok(Self { name, guest: first.name, guest_type: first.written, parameters, result })
+        let ignores_guest = matches!(
+            signature.inputs.first(),
+            Some(FnArg::Typed(input)) if matches!(*input.pat, Pat::Wild(_))
+        );
+        let (guest, guest_type) = (first.name, first.written);
+        Ok(Self { name, guest, guest_type, ignores_guest, parameters, result })
     }
 
     /// The signature after the name.
@@ -184,22 +202,75 @@ impl Function {
         }
     }
 
-    /// From registers to the twin's typed arguments, and back.
-    fn enter(&self) -> TokenStream {
-        let (before, after) = self.borrowing(&quote!(guest));
-        let passed = self.parameters.iter().enumerate().map(|(index, parameter)| {
+    /// Two `&mut` arguments may overlap, and then only the words that changed may be stored.
+    fn is_leaf(&self) -> bool {
+        self.ignores_guest
+            && self.parameters.iter().filter(|p| p.passing == Passing::InOut).count() <= 1
+    }
+
+    /// The body's first argument, which a leaf's lacks.
+    fn lent(&self, guest: &TokenStream) -> TokenStream {
+        if self.is_leaf() { quote!() } else { quote!(#guest,) }
+    }
+
+    /// The body's other arguments, from their locals.
+    fn passed(&self) -> Vec<TokenStream> {
+        let pass = |(index, parameter): (usize, &Parameter)| {
             let local = local(index);
             match parameter.passing {
                 Passing::Value => quote!(#local),
                 Passing::InOut => quote!(&mut #local),
                 Passing::In | Passing::Text => quote!(&#local),
             }
-        });
+        };
+        self.parameters.iter().enumerate().map(pass).collect()
+    }
+
+    /// As [`Self::enter`], with nothing but memory.
+    fn leaf(&self) -> TokenStream {
+        let hle = quote!(::twinstep_hle::__private);
+        let (name, passed) = (&self.name, self.passed());
+        let (mut reads, mut open, mut store) = (Vec::new(), quote!(), quote!());
+        for (index, Parameter { value, passing, .. }) in self.parameters.iter().enumerate() {
+            let local = local(index);
+            match passing {
+                Passing::Value => reads.push(
+                    quote!(let #local: #value = ::twinstep_hle::Scalar::from_register(raw[#index]);),
+                ),
+                Passing::InOut => {
+                    open = quote! {
+                        let place = memory.open::<#value>(raw[#index])?;
+                        let mut #local = *place;
+                    };
+                    store = quote!(*place = #local;);
+                }
+                _ => reads.push(quote!(let #local: #value = memory.read(raw[#index])?;)),
+            }
+        }
+        quote! {
+            impl #hle::Leaf for #name {
+                #[allow(unused_mut, unused_variables, clippy::inline_always)]
+                #[inline(always)]
+                fn run(mut memory: #hle::LeafMemory<'_>, raw: &[u64; 8]) -> ::core::option::Option<u64> {
+                    #(#reads)*
+                    #open
+                    let result = Self::__twin(#(#passed),*);
+                    #store
+                    ::core::option::Option::Some(::twinstep_hle::Scalar::to_register(result))
+                }
+            }
+        }
+    }
+
+    /// From registers to the twin's typed arguments, and back.
+    fn enter(&self) -> TokenStream {
+        let (before, after) = self.borrowing(&quote!(guest));
+        let (lent, passed) = (self.lent(&quote!(guest)), self.passed());
         quote! {
             #[allow(unused_mut, unused_variables)]
             fn __enter(guest: &mut ::twinstep_hle::Guest<'_>, raw: &[u64; 8]) -> u64 {
                 #(#before)*
-                let result = Self::__twin(guest, #(#passed),*);
+                let result = Self::__twin(#lent #(#passed),*);
                 #(#after)*
                 ::twinstep_hle::Scalar::to_register(result)
             }

@@ -3,6 +3,7 @@
 use super::case::Case;
 use super::guest::Guest;
 use super::layout::Layout;
+use super::leaf::Entries;
 use super::value::Scalar;
 
 /// A function's arguments as registers hold them, in the order of its parameters.
@@ -72,6 +73,7 @@ pub enum Passing {
 #[derive(Debug)]
 pub struct Twin {
     pub enter: fn(&mut Guest<'_>, &Arguments) -> u64,
+    pub leaf: Option<Entries>,
     pub shape: Option<fn(&mut Case<'_>, &mut Arguments)>,
     pub cycles: u32,
     pub globals: &'static [Variable],
@@ -97,8 +99,8 @@ pub enum Argument<'a> {
 
 impl Parameter {
     #[inline]
-    pub(crate) fn is_float(&self) -> bool {
-        self.passing == Passing::Value && self.layout.is_float()
+    pub(crate) const fn is_float(&self) -> bool {
+        matches!(self.passing, Passing::Value) && self.layout.is_float()
     }
 }
 

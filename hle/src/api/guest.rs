@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::ffi::CString;
 use std::ops::{Index, IndexMut};
 
-use twinstep_ee::Core;
+use twinstep_ee::{Core, FastPaths};
 use twinstep_float::F32;
 
 use super::declaration::{Argument, Arguments, Declaration, Name, Twin};
@@ -31,6 +31,7 @@ pub struct Guest<'a> {
     pub(crate) core: &'a mut Core,
     pub(crate) links: &'a Links,
     pub(crate) sandbox: &'a mut Sandbox,
+    fast: FastPaths<'a>,
     accesses: Cell<u32>,
     charged: u64,
 }
@@ -78,7 +79,20 @@ impl Loans {
 impl<'a> Guest<'a> {
     #[inline]
     pub(crate) fn new(core: &'a mut Core, links: &'a Links, sandbox: &'a mut Sandbox) -> Self {
-        Self { core, links, sandbox, accesses: Cell::new(0), charged: 0 }
+        Self {
+            core,
+            links,
+            sandbox,
+            fast: FastPaths::default(),
+            accesses: Cell::new(0),
+            charged: 0,
+        }
+    }
+
+    /// Lets guest callees run recompiled. Their journal is then good only for taking them back.
+    #[inline]
+    pub(crate) fn with_fast_paths(self, fast: FastPaths<'a>) -> Self {
+        Self { fast, ..self }
     }
 
     /// Runs a twin in place of the function at pc. Returns the cycles that it charges.
@@ -276,7 +290,7 @@ impl Guest<'_> {
         abi::set_address(&mut self.core.regs, abi::SP, sp);
         abi::set_address(&mut self.core.regs, abi::RA, RETURN_ADDRESS);
         self.core.regs.pc = entry;
-        self.sandbox.run_function(self.core, true).unwrap_or_else(|stop| stop.raise());
+        self.sandbox.run_callee(self.core, &mut self.fast).unwrap_or_else(|stop| stop.raise());
         let result = abi::result(&self.core.regs, function.result);
         self.core.regs = before;
         for (raw, argument) in raw.iter().zip(arguments) {

@@ -39,7 +39,7 @@ pub struct Field {
 
 impl Layout {
     #[inline]
-    pub(crate) fn is_float(&self) -> bool {
+    pub(crate) const fn is_float(&self) -> bool {
         matches!(self.shape, Shape::Float)
     }
 

@@ -5,6 +5,7 @@ pub mod declaration;
 pub mod game;
 pub mod guest;
 pub mod layout;
+pub mod leaf;
 pub mod pack;
 pub mod value;
 pub mod vector;

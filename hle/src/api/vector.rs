@@ -2,8 +2,8 @@
 
 use std::ops::{Add, Mul, Sub};
 
-use bytemuck::{Pod, Zeroable};
-use twinstep_float::F32;
+use bytemuck::{Pod, Zeroable, cast, cast_ref};
+use twinstep_float::{F32, lanes};
 
 use super::layout::{Field, Layout, Shape};
 use super::value::Value;
@@ -34,12 +34,6 @@ impl Vec4 {
     pub fn dot3(self, other: Self) -> F32 {
         self.x * other.x + self.y * other.y + self.z * other.z
     }
-
-    #[inline]
-    fn zip(self, other: Self, lane: impl Fn(F32, F32) -> F32) -> Self {
-        let Self { x, y, z, w } = other;
-        Self::new(lane(self.x, x), lane(self.y, y), lane(self.z, z), lane(self.w, w))
-    }
 }
 
 macro_rules! lanewise {
@@ -47,9 +41,9 @@ macro_rules! lanewise {
         impl $name for Vec4 {
             type Output = Self;
 
-            #[inline]
+            #[inline(always)]
             fn $method(self, other: Self) -> Self {
-                self.zip(other, F32::$method)
+                cast(lanes::$method(cast_ref(&self), cast_ref(&other)))
             }
         }
     )*};
@@ -60,7 +54,7 @@ lanewise!(Add add, Sub sub, Mul mul);
 impl Mul<F32> for Vec4 {
     type Output = Self;
 
-    #[inline]
+    #[inline(always)]
     fn mul(self, scale: F32) -> Self {
         self * Self::new(scale, scale, scale, scale)
     }
@@ -100,16 +94,9 @@ impl Mat4 {
 impl Mul<Vec4> for Mat4 {
     type Output = Vec4;
 
-    #[inline]
+    #[inline(always)]
     fn mul(self, v: Vec4) -> Vec4 {
-        let [a, b, c, d] = self.0;
-        let lane = |a, b, c, d| sum_of_products([(a, v.x), (b, v.y), (c, v.z), (d, v.w)]);
-        Vec4::new(
-            lane(a.x, b.x, c.x, d.x),
-            lane(a.y, b.y, c.y, d.y),
-            lane(a.z, b.z, c.z, d.z),
-            lane(a.w, b.w, c.w, d.w),
-        )
+        cast(lanes::apply(cast_ref(&self), cast_ref(&v)))
     }
 }
 
@@ -117,9 +104,9 @@ impl Mul<Vec4> for Mat4 {
 impl Mul for Mat4 {
     type Output = Self;
 
-    #[inline]
+    #[inline(always)]
     fn mul(self, other: Self) -> Self {
-        Self(other.0.map(|vector| self * vector))
+        cast(lanes::compose(cast_ref(&self), cast_ref(&other)))
     }
 }
 
@@ -130,9 +117,5 @@ impl Value for Mat4 {
 /// A chain through the accumulator, which stays saturated once it has overflowed.
 #[inline]
 pub(crate) fn sum_of_products<const N: usize>(terms: [(F32, F32); N]) -> F32 {
-    let mut sum = twinstep_float::mul(terms[0].0.to_bits(), terms[0].1.to_bits());
-    for (a, b) in &terms[1..] {
-        sum = twinstep_float::madd(sum.value, sum.overflowed(), a.to_bits(), b.to_bits());
-    }
-    F32::from_bits(sum.value)
+    F32::from_bits(lanes::sum_of_products(terms.map(|(a, b)| (a.to_bits(), b.to_bits()))))
 }

@@ -1,7 +1,7 @@
 //! What happens when the guest reaches a hooked function.
 
 use serde::Serialize;
-use twinstep_ee::Core;
+use twinstep_ee::{Core, FastPaths, Shortcut};
 
 use super::trust::{Action, Mode, Trust};
 use crate::api::guest::Guest;
@@ -41,6 +41,8 @@ pub struct Slot {
     pub trust: Trust,
     /// How many more calls to record.
     pub to_capture: usize,
+    /// Calls may have been made that `trust` has not counted.
+    has_shortcut: bool,
     described: u32,
     obstacle: Option<String>,
 }
@@ -53,6 +55,24 @@ impl Slot {
     pub fn needs_trap(&self) -> bool {
         self.present_mode() != Mode::Off || self.to_capture > 0
     }
+
+    /// Counts the calls that took the hook's shortcut, if it has one for `close` to close.
+    #[inline]
+    pub fn settle(&mut self, close: impl FnOnce() -> u32) {
+        if std::mem::take(&mut self.has_shortcut) {
+            let calls = u64::from(close());
+            self.trust.calls = self.trust.calls.saturating_add(calls);
+            self.trust.native = self.trust.native.saturating_add(calls);
+        }
+    }
+}
+
+/// What has come of a call.
+pub struct Entered {
+    /// The guest is back in the caller. Otherwise it is untouched.
+    pub returned: bool,
+    /// The hook's need of a trap may have changed.
+    pub changed: bool,
 }
 
 #[derive(Default)]
@@ -101,16 +121,16 @@ impl Engine {
         self.bindings.hooks.iter().zip(&self.slots).map(line).collect()
     }
 
-    /// Handles a call of hook `index`, which is resident and at pc. Afterwards the guest is either
-    /// back in the caller or untouched. Returns whether the hook's need of a trap may have changed.
+    /// Handles a call of hook `index`, which is resident and at pc.
     #[inline]
     pub fn enter(
         &mut self,
         index: usize,
         core: &mut Core,
+        fast: FastPaths<'_>,
         frame: u64,
         findings: &mut Findings,
-    ) -> bool {
+    ) -> Entered {
         let (hook, links) = (&self.bindings.hooks[index], &self.bindings.links);
         let (slot, checker) = (&mut self.slots[index], &mut self.checkers[index]);
         checker.sandbox.originals_only = slot.trust.originals_only;
@@ -121,10 +141,10 @@ impl Engine {
             findings.captures.push(Recording::at_frame(recording, frame));
         }
         match slot.trust.enter(slot.present_mode()) {
-            Action::Original => captures,
-            Action::Twin if run_twin(core, links, hook, checker) => {
+            Action::Original => Entered { returned: false, changed: captures },
+            Action::Twin if run_twin(core, fast, links, hook, checker) => {
                 slot.trust.native = slot.trust.native.saturating_add(1);
-                captures
+                Entered { returned: true, changed: captures }
             }
             // If the twin could not finish, comparing tells whether that is its fault.
             Action::Twin | Action::Compare => {
@@ -132,20 +152,47 @@ impl Engine {
                 findings
                     .mismatches
                     .extend(mismatch.map(|found| Mismatch { frame: Some(frame), ..found }));
-                captures || slot.trust.failed
+                Entered { returned: false, changed: captures || slot.trust.failed }
             }
+        }
+    }
+
+    /// Lets generated code call a resident leaf's twin, for as long as `enter` would do just that.
+    #[inline]
+    pub fn offer_shortcut(&mut self, index: usize, core: &mut Core, mut fast: FastPaths<'_>) {
+        let (hook, slot, image) =
+            (&self.bindings.hooks[index], &mut self.slots[index], self.bindings.image());
+        let Some(function) = hook.twin.leaf.and_then(|leaf| leaf.get(image.abi)) else { return };
+        let calls = slot.trust.native_calls_ahead(slot.present_mode());
+        // The call that has just ended may have overwritten the original.
+        if calls > 0 && hook.is_resident(core, image) {
+            let (cycles, relies_on) = (hook.twin.cycles.max(1), &hook.residence(image));
+            fast.open_shortcut(
+                core,
+                hook.address(),
+                &Shortcut { function, cycles, calls, relies_on },
+            );
+            slot.has_shortcut = true;
         }
     }
 }
 
 #[inline]
-fn run_twin(core: &mut Core, links: &Links, hook: &Hook, checker: &mut Checker) -> bool {
+fn run_twin(
+    core: &mut Core,
+    mut fast: FastPaths<'_>,
+    links: &Links,
+    hook: &Hook,
+    checker: &mut Checker,
+) -> bool {
     let sandbox = &mut checker.sandbox;
     let caller = abi::address_in(&core.regs, abi::RA);
     // Nothing is compared, so the declared calls need no log.
     let watched = std::mem::take(&mut sandbox.watched);
     sandbox.begin(core);
-    let ran = Guest::new(core, links, sandbox).run_twin(hook.function, hook.twin);
+    let ran = Guest::new(core, links, sandbox)
+        .with_fast_paths(fast.reborrow())
+        .run_twin(hook.function, hook.twin);
     sandbox.watched = watched;
     let Ok(cycles) = ran else {
         sandbox.rollback(core);

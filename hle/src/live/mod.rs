@@ -1,6 +1,7 @@
 //! Hooks in a running game.
 
 pub mod call;
+pub mod dispatch;
 pub mod engine;
 pub mod profile;
 pub mod session;

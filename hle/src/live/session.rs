@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use twinstep_ee::Core;
 use twinstep_machine::{Event, Machine, Snapshot};
 
+use super::dispatch::{Dispatcher, Probe, StopAtBreakpoints, Trap};
 use super::engine::{Engine, Findings, HookReport};
 use super::trace::{TracedCall, Tracer};
 use super::trust::{Mode, Trust};
@@ -18,15 +19,6 @@ use crate::program::image::{Image, Names};
 use crate::{Error, Pack, Result};
 
 const SECTION: &str = "hooks";
-
-/// Who wants the guest to stop at an address.
-#[derive(Default)]
-struct Trap {
-    /// Several overlays may each have a hook here.
-    hooks: Vec<usize>,
-    traced: bool,
-    breakpoint: bool,
-}
 
 pub struct Session {
     machine: Machine,
@@ -67,49 +59,44 @@ impl Session {
 
     /// As [`Machine::run`]. [`Event::Trap`] means a [breakpoint](Self::set_breakpoint).
     pub fn run(&mut self) -> Event {
+        self.run_probed(&StopAtBreakpoints)
+    }
+
+    /// As [`Self::run`], with `probe` deciding at each breakpoint.
+    pub fn run_probed(&mut self, probe: &dyn Probe) -> Event {
+        self.follow_program();
         loop {
-            let event = self.machine.run();
+            let Self { machine, traps, engine, tracer, findings, .. } = self;
+            let (engine, frame) = (engine.as_mut(), machine.frames());
+            let mut dispatcher =
+                Dispatcher { traps, engine, tracer, findings, probe, frame, must_arm: false };
+            let event = machine.advance(|ee, bus| probe.run(ee, bus, &mut dispatcher));
+            let must_arm = dispatcher.must_arm;
+            if event.is_some() {
+                self.close_shortcuts();
+            }
             self.follow_program();
-            if event != Event::Trap || self.handle_trap() {
-                return event;
+            match event {
+                Some(_) if must_arm => self.arm(),
+                Some(event) => return event,
+                None => {}
             }
         }
     }
 
-    /// As [`Machine::step`]. A twin that runs alone is one step.
+    /// As [`Machine::step`], which passes traps: a step into a hooked function runs its original.
     pub fn step(&mut self) -> Option<Event> {
         let event = self.machine.step();
         self.follow_program();
-        let pc = self.machine.ee.core.regs.pc;
-        match event {
-            Some(Event::Trap) if self.handle_trap() => event,
-            Some(Event::Trap) if self.machine.ee.core.regs.pc == pc => self.machine.step(),
-            Some(Event::Trap) => None,
-            _ => event,
-        }
+        event
     }
 
-    /// Returns whether the trap is a breakpoint. A debugger that stops there sees the original.
-    #[inline]
-    fn handle_trap(&mut self) -> bool {
-        let frame = self.machine.frames();
-        let core = &mut self.machine.ee.core;
-        let Some(trap) = self.traps.get(&core.regs.pc) else { return false };
-        let Some(engine) = self.engine.as_mut().filter(|_| !trap.breakpoint) else {
-            return trap.breakpoint;
-        };
-        if trap.traced {
-            self.tracer.note(core, &engine.bindings, frame);
+    /// No shortcut outlasts a run, so outside one the counts are whole and anything may change.
+    fn close_shortcuts(&mut self) {
+        let Some(Engine { bindings, slots, .. }) = &mut self.engine else { return };
+        for (hook, slot) in bindings.hooks.iter().zip(slots) {
+            slot.settle(|| self.machine.ee.close_shortcut(hook.address()));
         }
-        let is_resident = |&index: &usize| {
-            engine.bindings.hooks[index].is_resident(core, engine.bindings.image())
-        };
-        if let Some(index) = trap.hooks.iter().copied().find(is_resident)
-            && engine.enter(index, core, frame, &mut self.findings)
-        {
-            self.arm();
-        }
-        false
     }
 
     #[inline]
@@ -122,6 +109,7 @@ impl Session {
 
     #[cold]
     fn bind(&mut self) {
+        self.close_shortcuts();
         self.engine = Bindings::of(&self.machine, &self.packs, &self.names).map(Engine::new);
         for (name, mode) in self.modes.clone() {
             self.choose(&name, mode);

@@ -108,6 +108,17 @@ impl Trust {
         }
     }
 
+    /// How many of the next calls [`enter`](Self::enter) is sure to give to the twin.
+    pub fn native_calls_ahead(&self, mode: Mode) -> u32 {
+        match mode {
+            Mode::Native => u32::MAX,
+            Mode::Auto if self.is_trusted() && self.calls >= self.resume_at => {
+                (SPOT_CHECK - 1 - self.calls % SPOT_CHECK) as u32
+            }
+            _ => 0,
+        }
+    }
+
     pub fn passed(&mut self, instructions: u64, new_branch: bool) {
         self.verified = self.verified.saturating_add(1);
         self.instructions = self.instructions.saturating_add(instructions);

@@ -1,5 +1,6 @@
 //! Tying each hook of some packs to a function of a program, or saying why not.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use serde::Serialize;
@@ -68,6 +69,12 @@ impl Hook {
         self.located.overlay.is_none_or(|overlay| image.is_loaded(core, overlay))
             && Span::locate(core, self.address(), self.code.len() as u32)
                 .is_some_and(|span| span.bytes(core) == self.code)
+    }
+
+    /// The addresses that [`is_resident`](Self::is_resident) looks at.
+    pub fn residence(&self, image: &Image) -> [Range<u32>; 2] {
+        let header = self.located.overlay.map_or(0..0, |overlay| image.identity(overlay));
+        [self.address()..self.address().saturating_add(self.code.len() as u32), header]
     }
 
     pub fn is_called(&self, name: &str) -> bool {

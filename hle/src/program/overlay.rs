@@ -1,5 +1,6 @@
 //! A disc's overlays: finding them, and putting one in memory as the game's loader would.
 
+use std::ops::Range;
 use std::sync::OnceLock;
 
 use twinstep_ee::Core;
@@ -67,6 +68,12 @@ impl Image {
         let header = &self.overlays()[overlay].header;
         let magic = u32::from_le_bytes(*b"MWo3");
         read_number(core, header.base, 8) == Some(u64::from(header.id) << 32 | u64::from(magic))
+    }
+
+    /// The addresses that [`is_loaded`](Self::is_loaded) looks at.
+    pub fn identity(&self, overlay: usize) -> Range<u32> {
+        let base = self.overlays()[overlay].header.base;
+        base..base + 8
     }
 
     pub fn loaded_overlays<'a>(&'a self, core: &'a Core) -> impl Iterator<Item = usize> + 'a {

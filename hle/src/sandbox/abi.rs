@@ -38,17 +38,33 @@ impl Abi {
         if is_n32 { Self::N32 } else { Self::Eabi }
     }
 
+    const fn register(self, index: usize, floats_before: usize, is_float: bool) -> Register {
+        let (gpr, fpr) = match self {
+            Self::Eabi => (index - floats_before, floats_before),
+            Self::N32 => (index, index),
+        };
+        if is_float { Register::Fpr(F12 + fpr) } else { Register::Gpr(A0 + gpr) }
+    }
+
     /// The register of each argument, given which are floats.
     #[inline]
     pub fn assign(self, floats: impl Iterator<Item = bool>) -> impl Iterator<Item = Register> {
         floats.enumerate().scan(0, move |floats_before, (index, is_float)| {
-            let (gpr, fpr) = match self {
-                Self::Eabi => (index - *floats_before, *floats_before),
-                Self::N32 => (index, index),
-            };
+            let register = self.register(index, *floats_before, is_float);
             *floats_before += usize::from(is_float);
-            Some(if is_float { Register::Fpr(F12 + fpr) } else { Register::Gpr(A0 + gpr) })
+            Some(register)
         })
+    }
+
+    /// As [`Self::registers`], at compile time.
+    pub const fn plan(self, parameters: &[Parameter]) -> [Option<Register>; 8] {
+        let (mut plan, mut index, mut floats) = ([None; 8], 0, 0);
+        while index < parameters.len() {
+            plan[index] = Some(self.register(index, floats, parameters[index].is_float()));
+            floats += parameters[index].is_float() as usize;
+            index += 1;
+        }
+        plan
     }
 
     #[inline]
@@ -79,7 +95,7 @@ impl Abi {
 
 impl Register {
     #[inline]
-    pub fn of_result(result: &Layout) -> Option<Self> {
+    pub const fn of_result(result: &Layout) -> Option<Self> {
         match result.shape {
             Shape::Nothing => None,
             Shape::Float => Some(Self::Fpr(0)),

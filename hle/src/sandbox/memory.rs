@@ -102,8 +102,16 @@ impl Journal {
         match span.bytes(core) {
             bytes if bytes.len() == 4 => self.bytes.extend_from_slice(&bytes[..4]),
             bytes if bytes.len() == 8 => self.bytes.extend_from_slice(&bytes[..8]),
+            bytes if bytes.len() == 16 => self.bytes.extend_from_slice(&bytes[..16]),
             bytes => self.bytes.extend_from_slice(bytes),
         }
+    }
+
+    /// Keeps what the quadword at `start` held a while ago, and has held since the last note of it.
+    #[inline]
+    pub fn note_earlier(&mut self, start: u32, old: &[u8; 16]) {
+        self.spans.push(Span { start, len: 16 });
+        self.bytes.extend_from_slice(old);
     }
 
     /// Keeps what `span` holds, and lends it for writing.

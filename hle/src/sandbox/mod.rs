@@ -12,7 +12,7 @@ pub mod stop;
 use std::cell::RefCell;
 use std::ops::Range;
 
-use twinstep_ee::{Core, CpuState, Observer, Place, Vu0State};
+use twinstep_ee::{Core, CpuState, FastPaths, Journalist, Observer, Place, Vu0Registers, Vu0State};
 
 use abi::Abi;
 use callee::{CallLog, Stub, Watched};
@@ -72,6 +72,8 @@ pub struct Sandbox {
     has_cpu: bool,
     vu0: Box<Vu0State>,
     has_vu0: bool,
+    /// From before `vu0` was saved, if that has happened.
+    vu0_registers: Option<Vu0Registers>,
 }
 
 impl Sandbox {
@@ -87,6 +89,7 @@ impl Sandbox {
         self.lowest_sp = self.entry_sp;
         self.budget = BUDGET;
         (self.has_cpu, self.has_vu0, self.nested) = (false, false, false);
+        self.vu0_registers = None;
         self.calls.clear();
         self.loans.clear();
         self.turns.clear();
@@ -107,6 +110,9 @@ impl Sandbox {
         }
         if self.has_vu0 {
             core.restore_vu0(&self.vu0);
+        }
+        if let Some(registers) = &self.vu0_registers {
+            core.vu0.regs.clone_from(registers);
         }
     }
 
@@ -208,6 +214,23 @@ impl Sandbox {
             || self.watched.iter().any(|watched| watched.address == address)
     }
 
+    /// Runs the guest function at pc, which a twin calls, until it returns to [`RETURN_ADDRESS`].
+    #[inline]
+    pub fn run_callee(&mut self, core: &mut Core, fast: &mut FastPaths<'_>) -> Result<(), Stop> {
+        if self.timed || !self.stubs.is_empty() || !self.watched.is_empty() {
+            return self.run_function(core, true);
+        }
+        let sp = abi::address_in(&core.regs, abi::SP);
+        while (core.regs.pc, abi::address_in(&core.regs, abi::SP)) != (RETURN_ADDRESS, sp) {
+            let mut budget = self.budget;
+            let mut watcher = Watcher::<false> { sandbox: self, returns: [RETURN_ADDRESS; 2] };
+            let exit = fast.run_sandboxed(core, &mut budget, &mut watcher);
+            self.budget = budget;
+            Stop::from_exit(exit, core.regs.pc)?;
+        }
+        Ok(())
+    }
+
     /// Runs the guest function at pc until it returns to ra. A stub or a watch applies to that
     /// function itself only if it is a `callee`.
     #[inline]
@@ -306,5 +329,21 @@ impl<const TIMED: bool> Observer for Watcher<'_, TIMED> {
     #[inline]
     fn jump(&mut self, _: u32, target: u32) -> bool {
         self.returns.contains(&target) || self.sandbox.intercepts(target)
+    }
+}
+
+impl Journalist for Watcher<'_, false> {
+    #[inline]
+    fn overwritten(&mut self, place: Place, old: &[u8; 16]) {
+        if let Some(span) = Span::at(place, 16) {
+            self.sandbox.journal.note_earlier(span.start, old);
+        }
+    }
+
+    #[inline]
+    fn vu0_registers(&mut self, core: &Core) {
+        if !self.sandbox.has_vu0 {
+            self.sandbox.vu0_registers.get_or_insert_with(|| core.vu0.regs.clone());
+        }
     }
 }

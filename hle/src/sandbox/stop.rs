@@ -114,8 +114,15 @@ pub fn catch<R>(twin: impl FnOnce() -> R) -> Result<R, Stop> {
             _ => others(info),
         }));
     });
+    let result = quietly(twin);
+    result.map_err(|cause| cause.downcast().map_or_else(|_| Stop::Panic(LAST_PANIC.take()), |s| *s))
+}
+
+/// The core of [`catch`], once that has been used.
+#[inline(always)]
+pub fn quietly<R>(twin: impl FnOnce() -> R) -> std::thread::Result<R> {
     let outer = IN_TWIN.replace(true);
     let result = panic::catch_unwind(AssertUnwindSafe(twin));
     IN_TWIN.set(outer);
-    result.map_err(|cause| cause.downcast().map_or_else(|_| Stop::Panic(LAST_PANIC.take()), |s| *s))
+    result
 }

@@ -6,8 +6,8 @@ use twinstep_machine::{Backend, Event, Options};
 
 use crate::demo;
 use crate::tiny::{
-    self, A0, NOP, RETURN, S0, SYSCALL, T0, V0, V1, addiu, addu, bnez, j, jal, jalr, lui, lw,
-    piece, sw,
+    self, A0, A1, A2, NOP, RETURN, S0, SYSCALL, T0, V0, V1, addiu, addu, bnez, j, jal, jalr, lui,
+    lw, piece, sw,
 };
 
 const TOTAL: Global<u32> = Global::new("total");
@@ -122,6 +122,52 @@ fn events_inside_a_verified_call_raise_no_alarm() {
     });
     assert_eq!(off.0, verified.0);
     assert_eq!((verified.1.calls, verified.1.verified), (50, 50));
+}
+
+/// An alarm wakes a more urgent thread, which makes the same call while the first is in it.
+#[test]
+fn a_thread_switch_inside_a_verified_call_raises_no_alarm() {
+    let kernel = |number| [addiu(V1, 0, number), SYSCALL];
+    let (get_thread_id, change_priority, create, start) = (0x2f, 0x29, 0x20, 0x22);
+    let (set_alarm, sleep, wake_from_handler) = (0x18, 0x32, -0x34);
+    let main = [
+        &kernel(get_thread_id)[..],
+        &[addu(A0, V0, 0), addiu(A1, 0, 100)],
+        &kernel(change_priority),
+        &[lui(A0, 0x10), addiu(A0, A0, 0x500)],
+        &kernel(create),
+        &[addu(A0, V0, 0)],
+        &kernel(start),
+        &[j(piece(2)), NOP],
+    ];
+    // The total is read long before it is stored, so a call in between is lost.
+    let slow = [&ADD[..2], &[lui(V1, 1), addiu(V1, V1, -1), bnez(V1, -2), NOP], &ADD[2..]];
+    let calling = [&BY_JAL[..], &[j(piece(2)), NOP]];
+    let urgent = [
+        &kernel(get_thread_id)[..],
+        &[addu(A2, V0, 0), addiu(A0, 0, 25), lui(A1, 0x10), addiu(A1, A1, 0x400)],
+        &kernel(set_alarm),
+        &kernel(sleep),
+        &BY_JAL,
+        &[j(piece(3)), NOP],
+    ];
+    let alarm = [&[addu(A0, A2, 0)][..], &kernel(wake_from_handler), &[RETURN, NOP]];
+    let thread = [&[0, piece(3), 0x20_0000, 0x1000, 0, 10][..]];
+    let pieces = [&main[..], &slow, &calling, &urgent, &alarm, &thread].map(<[_]>::concat);
+    let program = tiny::program(&pieces.each_ref().map(Vec::as_slice));
+
+    let [off, verified] = [Mode::Off, Mode::Verify].map(|mode| {
+        let pack = Pack::new("tiny").hook::<add>();
+        let mut session = tiny::session(&program, pack, NAMES, &Options::default());
+        session.set_mode("add", mode).unwrap();
+        demo::play(&mut session, 2);
+        let total = session.read("total").unwrap().as_u64().unwrap();
+        (demo::hashes(&mut session), total, session.hooks().remove(0))
+    });
+    let (hashes, total, report) = verified;
+    assert_eq!((hashes, report.verified), (off.0, report.calls), "{report:?}");
+    // Two calls may be under way.
+    assert!(total > 5 && report.calls > total + 2 + 3, "{total} of {report:?}");
 }
 
 #[test]

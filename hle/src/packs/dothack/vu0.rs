@@ -147,9 +147,9 @@ fn sine_and_cosine(angle: F32) -> (F32, F32) {
     let is_negative = angle < ZERO;
     let t = if is_negative { HALF_PI + angle } else { HALF_PI - angle };
     let square = t * t;
-    let cosine = (1..).zip(SERIES).fold(ZERO + t, |sum, (squares, coefficient)| {
-        sum + (0..squares).fold(F32::from_bits(coefficient) * t, |term, _| term * square)
-    });
+    let cubic = bytemuck::cast::<_, Vec4>(SERIES) * t * square;
+    let fifth = cubic * square;
+    let cosine = ZERO + t + cubic.x + fifth.y + fifth.z * square + fifth.w * square * square;
     let magnitude = (F32::ONE - cosine * cosine).sqrt();
     (if is_negative { ZERO - magnitude } else { magnitude }, cosine)
 }

@@ -1,5 +1,7 @@
 //! Water that shows the picture behind it.
 
+use std::sync::LazyLock;
+
 use super::world::length;
 use super::{float, real};
 use crate::{Case, F32, Global, Guest, Mat4, Ptr, Vec4, guest_fn, guest_struct, hook};
@@ -83,22 +85,52 @@ pub fn water_uv(g: &mut Guest, object: Ptr<Object>, eye: &Vec4, reach: F32) -> b
     }
     let (mesh, unit) = (g[g[model].mmat], g[model].scale / real(4096.0));
     let screen = g[g[SYSTEM_LAYER].view].world_to_screen;
-    let vertices = g.slice(mesh.xyz, mesh.count.max(0) as usize).to_vec();
-    for (st, vertex) in g.slice_mut(mesh.st, vertices.len()).iter_mut().zip(&vertices) {
-        let [x, y, z] = vertex.map(|coordinate| float(coordinate.into()) * unit);
-        let clip = screen * (world * Vec4::new(x, y, z, F32::ONE));
-        let q = F32::ONE / clip.w;
-        *st = [texel(clip.x * q, 1792.0, 512.0), texel(clip.y * q, 1824.0, 448.0)];
+    let project = |vertex: &[i16; 3]| {
+        let [x, y, z] = vertex.map(|coordinate| float(coordinate.into()));
+        screen * (world * Vec4 { w: F32::ONE, ..Vec4::new(x, y, z, F32::ZERO) * unit })
+    };
+    let mut places: Vec<_> =
+        g.slice(mesh.xyz, mesh.count.max(0) as usize).iter().map(project).collect();
+    // Each reciprocal waits for a large table. In a loop of their own, the waits overlap.
+    for place in &mut places {
+        place.w = F32::ONE / place.w;
     }
-    g.charge(200 * vertices.len() as u32);
+    let (across, down) = (&*ACROSS, &*DOWN);
+    for (st, place) in g.slice_mut(mesh.st, places.len()).iter_mut().zip(&places) {
+        *st = [across.texel(place.x * place.w), down.texel(place.y * place.w)];
+    }
+    g.charge(200 * places.len() as u32);
     true
 }
 
-/// From a GS coordinate, by way of whole pixels, to 256ths of the picture.
-#[inline]
-fn texel(coordinate: F32, first_pixel: f32, pixels: f32) -> u16 {
-    let pixel = float(coordinate.to_fixed::<4>() / 16);
-    to_unsigned(real(256.0) * ((pixel - real(first_pixel)) / real(pixels))) as u16
+static ACROSS: LazyLock<Axis> = LazyLock::new(|| Axis::new(1792.0, 512.0));
+static DOWN: LazyLock<Axis> = LazyLock::new(|| Axis::new(1824.0, 448.0));
+
+/// The picture along x or y, in the GS's pixels.
+struct Axis {
+    first_pixel: F32,
+    pixels: F32,
+    /// For each pixel that the GS has.
+    texels: Vec<u16>,
+}
+
+impl Axis {
+    fn new(first_pixel: f32, pixels: f32) -> Self {
+        let axis =
+            Self { first_pixel: real(first_pixel), pixels: real(pixels), texels: Vec::new() };
+        Self { texels: (0..4096).map(|pixel| axis.work_out(pixel)).collect(), ..axis }
+    }
+
+    /// From a GS coordinate, by way of whole pixels, to 256ths of the picture.
+    #[inline]
+    fn texel(&self, coordinate: F32) -> u16 {
+        let pixel = coordinate.to_fixed::<4>() / 16;
+        self.texels.get(pixel as usize).copied().unwrap_or_else(|| self.work_out(pixel))
+    }
+
+    fn work_out(&self, pixel: i32) -> u16 {
+        to_unsigned(real(256.0) * ((float(pixel) - self.first_pixel) / self.pixels)) as u16
+    }
 }
 
 fn pools(case: &mut Case, object: &mut Ptr<Object>, eye: &mut Vec4, reach: &mut F32) {

@@ -1,0 +1,121 @@
+//! The short ways of a native call: a leaf that generated code calls, and callees that run
+//! recompiled. The interpreter has neither, so it is the reference.
+
+use twinstep_hle::internal::{CALLS_TO_TRUST, HookReport, Mode};
+use twinstep_hle::{Global, Guest, Pack, guest_fn, hook};
+use twinstep_machine::{Backend, Event, Options};
+
+use crate::demo;
+use crate::tiny::{
+    self, A0, NOP, RETURN, S0, SYSCALL, T0, V0, V1, addiu, addu, bnez, j, jal, lui, lw, piece, sw,
+};
+
+const TOTAL: Global<u32> = Global::new("total");
+const NAMES: &[(&str, u32)] = &[("bump", piece(1)), ("helper", piece(2)), ("total", piece(8))];
+const CALLS: u64 = 1000;
+/// `*a0 += 1`.
+const BUMP: [u32; 4] = [lw(V0, A0, 0), addiu(V0, V0, 1), RETURN, sw(V0, A0, 0)];
+
+#[guest_fn("helper")]
+fn helper(g: &mut Guest);
+
+#[hook("bump")]
+fn bump(_: &mut Guest, number: &mut u32) {
+    *number = number.wrapping_add(1);
+}
+
+#[hook("bump")]
+fn bump_twice(_: &mut Guest, number: &mut u32) {
+    *number += 2;
+}
+
+#[hook("bump")]
+fn panics_at_300(_: &mut Guest, number: &mut u32) {
+    *number += 1;
+    assert_ne!(*number, 300);
+}
+
+#[hook("bump", uses(TOTAL, helper))]
+fn bump_by_helper(g: &mut Guest, _number: u32) {
+    helper(g);
+}
+
+/// Runs `body` a thousand times on both back ends, and returns `total`.
+fn run(body: &[u32], helper: &[u32], pack: &Pack, mode: Mode) -> (u64, HookReport) {
+    let back = -(body.len() as i16) - 2;
+    let end = [addiu(S0, S0, -1), bnez(S0, back), NOP, j(piece(3)), NOP];
+    let main = [&[addiu(S0, 0, CALLS as i16)], body, &end].concat();
+    let program = tiny::program(&[&main, &BUMP, helper, &[j(piece(3)), NOP]]);
+    let [fast, plain] = [Backend::Recompiler, Backend::Interpreter].map(|backend| {
+        let options = Options { backend, ..Options::default() };
+        let mut session = tiny::session(&program, pack.clone(), NAMES, &options);
+        session.set_mode("bump", mode).unwrap();
+        assert_eq!(session.run(), Event::Frame);
+        let total = session.read("total").unwrap().as_u64().unwrap();
+        ((total, session.hooks().remove(0)), demo::hashes(&mut session))
+    });
+    assert_eq!(fast, plain);
+    fast.0
+}
+
+/// `bump(high << 16 | low)`.
+const fn call(high: u32, low: i16) -> [u32; 3] {
+    [lui(A0, high), jal(piece(1)), addiu(A0, A0, low)]
+}
+
+const ON_TOTAL: [u32; 3] = call(0x10, 0x800);
+
+#[test]
+fn every_call_of_a_leaf_is_counted_and_auto_still_checks() {
+    let pack = Pack::new("tiny").hook::<bump>();
+    let (total, report) = run(&ON_TOTAL, &[], &pack, Mode::Native);
+    assert_eq!((total, report.calls, report.native), (CALLS, CALLS, CALLS));
+    let (total, report) = run(&ON_TOTAL, &[], &pack, Mode::Auto);
+    let verified = CALLS_TO_TRUST + CALLS / 61 - CALLS_TO_TRUST / 61;
+    assert_eq!((total, report.verified, report.native), (CALLS, verified, CALLS - verified));
+}
+
+#[test]
+fn a_leaf_reaches_memory_through_a_mirror() {
+    let pack = Pack::new("tiny").hook::<bump_twice>();
+    assert_eq!(run(&call(0x2010, 0x800), &[], &pack, Mode::Native).0, 2 * CALLS);
+}
+
+#[test]
+fn a_leaf_that_stores_into_code_changes_what_runs() {
+    // Each call raises the helper's constant, and `total` adds those up.
+    let sum = [addiu(V0, 0, 0), lui(T0, 0x10), lw(V1, T0, 0x800), addu(V1, V1, V0)];
+    let helper = [&sum[..], &[RETURN, sw(V1, T0, 0x800)]].concat();
+    let body = [&call(0x10, 0x200)[..], &[jal(piece(2)), NOP]].concat();
+    let (total, report) = run(&body, &helper, &Pack::new("tiny").hook::<bump>(), Mode::Native);
+    assert_eq!((total, report.native), (CALLS * (CALLS + 1) / 2, CALLS));
+}
+
+#[test]
+fn a_leaf_ends_when_its_original_is_patched() {
+    // Halfway, a NOP goes over the original's store, which no compiled block need have reached.
+    let patch = [addiu(V0, S0, -500), bnez(V0, 2), lui(T0, 0x10), sw(0, T0, 0x10c)];
+    let pack = Pack::new("tiny").hook::<bump_twice>();
+    let (total, report) = run(&[&patch[..], &ON_TOTAL].concat(), &[], &pack, Mode::Native);
+    assert_eq!((total, report.calls), (2 * 500, 500));
+}
+
+#[test]
+fn a_leaf_that_panics_leaves_the_call_to_the_original() {
+    let pack = Pack::new("tiny").hook::<panics_at_300>();
+    let (total, report) = run(&ON_TOTAL, &[], &pack, Mode::Native);
+    assert_eq!((total, report.native, report.mismatches), (CALLS, CALLS - 1, 1));
+}
+
+#[test]
+fn what_a_callee_has_done_stays_or_is_taken_back_whole() {
+    const QMTC2_V0_VF1: u32 = 0x48a2_0800;
+    let work =
+        [lui(T0, 0x10), lw(V0, T0, 0x800), addiu(V0, V0, 7), sw(V0, T0, 0x800), QMTC2_V0_VF1];
+    let pack = Pack::new("tiny").hook::<bump_by_helper>();
+    let returns = [&work[..], &[RETURN, NOP]].concat();
+    assert_eq!(run(&ON_TOTAL, &returns, &pack, Mode::Native).0, 7 * CALLS);
+    let leaves = [&work[..], &[SYSCALL, RETURN, NOP]].concat();
+    let (total, report) = run(&ON_TOTAL, &leaves, &pack, Mode::Native);
+    assert_eq!((total, report.native), (CALLS, 0));
+}
