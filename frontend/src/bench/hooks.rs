@@ -1,55 +1,81 @@
 //! Host time inside the hooked functions of the heavy town: recompiled, and native.
 //!
-//! Drawing would drown it, so each outermost call is timed by itself, between a breakpoint on the
-//! call and one on its return. A site's median leaves out the calls that an event fell into.
+//! Drawing would drown it, so each outermost call is timed by itself in the running game, from
+//! before the caller's `jal` to the instruction that it returns to. The clock is read from inside
+//! generated code. What a reading costs is measured in the same run, across one instruction after
+//! each return, and taken off.
 
 use std::collections::BTreeMap;
-use std::time::Instant;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, ensure};
+use twinstep_ee::{Flow, flow};
 use twinstep_hle::internal::{Mode, Session};
-use twinstep_machine::Event;
 
 use super::Figures;
+use super::stopwatch::{Moment, read_clock};
 
-const MOST_FRAMES: u32 = 20;
+const MOST_FRAMES: u32 = 40;
+/// Loading a state drops the compiled code, so these frames are not timed.
+const WARMING_FRAMES: u32 = 8;
 /// A call and its delay slot.
 const CALL_BYTES: u32 = 8;
-/// A function is listed by itself from this share of the recompiled time.
+/// A function is listed by itself from this share of either side's time.
 const LISTED_SHARE: f64 = 0.03;
+/// A time this far above four times its site's median is the host's doing.
+const DISTURBED_NANOSECONDS: f64 = 20_000.0;
+
+/// Nanoseconds, by function.
+type Times<'a> = BTreeMap<&'a str, f64>;
 
 /// `session` is in the town.
 pub fn compare(session: &mut Session, runs: u32, frames: u32, figures: &mut Figures) -> Result<()> {
     let (start, frames) = (session.snapshot(), frames.min(MOST_FRAMES));
-    let sites = call_sites(session, frames)?;
+    let sites = call_sites(session, WARMING_FRAMES + frames)?;
     for &site in sites.keys() {
-        session.set_breakpoint(site, true);
-        session.set_breakpoint(site - CALL_BYTES, true);
+        let is_plain = |address| {
+            let mut word = [0; 4];
+            session.machine().ee.core.read_bytes(address, &mut word).is_ok()
+                && flow(u32::from_le_bytes(word), address) == Flow::Next
+        };
+        // A reading just before the one that counts brings the clock's own code into the cache.
+        let (call, before) = (site - CALL_BYTES, site - CALL_BYTES - 4);
+        let before = (is_plain(before) && is_plain(before - 4)).then_some(before);
+        let after = is_plain(site).then_some(site + 4);
+        for address in [before, Some(call), Some(site), after].into_iter().flatten() {
+            session.set_breakpoint(address, true);
+        }
     }
     let mut pairs = Vec::new();
     for _ in 0..runs {
         let mut time = |mode| {
             session.restore(&start)?;
             session.set_mode("all", mode)?;
-            seconds_by_function(session, &sites, frames)
+            read_clock(session, WARMING_FRAMES)?;
+            times(&read_clock(session, frames)?, &sites)
         };
         pairs.push((time(Mode::Off)?, time(Mode::Native)?));
     }
-    let sum = |times: &BTreeMap<&str, f64>| times.values().sum::<f64>();
-    let a_frame = |times| 1000.0 * sum(times) / f64::from(frames);
-    figures.add("hooks, recompiled", "ms a frame", pairs.iter().map(|(off, _)| a_frame(off)));
-    figures.add("hooks, native", "ms a frame", pairs.iter().map(|(_, native)| a_frame(native)));
+    let sum = |times: &Times| times.values().sum::<f64>();
+    let a_frame = |times| sum(times) / 1000.0 / f64::from(frames);
+    let unit = "microseconds a frame";
+    figures.add("hooks, recompiled", unit, pairs.iter().map(|(off, _)| a_frame(off)));
+    figures.add("hooks, native", unit, pairs.iter().map(|(_, native)| a_frame(native)));
     let unit = "times as fast when native";
     figures.add(
         "all hooked functions",
         unit,
         pairs.iter().map(|(off, native)| sum(off) / sum(native)),
     );
-    let Some((first, _)) = pairs.first() else { return Ok(()) };
-    for (name, _) in first.iter().filter(|&(_, &seconds)| seconds > LISTED_SHARE * sum(first)) {
+    let Some((off, native)) = pairs.first() else { return Ok(()) };
+    let weighs = |times: &Times, name: &str| {
+        times.get(name).is_some_and(|&time| time > LISTED_SHARE * sum(times))
+    };
+    for name in off.keys().filter(|name| weighs(off, name) || weighs(native, name)) {
         let ratios =
             pairs.iter().filter_map(|(off, native)| Some(off.get(name)? / native.get(name)?));
         figures.add(name, unit, ratios);
+        let shares = pairs.iter().filter_map(|(_, it)| Some(100.0 * it.get(name)? / sum(it)));
+        figures.add(name, "% of the native time", shares);
     }
     Ok(())
 }
@@ -66,48 +92,61 @@ fn call_sites(session: &mut Session, frames: u32) -> Result<BTreeMap<u32, String
     Ok(calls.into_iter().map(|call| (call.return_address, call.function)).collect())
 }
 
-fn seconds_by_function<'a>(
-    session: &mut Session,
-    sites: &'a BTreeMap<u32, String>,
-    mut frames: u32,
-) -> Result<BTreeMap<&'a str, f64>> {
-    // The time from each stop to the next, by where the two are.
-    let mut legs = BTreeMap::<(u32, u32), Vec<f64>>::new();
-    let mut calls = BTreeMap::<u32, Vec<(f64, u32)>>::new();
-    let (mut last, mut open) = (0, None::<(u32, f64, u32)>);
-    while frames > 0 {
-        let start = Instant::now();
-        let event = session.run();
-        let seconds = start.elapsed().as_secs_f64();
-        let pc = session.machine().ee.core.regs.pc;
-        open = open.map(|(site, sum, stops)| (site, sum + seconds, stops + 1));
-        match event {
-            Event::Stopped(stop) => bail!("the demo stopped: {stop:?}"),
-            Event::Trap => {
-                legs.entry((std::mem::replace(&mut last, pc), pc)).or_default().push(seconds);
-            }
-            _ => {
-                frames -= 1;
-                continue;
-            }
-        }
-        if let Some((site, sum, stops)) = open.take_if(|(site, ..)| *site == pc) {
-            calls.entry(site).or_default().push((sum, stops));
-        }
-        open = open.or(sites.contains_key(&(pc + CALL_BYTES)).then_some((pc + CALL_BYTES, 0.0, 0)));
-    }
-    // What a stop costs by itself is about the shortest leg, which is a few instructions long.
-    let stop = legs.into_values().map(median).fold(f64::MAX, f64::min);
-    let mut totals = BTreeMap::new();
-    for (site, calls) in calls {
-        let own = calls.iter().map(|&(seconds, stops)| seconds - stop * f64::from(stops)).collect();
-        *totals.entry(sites[&site].as_str()).or_default() +=
-            median(own).max(0.0) * calls.len() as f64;
-    }
-    Ok(totals)
+/// A call or a single instruction, by the time that the EE ran in it.
+#[derive(Clone, Copy, Default)]
+struct Lap {
+    nanoseconds: f64,
+    readings: f64,
+    interrupted: bool,
 }
 
-fn median(mut values: Vec<f64>) -> f64 {
-    values.sort_by(f64::total_cmp);
-    values[values.len() / 2]
+#[derive(Default)]
+struct Laps {
+    /// By the address that they return to.
+    calls: BTreeMap<u32, Vec<Lap>>,
+    empty: Vec<Lap>,
+}
+
+fn laps(moments: &[(Moment, f64)], sites: &BTreeMap<u32, String>) -> Laps {
+    let (mut laps, mut open, mut returned_to) = (Laps::default(), None::<(u32, Lap)>, None);
+    for &(moment, nanoseconds) in moments {
+        if let Some((_, lap)) = open.as_mut().filter(|_| !matches!(moment, Moment::Resumed)) {
+            lap.nanoseconds += nanoseconds;
+            lap.readings += 1.0;
+            lap.interrupted |= matches!(moment, Moment::LeftProgram);
+        }
+        let after = returned_to.take();
+        let Moment::At(address) = moment else { continue };
+        if after == Some(address - 4) {
+            laps.empty.push(Lap { nanoseconds, readings: 1.0, interrupted: false });
+        }
+        if let Some((site, lap)) = open.take_if(|(site, _)| *site == address) {
+            laps.calls.entry(site).or_default().push(lap);
+            returned_to = Some(site);
+        }
+        let site = address + CALL_BYTES;
+        open = open.or(sites.contains_key(&site).then_some((site, Lap::default())));
+    }
+    laps
+}
+
+fn times<'a>(moments: &[(Moment, f64)], sites: &'a BTreeMap<u32, String>) -> Result<Times<'a>> {
+    let Laps { calls, empty } = laps(moments, sites);
+    ensure!(!empty.is_empty(), "no hooked function was called: use more frames");
+    let (reading, mut times) = (mean(&empty, 0.0), Times::new());
+    for (site, laps) in calls {
+        *times.entry(sites[&site].as_str()).or_default() +=
+            mean(&laps, reading) * laps.len() as f64;
+    }
+    Ok(times)
+}
+
+/// Of the laps that nothing disturbed. A median would hide the slow cases, and the clock is coarse.
+fn mean(laps: &[Lap], reading: f64) -> f64 {
+    let own = |lap: &Lap| lap.nanoseconds - reading * lap.readings;
+    let mut times: Vec<_> = laps.iter().filter(|lap| !lap.interrupted).map(own).collect();
+    times.sort_by(f64::total_cmp);
+    let Some(&median) = times.get(times.len() / 2) else { return 0.0 };
+    times.retain(|&time| time <= 4.0 * median.max(0.0) + DISTURBED_NANOSECONDS);
+    times.iter().sum::<f64>() / times.len() as f64
 }

@@ -3,6 +3,7 @@
 mod demo;
 mod files;
 mod hooks;
+mod stopwatch;
 
 use std::path::PathBuf;
 

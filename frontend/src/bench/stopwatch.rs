@@ -1,0 +1,95 @@
+//! Reads the host's clock at each breakpoint without stopping, and whenever the rest of the machine
+//! has its turn.
+
+use std::cell::RefCell;
+use std::time::Instant;
+
+use anyhow::{Result, bail};
+use twinstep_ee::{Bus, Core, Ee, Exit, TrapHandler, Vu};
+use twinstep_hle::internal::{Probe, Session};
+use twinstep_machine::Event;
+
+#[derive(Clone, Copy)]
+pub enum Moment {
+    At(u32),
+    Resumed,
+    Paused,
+    /// The kernel has been entered, by an interrupt or a system call.
+    LeftProgram,
+}
+
+/// The moments of some frames, each with the nanoseconds since the one before.
+pub fn read_clock(session: &mut Session, frames: u32) -> Result<Vec<(Moment, f64)>> {
+    // One buffer serves every frame, so that no reading waits for new memory.
+    let (mut readings, mut moments) = (Readings::default(), Vec::new());
+    for _ in 0..frames {
+        if let Event::Stopped(stop) = session.run_probed(&readings) {
+            bail!("the demo stopped: {stop:?}");
+        }
+        let pairs = readings.0.get_mut().windows(2);
+        moments.extend(pairs.map(|it| (it[1].0, (it[1].1 - it[0].1).as_nanos() as f64)));
+        readings.0.get_mut().clear();
+    }
+    Ok(moments)
+}
+
+#[derive(Default)]
+struct Readings(RefCell<Vec<(Moment, Instant)>>);
+
+impl Readings {
+    fn note(&self, moment: Moment) {
+        self.0.borrow_mut().push((moment, Instant::now()));
+    }
+}
+
+impl Probe for Readings {
+    fn breakpoint(&self, address: u32) -> bool {
+        self.note(Moment::At(address));
+        false
+    }
+
+    fn run(&self, ee: &mut Ee, bus: &mut dyn Bus, handler: &mut dyn TrapHandler) -> Exit {
+        self.note(Moment::Resumed);
+        let exit = ee.run_with(&mut TimedBus { bus, readings: self }, handler);
+        self.note(if exit == Exit::Deadline { Moment::Paused } else { Moment::LeftProgram });
+        exit
+    }
+}
+
+/// Events that are taken without leaving the EE pause the clock too.
+struct TimedBus<'a> {
+    bus: &'a mut dyn Bus,
+    readings: &'a Readings,
+}
+
+impl Bus for TimedBus<'_> {
+    fn pass_events(&mut self, core: &mut Core) {
+        self.readings.note(Moment::Paused);
+        self.bus.pass_events(core);
+        self.readings.note(Moment::Resumed);
+    }
+
+    fn read(&mut self, core: &mut Core, paddr: u32, bytes: u32) -> u128 {
+        self.bus.read(core, paddr, bytes)
+    }
+
+    fn write(&mut self, core: &mut Core, paddr: u32, bytes: u32, value: u128) {
+        self.bus.write(core, paddr, bytes, value);
+    }
+
+    fn steady(&self, paddr: u32) -> bool {
+        self.bus.steady(paddr)
+    }
+
+    fn vu1(&mut self) -> &mut Vu {
+        self.bus.vu1()
+    }
+
+    fn catch_up_vu1(&mut self, core: &mut Core) {
+        self.bus.catch_up_vu1(core);
+    }
+
+    fn start_vu1(&mut self, core: &mut Core, pair_index: u32) {
+        self.bus.start_vu1(core, pair_index);
+    }
+}
