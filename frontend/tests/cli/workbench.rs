@@ -64,6 +64,20 @@ fn whole_runs_are_compared_frame_by_frame() {
     rig.run(&format!("{whole} --frames 3 --each waterUVModifi2")).expect(0);
 }
 
+/// The originals read this table and their twins do not, so only one side's models are bent.
+#[test]
+fn whole_runs_that_part_name_the_frame_and_the_place() {
+    let rig = Rig::in_town();
+    rig.write("bend.txt", "0 write sineCoefficients+12:f32 = -0.25\n");
+    let whole = "diff demo --load-state town.state --input bend.txt --frames 12";
+    rig.run(&format!("{whole} --json d.json")).expect(1).says("the runs part at frame");
+    let report = rig.json("d.json");
+    assert!(report["passed"] == false && report["parting"]["place"] == "the picture's hash");
+    assert_eq!(report["parting"]["frame"], report["frames"].as_u64().unwrap() + 1);
+    let watched = rig.run(&format!("{whole} --watch lensFlare.eff[0]->pos")).expect(1);
+    watched.says("the runs part at frame 2").says("lensFlare.eff[0]->pos[0]: off ");
+}
+
 #[test]
 fn call_and_types_answer_on_standard_output() {
     let rig = Rig::new();
