@@ -1,6 +1,6 @@
 //! Random programs give the same state and cycles on the recompiler as on the interpreter.
 
-use twinstep_ee::{Backend, Core, Exit, Status, Timing, disassemble};
+use twinstep_ee::{Backend, Core, Exit, Place, Status, Timing, disassemble};
 
 use crate::asm::op;
 use crate::handler::{TRAPS, trap_address};
@@ -14,6 +14,10 @@ const SLICES: usize = 8;
 
 fn set_up(rig: &mut Rig, seed: u64, program: &[u32]) {
     let mut random = Random(seed);
+    // The last program may have unmapped itself.
+    if [START, CODE, DATA].into_iter().any(|at| rig.ee.core.translate(at) != Some(Place::Ram(at))) {
+        rig.ee.core.map_like_kernel();
+    }
     rig.write(START, program);
     rig.write(0x8000_0000, &exception_handler());
     rig.write(0x8000_0180, &exception_handler());

@@ -32,7 +32,8 @@ fn scramble(vu: &mut Vu, seed: u64, wildness: u32) {
 
 fn random_programs(unit: Unit, count: u64) {
     let mut twins = Twins::new(unit);
-    for seed in 0..count {
+    let first = std::env::var("TWINSTEP_FIRST_CASE").map_or(0, |case| case.parse().unwrap());
+    for seed in first..first + count {
         let mut random = Random(seed << 1 | unit as u64);
         let wildness = [2, 20, 1000][random.below(3) as usize];
         let length = if random.one_in(50) { 300 } else { 4 + random.below(40) };
