@@ -29,7 +29,7 @@ pub extern "sysv64" fn run_trap(runtime: &mut Runtime, key: Key) -> u64 {
     (workspace.stack, workspace.runtime, workspace.idle_rounds) = (stay.0, stay.1, -1);
 
     // A return in generated code can become an event point, so it needs one with nothing to do.
-    let can_return = workspace.counter < 0 && core.regs.pc != key.pc();
+    let can_return = workspace.counter < 0 && core.regs.pc != key.pc() && core.delay.is_none();
     match answer {
         _ if core.memory.remapped || !core.memory.stale.is_empty() => {}
         Answer::Pass => return PASSED,
