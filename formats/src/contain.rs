@@ -1,4 +1,4 @@
-//! Calling other crates' parsers, some of which panic on damaged input.
+//! Calling code that may panic on damaged input, as some of other crates' parsers do.
 
 use std::cell::Cell;
 use std::panic::{self, AssertUnwindSafe};
@@ -10,7 +10,7 @@ thread_local! {
 
 /// `None` if `work` panics. The caller reports that in its own words, so the panic prints nothing;
 /// every other panic goes to the hook that was there before.
-pub(crate) fn contain<T>(work: impl FnOnce() -> T) -> Option<T> {
+pub fn contain<T>(work: impl FnOnce() -> T) -> Option<T> {
     static HOOK: Once = Once::new();
     if !std::thread::panicking() {
         HOOK.call_once(|| {

@@ -22,6 +22,7 @@ mod symbol_file;
 mod symbols;
 mod text;
 
+pub use contain::contain;
 pub use debug_info::DebugInfo;
 pub use demangle::{demangle, plain_name};
 pub use disc::{BootConfig, Date, Disc, Entry, ImageFormat, SECTOR_BYTES, VideoMode};

@@ -14,6 +14,7 @@ mod scheduler;
 mod snapshot;
 mod state;
 mod timers;
+mod vetting;
 mod video;
 
 pub use debug::{Activity, IopDebugger, Processor, Unit, peek_iop, poke_iop};

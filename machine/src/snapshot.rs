@@ -31,13 +31,15 @@ pub struct Snapshot {
     /// Sections that are not compressed yet. They take the place of any of the same name.
     plain: BTreeMap<String, Vec<u8>>,
     pub(crate) spare: Buffers,
+    /// It was read from a file, so anything may be in it.
+    pub(crate) is_foreign: bool,
 }
 
 /// Memory that one snapshot leaves for the next. Most of a snapshot's time goes to fresh pages.
 #[derive(Clone, Debug, Default)]
 pub struct Buffers(BTreeMap<String, Vec<u8>>);
 
-fn damaged(cause: impl std::fmt::Display) -> Error {
+pub(crate) fn damaged(cause: impl std::fmt::Display) -> Error {
     Error::State(format!("the save state is damaged ({cause})"))
 }
 
@@ -71,7 +73,7 @@ impl Snapshot {
         self.unpack(name)?.map(read).transpose()
     }
 
-    fn unpack(&self, name: &str) -> Result<Option<Cow<'_, [u8]>>> {
+    pub(crate) fn unpack(&self, name: &str) -> Result<Option<Cow<'_, [u8]>>> {
         if let Some(plain) = self.plain.get(name) {
             return Ok(Some(plain.into()));
         }
@@ -123,6 +125,7 @@ impl Snapshot {
         if header[12..] != xxh3_64(body).to_le_bytes() {
             return Err(damaged("its checksum is wrong"));
         }
-        Ok(Self { sections: rmp_serde::from_slice(body).map_err(damaged)?, ..Self::default() })
+        let sections = rmp_serde::from_slice(body).map_err(damaged)?;
+        Ok(Self { sections, is_foreign: true, ..Self::default() })
     }
 }

@@ -45,6 +45,13 @@ impl Machine {
     /// Cards that the user inserted keep their contents: going back in time never loses a save.
     /// The EE's traps and watchpoints stay set.
     pub fn restore(&mut self, snapshot: &Snapshot) -> Result<()> {
+        if snapshot.is_foreign {
+            self.vet(snapshot)?;
+        }
+        self.take_on(snapshot)
+    }
+
+    pub(crate) fn take_on(&mut self, snapshot: &Snapshot) -> Result<()> {
         let identity: Identity = snapshot.require("program")?;
         if identity.fingerprint != self.program.fingerprint() {
             let other = identity.boot_path;

@@ -1,0 +1,117 @@
+//! Refusing a save state that has the right checksum and wrong contents.
+//!
+//! A state has hundreds of fields, and the chips trust them. Those that could make a frame last for
+//! ever, take all memory or index out of bounds are held to limits here. For the rest, the state has
+//! to last for a frame on a spare machine, where a panic costs nothing.
+
+use std::ops::RangeInclusive;
+
+use rmpv::ValueRef;
+use tracing::subscriber::{NoSubscriber, with_default};
+use twinstep_support::{EE_CYCLES_PER_IOP_CYCLE, EE_HZ};
+
+use crate::snapshot::damaged;
+use crate::{Backend, Machine, Options, Result, Snapshot};
+
+/// How far a clock may be from the EE's. One native call can charge up to 15 seconds.
+const DRIFT: u64 = 16 * EE_HZ;
+
+enum Limit {
+    Within(RangeInclusive<u64>),
+    /// A clock that keeps up with the EE's, and counts in units of this many cycles.
+    Clock(u64),
+    /// An EE clock that keeps up only while the field at this path is true.
+    ClockWhile(&'static str),
+    NotOverdue,
+}
+
+/// A `*` stands for every element. Fields are never renamed, so these paths hold for every format.
+const LIMITS: &[(&str, Limit)] = &[
+    ("ee.cycle", Limit::Within(0..=1 << 56)),
+    ("ee.vu0.cycle", Limit::ClockWhile("ee.vu0.running")),
+    ("board.vu1.cycle", Limit::ClockWhile("board.vu1.running")),
+    ("board.scheduler.times.0", Limit::Clock(1)),
+    ("board.scheduler.times.*", Limit::NotOverdue),
+    ("board.beam.field_start", Limit::Clock(1)),
+    ("board.beam.frames", Limit::Within(0..=1 << 40)),
+    ("board.beam.half_lines_before", Limit::Within(0..=1 << 52)),
+    ("board.beam.video.cycles_per_field", Limit::Within(EE_HZ / 200..=EE_HZ / 20)),
+    ("board.beam.video.half_lines_per_field", Limit::Within(400..=4000)),
+    ("board.beam.video.blank_half_lines", Limit::Within(1..=399)),
+    ("board.vif0.word", Limit::Within(0..=3)),
+    ("board.vif1.word", Limit::Within(0..=3)),
+    ("board.iop.cycle", Limit::Clock(EE_CYCLES_PER_IOP_CYCLE)),
+    ("board.iop.sound_cycle", Limit::Clock(EE_CYCLES_PER_IOP_CYCLE)),
+    ("board.iop.sio2.cards.*.pages", Limit::Within(1 << 14..=1 << 18)),
+];
+
+fn find<'a>(value: &'a ValueRef<'a>, path: &str) -> Vec<&'a ValueRef<'a>> {
+    if path.is_empty() {
+        return vec![value];
+    }
+    let (step, rest) = path.split_once('.').unwrap_or((path, ""));
+    let parts: Vec<_> = match value {
+        ValueRef::Array(all) if step == "*" => all.iter().collect(),
+        ValueRef::Array(all) => {
+            step.parse().ok().and_then(|at: usize| all.get(at)).into_iter().collect()
+        }
+        ValueRef::Map(all) => {
+            all.iter().filter(|(key, _)| *key == step.into()).map(|(_, value)| value).collect()
+        }
+        _ => Vec::new(),
+    };
+    parts.into_iter().flat_map(|part| find(part, rest)).collect()
+}
+
+fn check_limits(snapshot: &Snapshot) -> Result<()> {
+    const SECTIONS: [&str; 2] = ["ee", "board"];
+    let (ee, board) = (snapshot.unpack(SECTIONS[0])?, snapshot.unpack(SECTIONS[1])?);
+    let mut sections = Vec::new();
+    for (name, bytes) in SECTIONS.into_iter().zip([&ee, &board]) {
+        let value = rmpv::decode::read_value_ref(&mut bytes.as_deref().unwrap_or_default());
+        sections.push((name.into(), value.map_err(damaged)?));
+    }
+    let state = ValueRef::Map(sections);
+    let numbers = |path| find(&state, path).into_iter().filter_map(ValueRef::as_u64);
+    let now = numbers("ee.cycle").next().unwrap_or(0);
+    let (earliest, latest) = (now.saturating_sub(DRIFT), now.saturating_add(DRIFT));
+    for (path, limit) in LIMITS {
+        let allowed = match *limit {
+            Limit::Within(ref range) => range.clone(),
+            Limit::Clock(unit) => earliest / unit..=latest / unit,
+            Limit::ClockWhile(flag) if find(&state, flag) == [&ValueRef::Boolean(false)] => {
+                0..=latest
+            }
+            Limit::ClockWhile(_) => earliest..=latest,
+            Limit::NotOverdue => earliest..=u64::MAX,
+        };
+        if let Some(wrong) = numbers(path).find(|number| !allowed.contains(number)) {
+            return Err(damaged(format_args!("`{path}` cannot be {wrong}")));
+        }
+        // Only a card may be missing. A struct written without its names would otherwise slip by.
+        if numbers(path).next().is_none() && !path.contains("cards") {
+            return Err(damaged(format_args!("`{path}` is missing")));
+        }
+    }
+    Ok(())
+}
+
+impl Machine {
+    /// The spare machine has no `host:` and none of the user's cards, so its frame leaves no trace.
+    /// It interprets, since a panic cannot unwind through recompiled code.
+    pub(crate) fn vet(&self, snapshot: &Snapshot) -> Result<()> {
+        let options =
+            Options { backend: Backend::Interpreter, workers: 0, ..self.options().clone() };
+        let trial = || {
+            let mut spare = Self::boot(&self.program, &options)?;
+            spare.board.host.folder = None;
+            spare.take_on(snapshot)?;
+            check_limits(snapshot)?;
+            spare.run();
+            _ = (spare.diagnosis(), spare.picture());
+            Ok(())
+        };
+        let outcome = with_default(NoSubscriber::new(), || twinstep_formats::contain(trial));
+        outcome.unwrap_or_else(|| Err(damaged("its parts do not fit together")))
+    }
+}
