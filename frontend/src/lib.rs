@@ -12,6 +12,10 @@ mod bench;
 mod conform;
 mod debug;
 mod driver;
+#[cfg(fuzzing)]
+pub mod exercise;
+#[cfg(all(test, not(fuzzing)))]
+mod exercise;
 #[cfg_attr(not(feature = "window"), expect(dead_code, reason = "most is for the window"))]
 mod folders;
 mod input;

@@ -10,7 +10,7 @@ mod kick;
 mod pipeline;
 mod recompiler;
 mod registers;
-#[cfg(test)]
+#[cfg(any(test, fuzzing))]
 mod tests;
 mod unit;
 pub mod vif;
@@ -18,4 +18,6 @@ pub mod vif;
 pub use disassemble::{disassemble, disassemble_macro};
 pub use kick::{Kicked, NoPort, Port};
 pub use registers::{FlagSet, Registers, Vector};
+#[cfg(fuzzing)]
+pub use tests::equivalence::vu_code;
 pub use unit::{Unit, Vu};

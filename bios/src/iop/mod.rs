@@ -26,7 +26,7 @@ mod sif;
 mod step;
 mod sys;
 mod sysmem;
-#[cfg(test)]
+#[cfg(any(test, fuzzing))]
 mod tests;
 mod threads;
 mod timrman;
@@ -41,6 +41,8 @@ use twinstep_support::Unknowns;
 use crate::host::Host;
 use step::Step;
 use sys::Sys;
+#[cfg(fuzzing)]
+pub use tests::exercise::{card, iop_calls, iop_code};
 
 /// Assumed cost of a kernel call that only keeps books.
 const CALL_CYCLES: u64 = 24;

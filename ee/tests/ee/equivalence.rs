@@ -94,7 +94,7 @@ fn difference([plain, fast]: &[Rig; 2]) -> Option<String> {
     (plain.hash() != fast.hash()).then(|| "the pipeline, the caches, VU0 or the bus".to_owned())
 }
 
-fn run_batch(batch: u64, timing: Timing) -> [Rig; 2] {
+pub fn fenced_rigs(timing: Timing) -> [Rig; 2] {
     let mut rigs = BACKENDS.map(|backend| Rig::new(backend, timing));
     // A jump into empty RAM soon meets a fence.
     for fence in (0x8_0000..0x200_0000).step_by(1 << 18).chain([CODE + 0x400, DATA + 0x2200]) {
@@ -102,28 +102,41 @@ fn run_batch(batch: u64, timing: Timing) -> [Rig; 2] {
             rig.write(fence, &[op(Op::Break, [])]);
         }
     }
+    rigs
+}
+
+/// Each five bytes of `edits`, which the fuzzer gives, are a place in the program and the bits to
+/// flip there.
+pub fn run_case(rigs: &mut [Rig; 2], case: u64, edits: &[u8]) {
+    let mut random = Random(case);
+    let (mut program, seed) = (random.program(), random.next());
+    for &[at, a, b, c, d] in edits.as_chunks().0 {
+        program[usize::from(at) % WORDS] ^= u32::from_le_bytes([a, b, c, d]);
+    }
+    for rig in &mut *rigs {
+        set_up(rig, seed, &program);
+    }
+    for slice in 0..SLICES {
+        let (seed, from) = (random.next(), rigs[0].ee.core.regs.pc);
+        let exits = rigs.each_mut().map(|rig| run_slice(rig, seed));
+        let exits = (exits[0] != exits[1]).then(|| format!("the exits {exits:?}"));
+        if let Some(what) = difference(rigs).or(exits) {
+            let listing = program.iter().zip((START..).step_by(4));
+            let listing: Vec<_> =
+                listing.map(|(&word, pc)| format!("{pc:x} {}", disassemble(word, pc))).collect();
+            panic!(
+                "{}\ncase {case}, slice {slice}, from {from:x}: they differ in {what}",
+                listing.join("\n")
+            );
+        }
+    }
+}
+
+fn run_batch(batch: u64, timing: Timing) -> [Rig; 2] {
+    let mut rigs = fenced_rigs(timing);
     rigs[1].ee.set_code_limit(if batch % 4 == 3 { 0 } else { 32 << 20 });
     for case in batch * BATCH..(batch + 1) * BATCH {
-        let mut random = Random(case);
-        let (program, seed) = (random.program(), random.next());
-        for rig in &mut rigs {
-            set_up(rig, seed, &program);
-        }
-        for slice in 0..SLICES {
-            let (seed, from) = (random.next(), rigs[0].ee.core.regs.pc);
-            let exits = rigs.each_mut().map(|rig| run_slice(rig, seed));
-            let exits = (exits[0] != exits[1]).then(|| format!("the exits {exits:?}"));
-            if let Some(what) = difference(&rigs).or(exits) {
-                let listing = program.iter().zip((START..).step_by(4));
-                let listing: Vec<_> = listing
-                    .map(|(&word, pc)| format!("{pc:x} {}", disassemble(word, pc)))
-                    .collect();
-                panic!(
-                    "{}\ncase {case}, slice {slice}, from {from:x}: they differ in {what}",
-                    listing.join("\n")
-                );
-            }
-        }
+        run_case(&mut rigs, case, &[]);
     }
     rigs
 }

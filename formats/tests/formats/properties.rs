@@ -1,8 +1,13 @@
 //! Sound files, spoilt at random.
 
+use std::any::type_name;
+use std::hash::BuildHasher;
+use std::path::Path;
+
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::TestRunner;
+use rustc_hash::FxBuildHasher;
 use twinstep_formats::Disc;
 
 use crate::{build, debug_info, discs, exercise, installed, patches, run, symbol_files};
@@ -12,7 +17,19 @@ fn config() -> ProptestConfig {
     ProptestConfig { cases, failure_persistence: None, ..ProptestConfig::default() }
 }
 
-fn spoil(seeds: &[&[u8]], exercise: fn(&[u8])) {
+/// With `TWINSTEP_SEEDS=FOLDER`, leaves the sound files there for the fuzzer of `exercise`.
+fn sow<F>(seeds: &[&[u8]], _exercise: &F) {
+    let Some(folder) = std::env::var_os("TWINSTEP_SEEDS") else { return };
+    let folder = Path::new(&folder).join(type_name::<F>().rsplit("::").next().unwrap());
+    std::fs::create_dir_all(&folder).unwrap();
+    for seed in seeds {
+        let hash = FxBuildHasher.hash_one(seed);
+        std::fs::write(folder.join(format!("seed-{hash:016x}")), seed).unwrap();
+    }
+}
+
+fn spoil(seeds: &[&[u8]], exercise: impl Fn(&[u8])) {
+    sow(seeds, &exercise);
     // Structure lies where an image is not zero, and in headers.
     let places = |seed: &&[u8]| -> Vec<usize> {
         (0..seed.len()).filter(|&at| at < 128 || seed[at - 3..=at] != [0; 4]).collect()

@@ -2,7 +2,7 @@
 //! and take connections from this computer only.
 
 mod gdb;
-mod pine;
+pub mod pine;
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;

@@ -1,7 +1,7 @@
 //! Everything that reaches a running guest from outside: a player, a script, and their recording.
 
 pub mod pad;
-mod parse;
+pub mod parse;
 mod recorder;
 mod script;
 #[cfg(test)]

@@ -105,9 +105,6 @@ proptest! {
     fn any_text_is_read_or_refused_with_its_line(
         text in "((\\+?[0-9]{1,21}|pad2|press|stick|left|write|call|hook|for|clock|x|all|=|\"|\\[|#|-1|.)[ \n]?){0,20}",
     ) {
-        match parse(&text) {
-            Ok((_, steps)) => prop_assert!(steps.is_sorted_by_key(|step| step.frame)),
-            Err((line, _)) => prop_assert!((1..=text.lines().count()).contains(&line)),
-        }
+        crate::exercise::script(text.as_bytes());
     }
 }

@@ -100,6 +100,14 @@ impl Settings {
     }
 }
 
+/// Whatever is accepted can be saved and read again. The property test and the fuzzer share this.
+#[cfg(any(test, fuzzing))]
+pub fn exercise(text: &str) {
+    if let Ok(settings) = Settings::parse(text) {
+        Settings::parse(&toml::to_string(&settings).unwrap()).unwrap();
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
@@ -144,9 +152,7 @@ mod tests {
     proptest! {
         #[test]
         fn whatever_is_accepted_can_be_saved(at in 0..SAMPLE.len(), junk in ".{0,6}") {
-            if let Ok(settings) = Settings::parse(&[&SAMPLE[..at], &junk, &SAMPLE[at..]].concat()) {
-                prop_assert!(Settings::parse(&toml::to_string(&settings).unwrap()).is_ok());
-            }
+            exercise(&[&SAMPLE[..at], &junk, &SAMPLE[at..]].concat());
         }
     }
 }

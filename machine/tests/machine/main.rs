@@ -2,6 +2,7 @@
 
 mod asm;
 mod demo;
+mod exercise;
 mod hostile;
 mod kernel;
 mod released;

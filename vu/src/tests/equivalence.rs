@@ -30,37 +30,55 @@ fn scramble(vu: &mut Vu, seed: u64, wildness: u32) {
     (vu.top, vu.itop) = (random.word() as u16, random.word() as u16);
 }
 
+/// Each five bytes of `edits` are a place in the program and the bits to flip there.
+fn random_program(twins: &mut Twins, unit: Unit, seed: u64, edits: &[u8]) {
+    let mut random = Random(seed << 1 | unit as u64);
+    let wildness = [2, 20, 1000][random.below(3) as usize];
+    let length = if random.one_in(50) { 300 } else { 4 + random.below(40) };
+    let mut program = random.program(unit, length, wildness);
+    for &[at, a, b, c, d] in edits.as_chunks().0 {
+        let halves: &mut [u32] = bytemuck::cast_slice_mut(&mut program);
+        halves[usize::from(at) % halves.len()] ^= u32::from_le_bytes([a, b, c, d]);
+    }
+    let pairs = unit.memory_bytes() as u32 / 8;
+    let origin = [0, 0, 250, pairs - 7][random.below(4) as usize];
+    twins.load(origin as usize, &program);
+    twins.outside = Default::default();
+    // The second round finds the spans compiled and linked.
+    for round in 0..2 {
+        twins.both(|vu| {
+            scramble(vu, seed + round, wildness);
+            vu.start(Some(origin), 0);
+        });
+        for _ in 0..4 {
+            let busy = random.one_in(6);
+            twins.outside.iter_mut().for_each(|outside| outside.busy = busy);
+            let until = twins.units[0].cycle + 1 + random.below(150) as u64;
+            if let Err(difference) = twins.try_run(until) {
+                let listing: Vec<_> = (origin..)
+                    .zip(&program)
+                    .map(|(index, &word)| format!("{index:3x} {}", disassemble(word, index)))
+                    .collect();
+                panic!("seed {seed}, {difference}\n{}", listing.join("\n"));
+            }
+        }
+    }
+}
+
+/// The fuzzer's case: a seed, then edits.
+#[cfg(fuzzing)]
+pub fn vu_code(bytes: &[u8]) {
+    let Some((seed, edits)) = bytes.split_first_chunk() else { return };
+    let seed = u32::from_le_bytes(*seed);
+    let unit = [Unit::Vu0, Unit::Vu1][seed as usize % 2];
+    random_program(&mut Twins::new(unit), unit, seed.into(), edits);
+}
+
 fn random_programs(unit: Unit, count: u64) {
     let mut twins = Twins::new(unit);
     let first = std::env::var("TWINSTEP_FIRST_CASE").map_or(0, |case| case.parse().unwrap());
     for seed in first..first + count {
-        let mut random = Random(seed << 1 | unit as u64);
-        let wildness = [2, 20, 1000][random.below(3) as usize];
-        let length = if random.one_in(50) { 300 } else { 4 + random.below(40) };
-        let program = random.program(unit, length, wildness);
-        let pairs = unit.memory_bytes() as u32 / 8;
-        let origin = [0, 0, 250, pairs - 7][random.below(4) as usize];
-        twins.load(origin as usize, &program);
-        twins.outside = Default::default();
-        // The second round finds the spans compiled and linked.
-        for round in 0..2 {
-            twins.both(|vu| {
-                scramble(vu, seed + round, wildness);
-                vu.start(Some(origin), 0);
-            });
-            for _ in 0..4 {
-                let busy = random.one_in(6);
-                twins.outside.iter_mut().for_each(|outside| outside.busy = busy);
-                let until = twins.units[0].cycle + 1 + random.below(150) as u64;
-                if let Err(difference) = twins.try_run(until) {
-                    let listing: Vec<_> = (origin..)
-                        .zip(&program)
-                        .map(|(index, &word)| format!("{index:3x} {}", disassemble(word, index)))
-                        .collect();
-                    panic!("seed {seed}, {difference}\n{}", listing.join("\n"));
-                }
-            }
-        }
+        random_program(&mut twins, unit, seed, &[]);
     }
     let fast = &twins.units[1];
     assert!(!host_recompiles() || fast.interpreted < fast.instructions / 2);

@@ -1,8 +1,11 @@
 //! Tests of the vector units. Each program runs on both back ends, which must agree.
 
+// The fuzzer uses the twins and none of the tests.
+#![cfg_attr(fuzzing, allow(dead_code, unused_imports))]
+
 mod assemble;
 mod control;
-mod equivalence;
+pub mod equivalence;
 mod floats;
 mod pipeline;
 mod random;

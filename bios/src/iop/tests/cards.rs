@@ -1,6 +1,5 @@
 //! MCMAN and MCSERV.
 
-use proptest::prelude::*;
 use twinstep_iop::Card;
 
 use super::ee::request;
@@ -153,28 +152,26 @@ fn the_card_is_also_a_file_device() {
     assert_eq!(rig.string(entry + 40), "note");
 }
 
-proptest! {
-    #![proptest_config(ProptestConfig { cases: 24, failure_persistence: None, ..Default::default() })]
-
-    #[test]
-    fn a_damaged_card_gives_errors_and_no_more(
-        damage in prop::collection::vec((prop::sample::select(vec![0, 16, 18, 82, 83, 84, 85, 86, 88]), 0..22usize, prop_oneof![0..6u32, 0x8000_0000..0x8000_0006u32, any::<u32>()]), 1..8),
-    ) {
-        let mut rig = ready();
-        named(&mut rig, OPEN, "/D", 0x40);
-        save(&mut rig, "/D/f", &pattern(3000));
-        let card = rig.iop.card_mut(0).unwrap();
-        for (page, word, value) in damage {
-            let mut bytes: [u8; 512] = card.page(page).try_into().unwrap();
-            bytes[4 * word..][..4].copy_from_slice(&value.to_le_bytes());
-            card.write_page(page, &bytes, 0);
-        }
-        let calls = [(LIST, "/D/*", 0), (CHANGE_DIRECTORY, "/D", 0), (OPEN, "/D/f", 3), (OPEN, "/D/g", CREATE), (DELETE, "/D", 0)];
-        for (function, path, flags) in calls {
-            prop_assert!((-8..=20).contains(&named(&mut rig, function, path, flags)));
-        }
-        for function in [READ, WRITE, CLOSE] {
-            prop_assert!((-8..=4000).contains(&call(&mut rig, function, &[0, 0, 0, 4000, 0, 0, 0x2_0000, RECORD])));
-        }
+/// A card with one save is given to `damage`, and each call on it then ends in a result or an error.
+pub fn use_damaged(damage: impl FnOnce(&mut Card)) {
+    let mut rig = ready();
+    named(&mut rig, OPEN, "/D", 0x40);
+    save(&mut rig, "/D/f", &pattern(3000));
+    damage(rig.iop.card_mut(0).unwrap());
+    let calls = [
+        (LIST, "/D/*", 0),
+        (CHANGE_DIRECTORY, "/D", 0),
+        (OPEN, "/D/f", 3),
+        (OPEN, "/D/g", CREATE),
+        (OPEN, "../E", 0x40),
+        (DELETE, "/D", 0),
+    ];
+    for (function, path, flags) in calls {
+        assert!((-8..=20).contains(&named(&mut rig, function, path, flags)));
     }
+    for function in [READ, WRITE, CLOSE] {
+        let result = call(&mut rig, function, &[0, 0, 0, 4000, 0, 0, 0x2_0000, RECORD]);
+        assert!((-8..=4000).contains(&result));
+    }
+    assert!((-8..=0).contains(&named(&mut rig, DELETE, "/D/f", 0)));
 }

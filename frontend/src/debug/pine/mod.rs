@@ -18,7 +18,7 @@ pub const DEFAULT_SLOT: u16 = 28011;
 const MOST_REQUEST_BYTES: usize = 650_000;
 const MOST_REPLY_BYTES: usize = 450_000;
 
-const SUCCESS: u8 = 0;
+pub const SUCCESS: u8 = 0;
 const FAILURE: u8 = 0xff;
 
 /// A tool mostly asks one thing at a time, so its next request is waited for, up to a limit.
@@ -79,7 +79,7 @@ fn converse(mut stream: impl Read + Write, requests: &Sender<Request>) -> Option
 }
 
 /// `None` if any command fails; those before it have had their effect.
-fn answer(mut commands: &[u8], served: &mut impl Served, paused: bool) -> Option<Vec<u8>> {
+pub fn answer(mut commands: &[u8], served: &mut impl Served, paused: bool) -> Option<Vec<u8>> {
     let mut reply = vec![SUCCESS];
     while let Some(&opcode) = commands.split_off_first() {
         match opcode {
@@ -126,40 +126,11 @@ fn describe(opcode: u8, machine: &Machine) -> Option<String> {
     })
 }
 
-#[cfg(test)]
-mod tests {
-    use proptest::prelude::*;
-    use proptest::test_runner::TestRunner;
-    use twinstep_machine::Options;
-
-    use super::*;
-
-    impl Served for Machine {
-        fn machine(&mut self) -> &mut Machine {
-            self
-        }
-
-        fn save_slot(&mut self, _: u8) -> Result<()> {
-            Ok(())
-        }
-
-        fn load_slot(&mut self, _: u8) -> Result<()> {
-            Ok(())
-        }
-    }
-
-    #[test]
-    fn any_request_gets_a_bounded_answer_or_a_refusal() {
-        let program = crate::machine_flags::open_program("demo".as_ref()).unwrap();
-        let machine =
-            std::cell::RefCell::new(Machine::boot(&program, &Options::default()).unwrap());
-        let commands = prop::collection::vec(prop_oneof![0..16_u8, Just(0), any::<u8>()], 0..40);
-        let check = |commands: Vec<u8>| {
-            let reply = answer(&commands, &mut *machine.borrow_mut(), false);
-            prop_assert!(reply.is_none_or(|reply| reply[0] == SUCCESS));
-            Ok(())
-        };
-        TestRunner::default().run(&commands, check).unwrap();
-        assert_eq!(answer(&vec![8; MOST_REQUEST_BYTES], &mut *machine.borrow_mut(), false), None);
-    }
+#[test]
+fn a_reply_that_would_be_too_long_is_refused() {
+    let program = crate::machine_flags::open_program("demo".as_ref()).unwrap();
+    let names = twinstep_hle::internal::Names::default();
+    let mut game = twinstep_hle::Game::boot(&program, &[], &names).unwrap();
+    assert!(answer(&[8; 100], &mut game, false).is_some());
+    assert_eq!(answer(&vec![8; MOST_REQUEST_BYTES], &mut game, false), None);
 }

@@ -1,0 +1,6 @@
+#![no_main]
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| twinstep_fuzz::on(
+    bytes,
+    twinstep_fuzz::machine::ee_calls
+));
