@@ -170,7 +170,7 @@ impl Emulation {
     }
 
     fn play_sound(&mut self) {
-        if self.sound.take_if(|sound| sound.is_lost()).is_some() {
+        if self.sound.take_if(Sound::is_lost).is_some() {
             self.warn("playing without sound: the sound device is gone".into());
             self.sound_retry = Some(Instant::now());
         }

@@ -2,17 +2,36 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 use cpal::traits::{DeviceTrait, HostTrait, StreamTrait};
-use cpal::{ErrorKind, FromSample, SampleFormat, SizedSample};
+use cpal::{FromSample, SampleFormat, SizedSample};
 
 use super::resample::{Feeder, connect};
+
+/// A device that asks for no sound for this long after an error is gone.
+const PATIENCE: Duration = Duration::from_secs(1);
+
+/// An error alone says little: ALSA's PulseAudio plugin reports some as it starts, and then plays.
+#[derive(Default)]
+struct Health {
+    /// Set by an error, and cleared by a request for sound.
+    failing: Arc<AtomicBool>,
+    since: Option<Instant>,
+}
+
+impl Health {
+    fn is_lost(&mut self, now: Instant) -> bool {
+        self.since = self.failing.load(Ordering::Relaxed).then(|| self.since.unwrap_or(now));
+        self.since.is_some_and(|since| now - since > PATIENCE)
+    }
+}
 
 pub struct Sound {
     _stream: cpal::Stream,
     pub feeder: Feeder,
-    lost: Arc<AtomicBool>,
+    health: Health,
 }
 
 impl Sound {
@@ -38,7 +57,10 @@ impl Sound {
     ) -> Result<Self> {
         let (feeder, mut drain) = connect(config.sample_rate);
         let channels = usize::from(config.channels).max(1);
+        let health = Health::default();
+        let [failing, failed] = [(); 2].map(|()| Arc::clone(&health.failing));
         let fill = move |out: &mut [T], _: &cpal::OutputCallbackInfo| {
+            failing.store(false, Ordering::Relaxed);
             let frames = drain.take(out.len() / channels);
             for (out, [left, right]) in out.chunks_exact_mut(channels).zip(frames) {
                 let sides = if channels == 1 { [left.midpoint(right), 0.0] } else { [left, right] };
@@ -47,20 +69,25 @@ impl Sound {
                 }
             }
         };
-        let lost = Arc::new(AtomicBool::new(false));
-        let flag = Arc::clone(&lost);
-        let on_error = move |error: cpal::Error| {
-            use ErrorKind::{DeviceChanged, RealtimeDenied, Xrun};
-            let is_harmless = matches!(error.kind(), DeviceChanged | RealtimeDenied | Xrun);
-            flag.fetch_or(!is_harmless, Ordering::Relaxed);
-        };
+        let on_error = move |_| failed.store(true, Ordering::Relaxed);
         let stream = device.build_output_stream(config, fill, on_error, None)?;
         stream.play()?;
-        Ok(Self { _stream: stream, feeder, lost })
+        Ok(Self { _stream: stream, feeder, health })
     }
 
     /// Whether the device has been unplugged or has failed.
-    pub fn is_lost(&self) -> bool {
-        self.lost.load(Ordering::Relaxed)
+    pub fn is_lost(&mut self) -> bool {
+        self.health.is_lost(Instant::now())
     }
+}
+
+#[test]
+fn only_an_error_that_lasts_loses_the_device() {
+    let (mut health, start) = (Health::default(), Instant::now());
+    let looks = [(0, true), (900, true), (950, false), (1500, true), (2400, true), (2600, true)];
+    let lost = looks.map(|(milliseconds, failing)| {
+        health.failing.store(failing, Ordering::Relaxed);
+        health.is_lost(start + Duration::from_millis(milliseconds))
+    });
+    assert_eq!(lost, [false, false, false, false, false, true]);
 }
