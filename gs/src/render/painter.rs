@@ -124,6 +124,7 @@ impl Painter {
     }
 
     /// Whether it can draw from [`Source::Decoded`].
+    #[cfg_attr(not(target_arch = "x86_64"), allow(clippy::unused_self))]
     pub fn has_fast_path(&self) -> bool {
         #[cfg(target_arch = "x86_64")]
         return self.avx2.is_some();
