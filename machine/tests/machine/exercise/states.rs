@@ -102,7 +102,7 @@ pub fn state(input: &mut Unstructured) -> Result<()> {
         match machine.restore(&forged) {
             Ok(()) => _ = (machine.run(), machine.run(), machine.diagnosis()),
             Err(error) => {
-                assert!(machine.cycles() == cycles && error.to_string().contains("damaged"))
+                assert!(machine.cycles() == cycles && error.to_string().contains("damaged"));
             }
         }
         Ok(())
