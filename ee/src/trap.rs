@@ -36,7 +36,7 @@ impl TrapHandler for StopAtTraps {
 }
 
 /// Does a function's work, or returns false having changed nothing. It may use r2 to r11, the FPU's
-/// registers, and memory that holds no compiled code. The host has AVX2 and BMI2.
+/// registers, and memory that holds no compiled code. The host has AVX2, FMA and BMI2.
 pub type LeafFn = unsafe extern "C" fn(&mut Core) -> bool;
 
 /// A handler's standing answer at one trap: generated code calls `function` itself, adds `cycles`

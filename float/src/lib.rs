@@ -24,6 +24,6 @@ pub use compare::{abs, clip, compare, max, min, neg};
 pub use convert::{from_fixed, from_int, to_fixed, to_int};
 pub use divide::{div, last_bits, rsqrt, sqrt};
 pub use flags::{Flags, Outcome};
-pub use multiply::{correct_product, madd, msub, mul};
+pub use multiply::{madd, msub, mul};
 pub use number::F32;
 pub use word::{MAX, ONE, SIGN};

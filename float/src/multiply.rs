@@ -1,7 +1,7 @@
 //! The multiplier: a Booth-recoded tree that drops its low columns, so that some products come out
 //! one unit short. It is not commutative: `a` is always fs, and `b` is ft.
 
-use crate::word::{HIDDEN_BIT, SIGN, carry_save, exponent, is_zero, pack, significand};
+use crate::word::{SIGN, carry_save, exponent, is_zero, pack, significand};
 use crate::{Flags, Outcome, add};
 
 #[inline]
@@ -23,18 +23,6 @@ const fn normalise(a: u32, b: u32, product: u64) -> Outcome {
     let carried = (product >> 47) as i32;
     let exponent = exponent(a) + exponent(b) - 127 + carried;
     pack((a ^ b) & SIGN, exponent, (product >> (23 + carried)) as u32)
-}
-
-/// The product, from `truncated`: the true one rounded toward zero, which must be in range.
-///
-/// Nothing here branches, so several of these run side by side in vector registers.
-#[inline(always)]
-pub const fn correct_product(a: u32, b: u32, truncated: u32) -> u32 {
-    // The parity of the three exponents tells whether the product carried, and so has one more
-    // bit for the borrow to pass.
-    let path = 0x7f_8000 | !(a ^ b ^ truncated) & HIDDEN_BIT;
-    let borrows = significand(a).wrapping_mul(significand(b)) & path == 0;
-    truncated - (shortfall(a, b) >> 15 & borrows as u32 & !is_zero(truncated) as u32)
 }
 
 /// Booth row `k` and its negation bit.
@@ -112,10 +100,6 @@ mod tests {
             prop_assume!(!is_zero(a) && !is_zero(b));
             let product = significand(a) as u64 * significand(b) as u64 - shortfall(a, b) as u64;
             prop_assert_eq!(mul(a, b), normalise(a, b, product));
-            let truncated = normalise(a, b, significand(a) as u64 * significand(b) as u64);
-            if (2..255).contains(&exponent(truncated.value)) {
-                prop_assert_eq!(mul(a, b).value, correct_product(a, b, truncated.value));
-            }
         }
     }
 }

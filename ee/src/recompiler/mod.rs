@@ -55,6 +55,7 @@ impl Recompiler {
     /// been made, all of it is dropped.
     pub fn new(core: &mut Core, code_bytes: usize) -> Option<Self> {
         let capable = is_x86_feature_detected!("avx2")
+            && is_x86_feature_detected!("fma")
             && is_x86_feature_detected!("bmi1")
             && is_x86_feature_detected!("bmi2")
             && is_x86_feature_detected!("lzcnt");

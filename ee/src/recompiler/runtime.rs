@@ -210,7 +210,7 @@ pub enum Assist {
 }
 
 /// Returns whether the result raises a flag.
-#[target_feature(enable = "avx2")]
+#[target_feature(enable = "avx2,fma")]
 pub extern "sysv64" fn assist(workspace: &mut Workspace, operation: Assist) -> bool {
     let [a, b] = [workspace.vectors[0], workspace.vectors[1]];
     let outcome = match operation {
@@ -219,11 +219,7 @@ pub extern "sysv64" fn assist(workspace: &mut Workspace, operation: Assist) -> b
         Assist::DivideByRoot => float::rsqrt(a[0], b[0]),
         Assist::Multiply => float::mul(a[0], b[0]),
         Assist::MultiplyLanes => {
-            let products = workspace.vectors[2];
-            for lane in 0..4 {
-                workspace.vectors[0][lane] =
-                    float::correct_product(a[lane], b[lane], products[lane]);
-            }
+            workspace.vectors[0] = float::lanes::correct_products(&a, &b, &workspace.vectors[2]);
             return false;
         }
     };

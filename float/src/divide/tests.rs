@@ -61,3 +61,12 @@ fn remembered_results_equal_the_steps() {
         assert_eq!(quotient(HIDDEN_BIT, b), plain_quotient(HIDDEN_BIT, b), "{b:#x}");
     }
 }
+
+/// Such a word would be worked out again at every use.
+#[test]
+fn no_word_of_the_tables_looks_missing() {
+    for index in (0..1 << 24).step_by(64) {
+        let words = [last_bits::root_word(index), last_bits::reciprocal_word(index)];
+        assert!(!bytemuck::cast::<_, [u32; 4]>(words).contains(&0), "{index:#x}");
+    }
+}

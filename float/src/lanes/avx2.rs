@@ -8,7 +8,7 @@ use std::arch::x86_64::*;
 
 use bytemuck::cast;
 
-use super::{Matrix, Vector};
+use super::{Matrix, Vector, plain};
 use crate::word::{HIDDEN_BIT, MAX, SIGN};
 
 type Words = __m256i;
@@ -18,6 +18,33 @@ const ADDENDS: (u32, u32) = (26, 252);
 /// The same for products, and for sums of four of them.
 const FACTORS: (u32, u32) = (88, 187);
 
+/// Two sets of products. As a function, this is too long to be inlined.
+macro_rules! products {
+    ($a:expr, $b:expr) => {{
+        let (a, b): ([Words; 2], [Words; 2]) = ($a, $b);
+        let ((x, x_suspect), (y, y_suspect)) =
+            (likely_product(a[0], b[0]), likely_product(a[1], b[1]));
+        if none(or(x_suspect, y_suspect)) {
+            [x, y]
+        } else {
+            settled(a, b, [x, y], [x_suspect, y_suspect])
+        }
+    }};
+}
+
+/// Two sets of lanes share one pass through the tree, in the halves of each word.
+#[inline(never)]
+#[target_feature(enable = "avx2,fma")]
+fn settled(a: [Words; 2], b: [Words; 2], likely: [Words; 2], suspect: [Words; 2]) -> [Words; 2] {
+    let halves =
+        |[low, high]: [Words; 2]| _mm256_blend_epi16::<0xaa>(low, _mm256_slli_epi32::<16>(high));
+    let short = shortfalls(halves(a), halves(b));
+    [
+        shortened(a[0], b[0], likely[0], suspect[0], short),
+        shortened(a[1], b[1], likely[1], suspect[1], _mm256_srli_epi32::<16>(short)),
+    ]
+}
+
 macro_rules! simd {
     ($($function:item)*) => {$(
         #[inline]
@@ -26,32 +53,69 @@ macro_rules! simd {
     )*};
 }
 
+#[inline(always)]
+pub fn by_value(vector: &Vector) -> __m128i {
+    cast(*vector)
+}
+
+/// This convention keeps vectors in registers, where Rust's own would pass them through memory.
+macro_rules! in_registers {
+    ($($name:ident = $attempt:ident;)*) => {$(
+        #[inline]
+        #[target_feature(enable = "avx2,fma")]
+        #[allow(improper_ctypes_definitions)]
+        pub extern "sysv64" fn $name(a: __m128i, b: __m128i) -> __m128i {
+            $attempt(a, b).unwrap_or_else(|| cast(plain::$name(cast(a), cast(b))))
+        }
+    )*};
+}
+
+in_registers! {
+    add = try_add;
+    mul = try_mul;
+}
+
 simd! {
-    pub fn add(a: &Vector, b: &Vector) -> Option<Vector> {
-        all(within(pair(a, b), ADDENDS)).then(|| low(sum(pair(a, a), pair(b, b))))
+    pub fn apply(a: &Matrix, b: &Vector) -> Vector {
+        try_apply(a, b).unwrap_or_else(|| plain::apply(*a, *b))
     }
 
-    pub fn mul(a: &Vector, b: &Vector) -> Option<Vector> {
-        if !all(within(pair(a, b), FACTORS)) {
+    pub fn compose(a: &Matrix, b: &Matrix) -> Matrix {
+        try_compose(a, b).unwrap_or_else(|| plain::compose(*a, *b))
+    }
+
+    /// The console's products, from the true ones rounded toward zero, which must be in range.
+    pub fn correct_products(a: &Vector, b: &Vector, truncated: &Vector) -> Vector {
+        let [a, b, truncated] = [pair(a, a), pair(b, b), pair(truncated, truncated)];
+        let suspect = _mm256_andnot_si256(is_zero(_mm256_add_epi32(truncated, truncated)), suspects(a, b));
+        cast(low(shortened(a, b, truncated, suspect, shortfalls(a, b))))
+    }
+
+    pub(super) fn try_add(a: __m128i, b: __m128i) -> Option<__m128i> {
+        all(within(_mm256_set_m128i(a, b), ADDENDS)).then(|| low(sum(widened(a), widened(b))))
+    }
+
+    pub(super) fn try_mul(a: __m128i, b: __m128i) -> Option<__m128i> {
+        if !all(within(_mm256_set_m128i(a, b), FACTORS)) {
             return None;
         }
-        let (a, b) = (pair(a, a), pair(b, b));
-        let (product, suspect) = (truncated_product(a, b), suspects(a, b));
+        let (a, b) = (widened(a), widened(b));
+        let (product, suspect) = likely_product(a, b);
         Some(low(if none(suspect) { product } else { shortened(a, b, product, suspect, shortfalls(a, b)) }))
     }
 
-    pub fn apply(a: &Matrix, b: &Vector) -> Option<Vector> {
+    pub(super) fn try_apply(a: &Matrix, b: &Vector) -> Option<Vector> {
         let (a, b) = ([pair(&a[0], &a[1]), pair(&a[2], &a[3])], pair(b, b));
         if !all(and(and(within(a[0], FACTORS), within(a[1], FACTORS)), within(b, FACTORS))) {
             return None;
         }
         let spread = |x, y| _mm256_permutevar8x32_epi32(b, _mm256_setr_epi32(x, x, x, x, y, y, y, y));
-        let [xy, zw] = products(a, [spread(0, 1), spread(2, 3)]);
+        let [xy, zw] = products!(a, [spread(0, 1), spread(2, 3)]);
         let high = |both| _mm256_permute2x128_si256::<0x11>(both, both);
-        Some(low(sum(sum(sum(xy, high(xy)), zw), high(zw))))
+        Some(cast(low(sum(sum(sum(xy, high(xy)), zw), high(zw)))))
     }
 
-    pub fn compose(a: &Matrix, b: &Matrix) -> Option<Matrix> {
+    pub(super) fn try_compose(a: &Matrix, b: &Matrix) -> Option<Matrix> {
         let fits = |m: &Matrix| and(within(pair(&m[0], &m[1]), FACTORS), within(pair(&m[2], &m[3]), FACTORS));
         if !all(and(fits(a), fits(b))) {
             return None;
@@ -60,7 +124,7 @@ simd! {
         macro_rules! terms {
             ($lane:literal) => {{
                 let spread = |both| _mm256_shuffle_epi32::<{ $lane * 0x55 }>(both);
-                products([pair(&a[$lane], &a[$lane]); 2], [spread(first), spread(second)])
+                products!([pair(&a[$lane], &a[$lane]); 2], [spread(first), spread(second)])
             }};
         }
         let (x, y, z, w) = (terms!(0), terms!(1), terms!(2), terms!(3));
@@ -98,19 +162,15 @@ simd! {
         _mm256_add_epi32(cast(nearest), cast(is_over))
     }
 
-    /// Two sets of lanes share one pass through the tree, in the halves of each word.
-    fn products(a: [Words; 2], b: [Words; 2]) -> [Words; 2] {
-        let truncated = [truncated_product(a[0], b[0]), truncated_product(a[1], b[1])];
-        let suspect = [suspects(a[0], b[0]), suspects(a[1], b[1])];
-        if none(or(suspect[0], suspect[1])) {
-            return truncated;
-        }
-        let halves = |[low, high]: [Words; 2]| _mm256_blend_epi16::<0xaa>(low, _mm256_slli_epi32::<16>(high));
-        let short = shortfalls(halves(a), halves(b));
-        [
-            shortened(a[0], b[0], truncated[0], suspect[0], short),
-            shortened(a[1], b[1], truncated[1], suspect[1], _mm256_srli_epi32::<16>(short)),
-        ]
+    /// The product, and the lanes in which only the tree can tell whether it is a unit too large.
+    ///
+    /// A power of two in `a` is always suspect, and matrices are full of them. Its product is short
+    /// if one of `b`'s first five Booth digits is negative, as in 31 cases of 32.
+    fn likely_product(a: Words, b: Words) -> (Words, Words) {
+        let suspect = suspects(a, b);
+        let is_power = and(is_zero(_mm256_slli_epi32::<9>(a)), suspect);
+        let is_short = _mm256_andnot_si256(is_zero(and(b, splat(0x2aa))), is_power);
+        (_mm256_add_epi32(truncated_product(a, b), is_short), xor(suspect, is_short))
     }
 
     /// The lanes in which a shortfall of the multiplier's tree would borrow from bit 23.
@@ -163,8 +223,12 @@ simd! {
         _mm256_set_m128i(cast(*high), cast(*low))
     }
 
-    fn low(words: Words) -> Vector {
-        cast(_mm256_castsi256_si128(words))
+    fn widened(half: __m128i) -> Words {
+        _mm256_zextsi128_si256(half)
+    }
+
+    fn low(words: Words) -> __m128i {
+        _mm256_castsi256_si128(words)
     }
 
     fn splat(word: u32) -> Words {

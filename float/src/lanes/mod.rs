@@ -9,6 +9,13 @@ mod avx2;
 mod tests;
 
 use std::array::from_fn;
+#[cfg(target_arch = "x86_64")]
+use std::convert::identity;
+
+#[cfg(target_arch = "x86_64")]
+use avx2::by_value;
+#[cfg(target_arch = "x86_64")]
+pub use avx2::correct_products;
 
 use crate::SIGN;
 
@@ -26,14 +33,14 @@ pub fn has_simd() -> bool {
 }
 
 macro_rules! operations {
-    ($($(#[$note:meta])* $name:ident($a:ty, $b:ty) -> $result:ty;)*) => {$(
+    ($($(#[$note:meta])* $name:ident($a:ty, $b:ty) -> $result:ty, $pass:ident;)*) => {$(
         $(#[$note])*
         #[inline(always)]
         pub fn $name(a: &$a, b: &$b) -> $result {
             #[cfg(target_arch = "x86_64")]
-            // SAFETY: the host has AVX2 and FMA.
-            if has_simd() && let Some(result) = unsafe { avx2::$name(a, b) } {
-                return result;
+            if has_simd() {
+                // SAFETY: the host has AVX2 and FMA.
+                return bytemuck::cast(unsafe { avx2::$name($pass(a), $pass(b)) });
             }
             plain::$name(*a, *b)
         }
@@ -41,12 +48,12 @@ macro_rules! operations {
 }
 
 operations! {
-    add(Vector, Vector) -> Vector;
-    mul(Vector, Vector) -> Vector;
+    add(Vector, Vector) -> Vector, by_value;
+    mul(Vector, Vector) -> Vector, by_value;
     /// `((a0 x + a1 y) + a2 z) + a3 w`, as VMULA, VMADDA, VMADDA and VMADD give it.
-    apply(Matrix, Vector) -> Vector;
+    apply(Matrix, Vector) -> Vector, identity;
     /// Each vector of `b`, through `a`.
-    compose(Matrix, Matrix) -> Matrix;
+    compose(Matrix, Matrix) -> Matrix, identity;
 }
 
 #[inline(always)]

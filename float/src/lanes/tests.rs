@@ -70,8 +70,25 @@ fn simd_takes_ordinary_numbers() {
     if has_simd() {
         // SAFETY: the host has AVX2 and FMA.
         unsafe {
-            assert!(avx2::add(&m[0], &m[1]).and(avx2::mul(&m[0], &m[1])).is_some());
-            assert!(avx2::apply(&m, &m[0]).and(avx2::compose(&m, &m)).is_some());
+            let (a, b) = (by_value(&m[0]), by_value(&m[1]));
+            assert!(avx2::try_add(a, b).and(avx2::try_mul(a, b)).is_some());
+            assert!(avx2::try_apply(&m, &m[0]).and(avx2::try_compose(&m, &m)).is_some());
         }
+    }
+}
+
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn truncated_products_are_corrected() {
+    let mut random = Random(2);
+    for _ in 0..if has_simd() { 100_000 } else { 0 } {
+        let [a, b] = from_fn(|_| random.vector((100, 60)));
+        let truncated = from_fn(|lane| {
+            let exact = f64::from(f32::from_bits(a[lane])) * f64::from(f32::from_bits(b[lane]));
+            (f64::from_bits(exact.to_bits() >> 29 << 29) as f32).to_bits()
+        });
+        // SAFETY: the host has AVX2 and FMA.
+        let corrected = unsafe { correct_products(&a, &b, &truncated) };
+        assert_eq!(corrected, plain::mul(a, b), "{a:x?} {b:x?}");
     }
 }

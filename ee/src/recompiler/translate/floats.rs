@@ -12,7 +12,6 @@ use crate::recompiler::host::{emit, in_workspace};
 use crate::recompiler::runtime::Assist;
 use crate::recompiler::workspace::{QUOTIENT_BITS, Quotient};
 
-const FRACTION: i32 = 0x007f_ffff;
 pub const EXPONENT: u32 = 0x7f80_0000;
 /// A product is plainly truncated unless these bits of it are all zero.
 pub const BORROW_BITS: u32 = 0x007f_8000;
@@ -55,8 +54,8 @@ impl Translator<'_> {
         emit!(self; jnz =>slow; vmovdqa Rx(d), xmm0);
     }
 
-    /// Puts in the first lane of `d` the divider's result for those of `a` and `b`. It uses `xmm0`
-    /// and `xmm1`, which cannot be operands.
+    /// Puts in the first lane of `d` the divider's result for those of `a` and `b`. Operands that fill
+    /// all lanes give a quotient that does. It uses `xmm0` and `xmm1`, which cannot be operands.
     pub(super) fn quotient(&mut self, operation: Assist, d: u8, a: u8, b: u8) {
         let slow = self.slow();
         if operation != Assist::Divide {
@@ -64,37 +63,37 @@ impl Translator<'_> {
             return emit!(self; vmovd Rx(d), eax);
         }
         // Over a power of two, as in a perspective divide, a shared table has the last bit. The
-        // load of that bit is slow, so as little as possible waits for it.
+        // load of that bit is slow, so as little as possible waits for it. Exponents of 96 to 159
+        // over 64 to 191 keep the quotient in range.
         let (general, table) = (self.label(), last_bits::reciprocal_table().as_ptr() as i64);
-        let scramble = self.lanes(bytemuck::cast([last_bits::SCRAMBLE; 2]));
-        let (place, one) = (self.lanes([63, 0, 0, 0]), self.splat(1));
+        let (place, one) = (self.splat(31), self.splat(1));
+        let scramble = self.splat(last_bits::SCRAMBLE as u32);
         emit!(self
             ; vmovd eax, Rx(a)
-            ; test eax, FRACTION
+            ; lea eax, [rax + rax - (96 << 24)]
+            ; test eax, !(63 << 24)
             ; jnz =>general
-            ; vdivss Rx(d), Rx(a), Rx(b)
             ; vmovd ecx, Rx(b)
-            ; mov eax, 17 << 8 | 6
+            ; vdivps Rx(d), Rx(a), Rx(b)
+            ; mov eax, 18 << 8 | 5
             ; bextr eax, ecx, eax
             ; mov rdx, QWORD table
-            ; vmovq xmm0, QWORD [rdx + rax * 8]
-            ; cmp QWORD [rdx + rax * 8], BYTE 0
+            ; vbroadcastss xmm0, DWORD [rdx + rax * 4]
+            ; cmp DWORD [rdx + rax * 4], BYTE 0
             ; je =>general
-            ; vmovd eax, Rx(d)
-            ; lea ecx, [rax + rax - 0x0200_0000]
-            ; cmp ecx, 0xfc00_0000_u32 as i32
-            ; jae =>general
+            ; add ecx, ecx
+            ; sub ecx, 64 << 24
+            ; js =>general
             ; vpand xmm1, Rx(b), [r14 + place]
             ; vpxor xmm0, xmm0, [r14 + scramble]
-            ; vpsrlvq xmm0, xmm0, xmm1
-            ; vpxor xmm0, xmm0, Rx(d)
+            ; vpsrlvd xmm0, xmm0, xmm1
             ; vpand xmm0, xmm0, [r14 + one]
             ; vpaddd Rx(d), Rx(d), xmm0
         );
         let done = self.label_here();
         self.rarely(general, move |this| {
             this.remembered(operation, a, b, slow);
-            emit!(this; vmovd Rx(d), eax; jmp =>done);
+            emit!(this; vmovd Rx(d), eax; vpshufd Rx(d), Rx(d), 0; jmp =>done);
         });
     }
 

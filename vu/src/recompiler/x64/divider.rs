@@ -103,11 +103,9 @@ impl Emitter {
             ; mov rdx, QWORD SCRAMBLE as i64
             ; xor rax, rdx
             ; shr rax, cl
-            ; mov edx, [rbx + vu!(regs.q)]
-            ; xor eax, edx
             ; and eax, [r13 + context!(q_divisor) + 4]
-            ; add eax, edx
-            ; mov [rbx + vu!(regs.q)], eax
+            ; add [rbx + vu!(regs.q)], eax
+            ; mov QWORD [r13 + context!(q_divisor)], 0
         );
     }
 }

@@ -63,9 +63,8 @@ impl Graph {
         Self { nodes, loads, written: [None; _], gprs_written: 0, exported: 0 }
     }
 
-    /// The last value that the run gives a register.
-    pub fn result(&self, register: usize) -> Option<Source> {
-        self.written[register]
+    pub fn is_exported(&self, register: Vector) -> bool {
+        matches!(register, Vector::Fpr(number) if self.exported >> number & 1 != 0)
     }
 
     /// Each register that the run writes, and its last value.

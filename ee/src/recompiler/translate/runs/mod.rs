@@ -15,10 +15,9 @@ use packs::{Pack, Packs};
 
 use super::Translator;
 use super::mmi::order;
-use super::registers::Width;
 use crate::decode::{Instruction, Op};
 use crate::recompiler::blocks::Vector;
-use crate::recompiler::host::{COPIES, Operand, R14, RAX, RBP, emit, in_core, pinned};
+use crate::recompiler::host::{COPIES, Operand, R14, RAX, RBP, RCX, RDX, emit, in_core, pinned};
 use crate::recompiler::runtime::Assist;
 use crate::{Registers, Timing};
 
@@ -86,12 +85,7 @@ impl Translator<'_> {
         self.slow = None;
         self.store_results(run);
         for (&i, pc) in instructions.iter().zip(addresses.clone()) {
-            if let (Op::Mfc1, Some(Source::Node(node))) = (i.op, run.graph.result(i.fs())) {
-                let ((from, lane), host) = (run.packs.place(node), Self::target(i.rt()));
-                self.issue(i, pc);
-                emit!(self; vpextrd Rd(host), Rx(from), lane as i8);
-                self.set(i.rt(), host, Width::Narrow);
-            } else if is_passenger(i) {
+            if is_passenger(i) {
                 self.instruction(i, pc, None);
             } else {
                 self.issue(i, pc);
@@ -156,13 +150,14 @@ impl Translator<'_> {
     /// The host register with `sources` in its lanes: a pack's own, or else `spare`.
     fn gather(&mut self, run: &Run, sources: [Option<Source>; 4], spare: u8) -> u8 {
         let places = sources.map(|source| match source? {
-            Source::Node(node) => Some(run.packs.place(node)),
+            Source::Node(node) => Some((node, run.packs.place(node))),
             _ => None,
         });
         let (mut host, mut missing) = (spare, sources);
-        if let Some((from, _)) = places.into_iter().flatten().next() {
-            let lanes = places.map(|place| place.filter(|it| it.0 == from).map(|it| it.1));
-            if (0..).zip(lanes).all(|(at, lane)| lane.is_none_or(|lane| lane == at)) {
+        if let Some((node, (from, _))) = places.into_iter().flatten().next() {
+            let lanes = places.map(|place| Some(place?.1).filter(|it| it.0 == from).map(|it| it.1));
+            let fills_all_lanes = run.graph.nodes[node].operation == Operation::Divide;
+            if fills_all_lanes || (0..).zip(lanes).all(|(at, it)| it.is_none_or(|it| it == at)) {
                 host = from;
             } else {
                 emit!(self; vpshufd Rx(spare), Rx(from), order(lanes.map(|it| it.unwrap_or(0))));
@@ -184,7 +179,10 @@ impl Translator<'_> {
     }
 
     fn compute(&mut self, run: &Run, pack: &Pack) {
-        let [left, right] = [0, 1].map(|side| pack.sources(&run.graph, side));
+        let [left, right] = [0, 1].map(|side| match pack.sources(&run.graph, side) {
+            [first, ..] if pack.operation == Operation::Divide => [first; 4],
+            sources => sources,
+        });
         let (d, a, slow) = (pack.host, self.gather(run, left, 5), self.slow());
         let b = if right == left { a } else { self.gather(run, right, 6) };
         let lanes = Lanes { d, a, b, used: pack.nodes.map(|node| node.is_some()) };
@@ -206,9 +204,17 @@ impl Translator<'_> {
     }
 
     fn store_results(&mut self, run: &Run) {
+        let mut in_rcx = None;
         for (register, source) in run.graph.results() {
             let at = register.offset();
             match self.operand(run, source) {
+                // Integer code is about to read these, and gets them soonest from an integer store.
+                Operand::Lane(host, lane @ 0..2) if run.graph.is_exported(register) => {
+                    if in_rcx.replace(host) != Some(host) {
+                        emit!(self; vmovq rcx, Rx(host); rorx rdx, rcx, 32);
+                    }
+                    emit!(self; mov [rbp + at], Rd([RCX, RDX][usize::from(lane)]));
+                }
                 Operand::Lane(host, 0) => emit!(self; vmovd [rbp + at], Rx(host)),
                 Operand::Lane(host, lane) => {
                     emit!(self; vextractps DWORD [rbp + at], Rx(host), lane as i8);
