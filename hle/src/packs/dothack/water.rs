@@ -85,21 +85,27 @@ pub fn water_uv(g: &mut Guest, object: Ptr<Object>, eye: &Vec4, reach: F32) -> b
     }
     let (mesh, unit) = (g[g[model].mmat], g[model].scale / real(4096.0));
     let screen = g[g[SYSTEM_LAYER].view].world_to_screen;
-    let project = |vertex: &[i16; 3]| {
-        let [x, y, z] = vertex.map(|coordinate| float(coordinate.into()));
-        screen * (world * Vec4 { w: F32::ONE, ..Vec4::new(x, y, z, F32::ZERO) * unit })
+    let vertices = g.slice(mesh.xyz, mesh.count.max(0) as usize);
+    // A matrix product takes four vertices at once.
+    let project = |four: &[[i16; 3]]| {
+        let mut points = Mat4::default();
+        for (point, &[x, y, z]) in points.0.iter_mut().zip(four) {
+            *point =
+                Vec4 { w: F32::ONE, ..Vec4::from_f32(x.into(), y.into(), z.into(), 0.0) * unit };
+        }
+        screen * (world * points)
     };
-    let mut places: Vec<_> =
-        g.slice(mesh.xyz, mesh.count.max(0) as usize).iter().map(project).collect();
+    let (count, mut places) = (vertices.len(), vertices.chunks(4).map(project).collect::<Vec<_>>());
+    let places = &mut bytemuck::cast_slice_mut::<_, Vec4>(&mut places)[..count];
     // Each reciprocal waits for a large table. In a loop of their own, the waits overlap.
-    for place in &mut places {
+    for place in &mut *places {
         place.w = F32::ONE / place.w;
     }
     let (across, down) = (&*ACROSS, &*DOWN);
-    for (st, place) in g.slice_mut(mesh.st, places.len()).iter_mut().zip(&places) {
+    for (st, place) in g.slice_mut(mesh.st, count).iter_mut().zip(&*places) {
         *st = [across.texel(place.x * place.w), down.texel(place.y * place.w)];
     }
-    g.charge(200 * places.len() as u32);
+    g.charge(200 * count as u32);
     true
 }
 
