@@ -173,6 +173,9 @@ impl Input {
     }
 
     pub fn finish(mut self, session: &mut Session) -> Result<()> {
+        if self.recorder.is_none() {
+            return Ok(());
+        }
         // A guest that stopped in the middle of a frame has to be given that frame.
         if session.machine().cycles() == self.boundary {
             let hash = session.machine_mut().state_hash();
