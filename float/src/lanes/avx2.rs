@@ -85,6 +85,9 @@ simd! {
     }
 
     /// The console's products, from the true ones rounded toward zero, which must be in range.
+    ///
+    /// # Safety
+    /// The host must have AVX2 and FMA.
     pub fn correct_products(a: &Vector, b: &Vector, truncated: &Vector) -> Vector {
         let [a, b, truncated] = [pair(a, a), pair(b, b), pair(truncated, truncated)];
         let suspect = _mm256_andnot_si256(is_zero(_mm256_add_epi32(truncated, truncated)), suspects(a, b));
