@@ -53,6 +53,7 @@ impl Key {
 pub const JUMPS: usize = 1 << 14;
 pub const QUOTIENT_BITS: u32 = 14;
 pub const CONSTANTS: usize = 192;
+pub const STEADY_VECTORS: usize = 32;
 pub const SHORTCUTS: usize = 256;
 pub const OVERWRITTEN: usize = 2048;
 
@@ -104,6 +105,8 @@ pub struct Workspace {
     pub constants: [[u32; 4]; CONSTANTS],
     /// The host's vector registers, across a call.
     pub vectors: [[u32; 4]; 16],
+    /// The operands that the running loop never changes.
+    pub steady: [[u32; 4]; STEADY_VECTORS],
     /// VU0's MAC flag and status bits, by the zero lanes and then the negative ones, x lowest.
     pub vector_flags: [u32; 256],
     /// Addends for a load and a store, by a page's uncached and accelerated bits.

@@ -149,7 +149,7 @@ fn runs_of_floats_equal_the_exact_units() {
             let regs = &mut rig.ee.core.regs;
             regs.fpr.copy_from_slice(&operands[..32]);
             (regs.acc, regs.acc_overflowed, regs.fcr31, regs.pc) = (operands[63], false, 0, CODE);
-            (rig.run_for(10_000), rig.ee.core.regs)
+            (rig.run_for(100_000), rig.ee.core.regs)
         });
         assert_eq!(plain, fast, "case {case}");
     }

@@ -3,7 +3,7 @@
 use twinstep_ee::decode::{Cost, Instruction, Op, Operand, ROWS, Row};
 use twinstep_ee::host_call;
 
-use crate::asm::{GP, K0, K1, NOP, RA, S0, SP, T8, T9, ZERO, li, op};
+use crate::asm::{GP, K0, K1, NOP, RA, S0, SP, T1, T8, T9, ZERO, li, op};
 use crate::rig::{CODE, DATA, DEVICE};
 
 pub const WORDS: usize = 128;
@@ -233,7 +233,22 @@ impl Random {
             let at = self.below(words.len() - 1);
             words.swap(at, at + 1);
         }
-        words
+        if self.one_in(2) { self.looped(words) } else { words }
+    }
+
+    /// A few rounds of `body`, with a write to some FPU register anywhere in them.
+    fn looped(&mut self, mut body: Vec<u32>) -> Vec<u32> {
+        let register = self.below(28) as i32;
+        let write = self.pick(&[
+            op(Op::Mtc1, [T1, register]),
+            op(Op::Lwc1, [register, 8, S0]),
+            op(Op::NegS, [register, register]),
+        ]);
+        let [inside, slot] = self.pick(&[[write, NOP], [NOP, write]]);
+        body.insert(self.below(body.len() + 1), inside);
+        let back = op(self.pick(&[Op::Bgtz, Op::Bgtzl]), [T1, -2 - body.len() as i32]);
+        [&[op(Op::Addiu, [T1, ZERO, 5])], &body[..], &[op(Op::Addiu, [T1, T1, -1]), back, slot]]
+            .concat()
     }
 
     /// A loop that polls, counts and compares, in any order.

@@ -137,15 +137,15 @@ impl Translator<'_> {
     }
 
     fn link(&mut self, exit: Exit) {
-        let stub = self.label();
+        let (stub, round) = (self.label(), self.next_round(&exit));
         self.count();
-        emit!(self; js =>stub);
+        emit!(self; js =>round.unwrap_or(stub));
         let jump = self.asm.here();
         if exit.event_point {
             self.pass_events(exit, jump);
         }
         emit!(self; =>stub);
-        self.leave(Exit { jump, ..exit });
+        self.leave(Exit { jump: if round.is_some() { 0 } else { jump }, ..exit });
     }
 
     /// Leaves by `exit`, unless the events that are due can be taken in passing. Then it goes

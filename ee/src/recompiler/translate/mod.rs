@@ -69,6 +69,10 @@ pub struct Translator<'a> {
     summands_held: bool,
     /// The straight path has no run worth packing before this many instructions.
     scalar_until: u32,
+    /// The block's first instruction.
+    top: DynamicLabel,
+    /// Known from the first run of floats on.
+    in_loop: Option<runs::Loop>,
     /// Code to place after the straight path: first the taken branches, then the rare cases.
     taken: Vec<Later<'a>>,
     rare: Vec<Later<'a>>,
@@ -76,7 +80,7 @@ pub struct Translator<'a> {
 
 impl<'a> Translator<'a> {
     pub fn new(
-        asm: Assembler,
+        mut asm: Assembler,
         core: &'a mut Core,
         traps: &'a Traps,
         thunks: &'a Thunks,
@@ -87,6 +91,8 @@ impl<'a> Translator<'a> {
         let pipeline = records.residue(key.residue()).clone().into();
         let known = Known::default();
         Self {
+            top: asm.ops.new_dynamic_label(),
+            in_loop: None,
             asm,
             core,
             traps,
@@ -115,16 +121,18 @@ impl<'a> Translator<'a> {
 
     /// `shortcut` is the place of the one that a trap at the block's address may have.
     pub fn translate(mut self, shortcut: Option<usize>) -> (Block, Vec<u8>) {
-        let start = self.asm.here();
+        let (start, top) = (self.asm.here(), self.top);
+        emit!(self; =>top);
         if self.has_trap(self.key.pc()) {
             self.ask_handler(shortcut);
         }
         self.straight_path();
         self.summands_held = false;
-        let code = (self.path.instructions != 0).then_some(start);
+        let is_empty = self.path.instructions == 0;
         while let Some(later) = self.taken.pop().or_else(|| self.rare.pop()) {
             later(&mut self);
         }
+        let code = (!is_empty).then(|| self.enter_loop().unwrap_or(start));
         (Block { code, source: self.source, incoming: Vec::new() }, self.asm.finish())
     }
 

@@ -8,10 +8,12 @@
 mod graph;
 mod lanes;
 mod packs;
+mod steady;
 
 use graph::{Graph, Operation, Source, is_passenger};
 use lanes::Lanes;
 use packs::{Pack, Packs};
+pub use steady::Loop;
 
 use super::Translator;
 use super::mmi::order;
@@ -76,6 +78,9 @@ impl Translator<'_> {
 
     fn translate_run(&mut self, run: &Run, instructions: Vec<Instruction>, pc: u32) {
         let addresses = (0..).map(move |at| pc.wrapping_add(4 * at));
+        if self.in_loop.is_none() {
+            self.in_loop = self.find_loop(pc);
+        }
         self.forget_copies();
         let (before, one_by_one) = (self.path.clone(), self.slow());
         self.check_bases(&run.graph);
@@ -149,6 +154,10 @@ impl Translator<'_> {
 
     /// The host register with `sources` in its lanes: a pack's own, or else `spare`.
     fn gather(&mut self, run: &Run, sources: [Option<Source>; 4], spare: u8) -> u8 {
+        if let Some(at) = self.steady_vector(sources) {
+            emit!(self; vmovdqa Rx(spare), [r14 + at]);
+            return spare;
+        }
         let places = sources.map(|source| match source? {
             Source::Node(node) => Some((node, run.packs.place(node))),
             _ => None,
