@@ -164,15 +164,16 @@ fn a_loop_sees_each_change_to_its_matrix() {
         op(Op::AddS, [9, 9, 8]),
         NOP,
     ];
-    for (change, place) in changes.into_iter().flat_map(|it| (0..3).map(move |at| (it, at))) {
-        let mut places = [NOP; 3];
+    for (change, place) in changes.into_iter().flat_map(|it| (0..4).map(move |at| (it, at))) {
+        let mut places = [NOP; 4];
         places[place] = change;
-        let [before, after, slot] = places;
+        let [before, after, slot, outside] = places;
         let mut program = vec![before];
         program.extend((0..4).map(|lane| op(Op::MulS, [4 + lane, 8 + lane, 12])));
         program.extend((0..4).map(|lane| op(Op::AddS, [lane, lane, 4 + lane])));
         program.extend([op(Op::Sw, [V0, 0, S0]), after, op(Op::Addu, [V0, V0, T8])]);
-        program.extend([op(Op::Addiu, [T1, T1, -1]), op(Op::Bgtz, [T1, -14]), slot]);
+        program.extend([op(Op::Addiu, [T1, T1, -1]), op(Op::Bgtz, [T1, -14]), slot, outside]);
+        program.extend_from_within(1..9);
         let [plain, fast] = rigs(Timing::Pipeline).map(|mut rig| {
             for (register, value) in [(S0, DATA), (V0, 0x3f81_2345), (T8, 0x1_1111), (T1, 9)] {
                 rig.set(register, value);

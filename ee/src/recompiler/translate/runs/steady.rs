@@ -42,9 +42,11 @@ impl Translator<'_> {
         }
     }
 
-    /// The offset from `r14` of a vector that holds `sources` for as long as the loop runs.
+    /// The offset from `r14` of a vector that holds `sources` for as long as the loop runs. The
+    /// block goes on after the loop, where nothing is steady.
     pub(super) fn steady_vector(&mut self, sources: [Option<Source>; 4]) -> Option<i32> {
-        let Loop { written, vectors, .. } = self.in_loop.as_mut()?;
+        let pc = self.key.pc().wrapping_add(4 * self.body.len() as u32);
+        let Loop { written, vectors, .. } = self.in_loop.as_mut().filter(|it| pc < it.last)?;
         let wanted = sources.map(|source| match source? {
             Source::Register(it @ Vector::Fpr(n)) if *written >> n & 1 == 0 => Some(it),
             _ => None,
