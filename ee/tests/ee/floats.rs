@@ -185,3 +185,19 @@ fn a_loop_sees_each_change_to_its_matrix() {
         assert_eq!(plain, fast, "{change:#x} in place {place}");
     }
 }
+
+#[test]
+fn a_run_at_the_end_of_a_page_can_be_overwritten() {
+    let start = CODE + 0x1000 - 4 * 6;
+    for mut rig in rigs(Timing::Pipeline) {
+        rig.ee.core.regs.fpr = [3.0_f32.to_bits(); 32];
+        rig.write(start, &[op(Op::Bne, [S0, S0, 1]), NOP]);
+        rig.write(CODE + 0x1000, &[twinstep_ee::host_call(DONE)]);
+        for (operation, result) in [(Op::AddS, 6.0_f32), (Op::MulS, 9.0)] {
+            rig.write(start + 8, &[0, 1, 2, 3].map(|lane| op(operation, [lane, 4 + lane, 8])));
+            rig.ee.core.regs.pc = start;
+            assert_eq!(rig.run_for(1000), Exit::HostCall(DONE));
+            assert_eq!(rig.ee.core.regs.fpr[..4], [result.to_bits(); 4]);
+        }
+    }
+}

@@ -189,7 +189,8 @@ impl<'a> Translator<'a> {
         };
         self.core.memory.mark_code(offset);
         let source = &mut self.source[usize::from(pc >> 12 != self.key.pc() >> 12)];
-        *source = if Range::is_empty(source) { offset } else { source.start }..offset + 4;
+        let start = if Range::is_empty(source) { offset } else { source.start };
+        *source = start..source.end.max(offset + 4);
         let word = self.core.memory.read::<4>(offset) as u32;
         (pc == self.key.pc() || !self.has_trap(pc)).then(|| Instruction::decode(word))
     }

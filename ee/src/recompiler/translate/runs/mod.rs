@@ -78,9 +78,7 @@ impl Translator<'_> {
 
     fn translate_run(&mut self, run: &Run, instructions: Vec<Instruction>, pc: u32) {
         let addresses = (0..).map(move |at| pc.wrapping_add(4 * at));
-        if self.in_loop.is_none() {
-            self.in_loop = self.find_loop(pc);
-        }
+        self.follow_loop(pc);
         self.forget_copies();
         let (before, one_by_one) = (self.path.clone(), self.slow());
         self.check_bases(&run.graph);

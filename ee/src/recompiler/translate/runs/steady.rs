@@ -18,11 +18,21 @@ pub struct Loop {
     /// A bit for each FPU register that it may write.
     written: u32,
     vectors: Vec<[Option<Vector>; 4]>,
+    /// The block goes on after the loop, where nothing is steady.
+    has_ended: bool,
 }
 
 impl Translator<'_> {
+    /// Called before each run, with its address.
+    pub(super) fn follow_loop(&mut self, pc: u32) {
+        match &mut self.in_loop {
+            Some(it) => it.has_ended = pc > it.last,
+            None => self.in_loop = self.find_loop(pc),
+        }
+    }
+
     /// The loop that the block starts with, if it has not ended before `pc`.
-    pub(super) fn find_loop(&mut self, pc: u32) -> Option<Loop> {
+    fn find_loop(&mut self, pc: u32) -> Option<Loop> {
         let start = self.key.pc();
         let (mut at, mut written) = (start, 0);
         loop {
@@ -36,17 +46,16 @@ impl Translator<'_> {
                     last,
                     written: written | may_write(slot),
                     vectors: Vec::new(),
+                    has_ended: false,
                 });
             }
             at = at.wrapping_add(4);
         }
     }
 
-    /// The offset from `r14` of a vector that holds `sources` for as long as the loop runs. The
-    /// block goes on after the loop, where nothing is steady.
+    /// The offset from `r14` of a vector that holds `sources` for as long as the loop runs.
     pub(super) fn steady_vector(&mut self, sources: [Option<Source>; 4]) -> Option<i32> {
-        let pc = self.key.pc().wrapping_add(4 * self.body.len() as u32);
-        let Loop { written, vectors, .. } = self.in_loop.as_mut().filter(|it| pc < it.last)?;
+        let Loop { written, vectors, .. } = self.in_loop.as_mut().filter(|it| !it.has_ended)?;
         let wanted = sources.map(|source| match source? {
             Source::Register(it @ Vector::Fpr(n)) if *written >> n & 1 == 0 => Some(it),
             _ => None,
