@@ -64,7 +64,11 @@ impl LocalMemory {
         let address = buffer.bit_address(x, y);
         let (word, shift) = (self.word_at(address), address % 32);
         let mask = (mask & buffer.format.mask()) << shift;
-        word.store(word.load(Relaxed) & !mask | value << shift & mask, Relaxed);
+        // A draw does not claim the pages of a buffer that it masks whole, so another thread may
+        // be writing this word.
+        if mask != 0 {
+            word.store(word.load(Relaxed) & !mask | value << shift & mask, Relaxed);
+        }
     }
 
     /// Reads pixels rightwards from (`x`, `y`). Coordinates wrap at 2048.
@@ -131,5 +135,31 @@ impl<'de> Deserialize<'de> for LocalMemory {
             halfword.store(value, Relaxed);
         }
         Ok(memory)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::AtomicBool;
+
+    use super::*;
+
+    #[test]
+    fn a_masked_write_does_not_undo_another_threads() {
+        const COUNT: u32 = 5_000_000;
+        let (memory, done) = (LocalMemory::default(), AtomicBool::new(false));
+        let (buffer, without_alpha) = (Buffer::new(0, 1, 0), Buffer::new(0, 1, 1));
+        std::thread::scope(|scope| {
+            scope.spawn(|| {
+                while !done.load(Relaxed) {
+                    memory.write(&without_alpha, 0, 0, 0, 0xff00_0000);
+                }
+            });
+            for _ in 0..COUNT {
+                memory.write(&buffer, 0, 0, memory.read(&buffer, 0, 0) + 1, !0);
+            }
+            done.store(true, Relaxed);
+        });
+        assert_eq!(memory.read(&buffer, 0, 0), COUNT);
     }
 }
