@@ -11,6 +11,7 @@ use std::path::Path;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_bytes::ByteBuf;
+use twinstep_support::from_messagepack;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::{Error, Result};
@@ -67,7 +68,7 @@ impl Snapshot {
     /// The section called `name`, or `None` if the snapshot has none.
     pub fn get<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>> {
         let read = |plain: Cow<[u8]>| {
-            rmp_serde::from_slice(&plain)
+            from_messagepack(&plain)
                 .map_err(|error| damaged(format_args!("section `{name}`: {error}")))
         };
         self.unpack(name)?.map(read).transpose()
@@ -125,7 +126,7 @@ impl Snapshot {
         if header[12..] != xxh3_64(body).to_le_bytes() {
             return Err(damaged("its checksum is wrong"));
         }
-        let sections = rmp_serde::from_slice(body).map_err(damaged)?;
+        let sections = from_messagepack(body).map_err(damaged)?;
         Ok(Self { sections, is_foreign: true, ..Self::default() })
     }
 }

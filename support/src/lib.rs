@@ -4,10 +4,12 @@
 
 mod block;
 mod files;
+mod messagepack;
 mod unknown;
 
 pub use block::Block;
 pub use files::write_atomically;
+pub use messagepack::from_messagepack;
 pub use unknown::Unknowns;
 
 /// EE cycles in a second. Every time in the machine is a `u64` count of them, except inside the IOP.

@@ -178,7 +178,7 @@ fn a_snapshot_taken_under_a_divide_resumes_alike_on_the_other_back_end() {
         plain.run_for(500);
         fast.finish(&[NOP]);
         let saved = rmp_serde::to_vec_named(&plain.ee).unwrap();
-        fast.ee.core = rmp_serde::from_slice::<Ee>(&saved).unwrap().core;
+        fast.ee.core = twinstep_support::from_messagepack::<Ee>(&saved).unwrap().core;
         assert_eq!([plain.run_for(500), fast.run_for(500)], [Exit::Deadline; 2]);
         assert_eq!(plain.hash(), fast.hash());
         assert!(plain.ee.core.memory.ram() == fast.ee.core.memory.ram());

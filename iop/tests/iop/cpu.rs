@@ -165,7 +165,7 @@ proptest! {
         };
         let mut iop = Iop::new();
         apply(&mut iop, &accesses[..200]);
-        let mut restored: Iop = rmp_serde::from_slice(&saved(&iop)).unwrap();
+        let mut restored: Iop = twinstep_support::from_messagepack(&saved(&iop)).unwrap();
         apply(&mut iop, &accesses[200..]);
         apply(&mut restored, &accesses[200..]);
         prop_assert!(saved(&iop) == saved(&restored));

@@ -169,7 +169,7 @@ fn a_snapshot_resumes_in_mid_flight() {
         });
         let saved = rmp_serde::to_vec_named(twins.run(20)).unwrap();
         let instructions = twins.units[1].instructions;
-        twins.units[1] = rmp_serde::from_slice(&saved).unwrap();
+        twins.units[1] = twinstep_support::from_messagepack(&saved).unwrap();
         twins.units[1].instructions = instructions;
         twins.run(400);
     }

@@ -235,7 +235,8 @@ impl Rig {
         }
         self.ee.exchange(&mut self.iop);
         if self.reloading {
-            self.k = rmp_serde::from_slice(&rmp_serde::to_vec_named(&self.k).unwrap()).unwrap();
+            self.k = twinstep_support::from_messagepack(&rmp_serde::to_vec_named(&self.k).unwrap())
+                .unwrap();
         }
     }
 
