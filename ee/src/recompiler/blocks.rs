@@ -137,11 +137,25 @@ pub struct Block {
 pub struct Blocks {
     by_key: FxHashMap<Key, Block>,
     by_page: FxHashMap<u32, Vec<Key>>,
+    /// How many were invalidated. Their code and records still take memory.
+    dropped: usize,
 }
 
 impl Blocks {
+    /// So few dropped blocks are not worth reclaiming.
+    const FEW: usize = 1024;
+
     pub fn len(&self) -> usize {
         self.by_key.len()
+    }
+
+    pub fn were_any_made(&self) -> bool {
+        self.len() + self.dropped != 0
+    }
+
+    /// Starting again would then cost less compiling than the dropped blocks did.
+    pub fn are_mostly_dropped(&self) -> bool {
+        self.dropped > self.len().max(Self::FEW)
     }
 
     pub fn get_mut(&mut self, key: Key) -> Option<&mut Block> {
@@ -179,6 +193,7 @@ impl Blocks {
                 }
                 workspace.jumps[key.jump_index()].key = Key::NONE;
                 self.by_key.remove(key);
+                self.dropped += 1;
                 false
             });
         }

@@ -67,7 +67,7 @@ impl Recompiler {
 
     #[cold]
     fn flush(&mut self, core: &mut Core) {
-        core.stats.cache_flushes += u64::from(self.blocks.len() != 0);
+        core.stats.cache_flushes += u64::from(self.blocks.were_any_made());
         (self.blocks, self.records, self.unlinked) = Default::default();
         self.records.number(Residue::default());
         core.pipeline.forget_number();
@@ -157,6 +157,9 @@ impl Recompiler {
             let workspace = Workspace::of(&mut core.memory);
             workspace.close_shortcuts(self.shortcuts.len());
             self.blocks.invalidate(&written, &self.records.exits, &mut self.buffer, workspace);
+            if self.blocks.are_mostly_dropped() {
+                self.flush(core);
+            }
         }
         let key = self.key(core);
         self.block(core, traps, key)

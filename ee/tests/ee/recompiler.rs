@@ -103,15 +103,28 @@ fn a_linked_callee_is_dropped_when_it_is_overwritten_through_a_mirror() {
     }
 }
 
+/// How often the cache is emptied while a loop rewrites itself `count` times.
+fn flushes_after_rewrites(mut rig: Rig, count: u32) -> u64 {
+    rig.set(S0, CODE);
+    rig.set(T0, op(Op::Addiu, [V0, V0, 0]));
+    rig.finish(&repeat(count, &[op(Op::Addiu, [T0, T0, 1]), op(Op::Sw, [T0, 16, S0]), NOP]));
+    assert_eq!(rig.get(V0), count * (count + 1) / 2);
+    rig.ee.core.stats.cache_flushes
+}
+
 #[test]
 fn code_that_keeps_rewriting_itself_stays_within_the_limit() {
     let Some(mut rig) = recompiling() else { return };
     rig.ee.set_code_limit(0);
-    rig.set(S0, CODE);
-    rig.set(T0, op(Op::Addiu, [V0, V0, 0]));
-    rig.finish(&repeat(3000, &[op(Op::Addiu, [T0, T0, 1]), op(Op::Sw, [T0, 16, S0]), NOP]));
-    assert_eq!(rig.get(V0), 3000 * 3001 / 2);
-    assert!(rig.ee.core.stats.cache_flushes > 0);
+    assert!(flushes_after_rewrites(rig, 3000) > 0);
+}
+
+#[test]
+fn overwritten_code_is_reclaimed_long_before_the_cache_is_full() {
+    let (Some(few), Some(many)) = (recompiling(), recompiling()) else { return };
+    assert_eq!(flushes_after_rewrites(few, 100), 0);
+    let flushes = flushes_after_rewrites(many, 3000);
+    assert!((1..10).contains(&flushes), "{flushes} flushes");
 }
 
 #[test]
