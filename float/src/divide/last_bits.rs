@@ -14,6 +14,10 @@ use crate::word::{FRACTION, HIDDEN_BIT, significand};
 /// Words are stored XORed with this, which leaves zero in either half to mean "not worked out yet".
 pub const SCRAMBLE: u64 = 0x9e37_79b9_9e37_79b9;
 
+/// So many entries are worked out side by side. More would not fit the host's registers.
+const LANES: usize = 16;
+type Lanes = [u32; LANES];
+
 /// A bit is set where the console's result is a unit more than the truncated one.
 struct Table<const WORDS: usize>([AtomicU64; WORDS]);
 
@@ -21,10 +25,10 @@ static RECIPROCALS: Table<{ 1 << 17 }> = Table([const { AtomicU64::new(0) }; _])
 static ROOTS: Table<{ 1 << 18 }> = Table([const { AtomicU64::new(0) }; _]);
 
 impl<const WORDS: usize> Table<WORDS> {
-    /// The stored word that holds the entry for `index`. `excesses` gives the console's results less the
-    /// truncated ones.
+    /// The stored word that holds the entry for `index`. In its lowest bit, `excesses` gives the
+    /// console's results less the truncated ones.
     #[inline(always)]
-    fn word(&self, index: u32, excesses: impl Fn([u32; 64]) -> [u32; 64]) -> u64 {
+    fn word(&self, index: u32, excesses: impl Fn(Lanes) -> Lanes) -> u64 {
         let word = &self.0[index as usize / 64];
         let mut bits = word.load(Ordering::Relaxed);
         if bits == 0 {
@@ -54,8 +58,8 @@ pub fn reciprocal_word(divisor: u32) -> u64 {
         #[inline(always)]
         |fractions| {
             let divisors = fractions.map(significand);
-            let results = recurrence::quotients(HIDDEN_BIT, divisors);
-            from_fn(|lane| results[lane] - truncated_reciprocal(divisors[lane]))
+            let parities = recurrence::quotient_parities(HIDDEN_BIT, divisors);
+            from_fn(|lane| parities[lane] ^ truncated_reciprocal(divisors[lane]))
         },
     )
 }
@@ -74,11 +78,11 @@ pub(super) fn root_word(word: u32) -> u64 {
 
 #[cold]
 #[inline(never)]
-fn last_bits(first: u32, excesses: impl Fn([u32; 64]) -> [u32; 64]) -> u64 {
+fn last_bits(first: u32, excesses: impl Fn(Lanes) -> Lanes) -> u64 {
     #[cfg(target_arch = "x86_64")]
     if is_x86_feature_detected!("avx2") {
         #[target_feature(enable = "avx2")]
-        fn wide(first: u32, excesses: impl Fn([u32; 64]) -> [u32; 64]) -> u64 {
+        fn wide(first: u32, excesses: impl Fn(Lanes) -> Lanes) -> u64 {
             gather(first, excesses)
         }
         // SAFETY: the host has AVX2.
@@ -88,14 +92,26 @@ fn last_bits(first: u32, excesses: impl Fn([u32; 64]) -> [u32; 64]) -> u64 {
 }
 
 #[inline(always)]
-fn gather(first: u32, excesses: impl Fn([u32; 64]) -> [u32; 64]) -> u64 {
-    let excesses = excesses(from_fn(|lane| first + lane as u32));
-    excesses.iter().rfold(0, |bits, &excess| bits << 1 | excess as u64)
+fn gather(first: u32, excesses: impl Fn(Lanes) -> Lanes) -> u64 {
+    let mut bits = 0;
+    for start in (0..64).step_by(LANES) {
+        let excesses = excesses(from_fn(|lane| first + start + lane as u32));
+        let part = (0..).zip(excesses).fold(0, |part, (lane, excess)| part | (excess & 1) << lane);
+        bits |= u64::from(part) << start;
+    }
+    bits
+}
+
+/// As `value as u32`, for a quotient or root of significands. Unlike that, it can be vectorised.
+#[inline(always)]
+fn low_word(value: f64) -> u32 {
+    // SAFETY: such a value is finite and lies between 2^22 and 2^25.
+    unsafe { value.to_int_unchecked::<i32>() as u32 }
 }
 
 #[inline(always)]
 fn truncated_reciprocal(b: u32) -> u32 {
-    ((1_u64 << 47) as f64 / b as f64) as u32
+    low_word((1_u64 << 47) as f64 / f64::from(b as i32))
 }
 
 /// The significand of 1 over the significand `b`, which is not a power of two.
@@ -112,7 +128,7 @@ pub(super) const fn radicand(word: u32) -> u32 {
 
 #[inline(always)]
 fn truncated_root(word: u32) -> u32 {
-    (radicand(word) as f64 * (1 << 22) as f64).sqrt() as u32
+    low_word((f64::from(radicand(word) as i32) * (1 << 22) as f64).sqrt())
 }
 
 /// The significand of the root of a word that is not zero.

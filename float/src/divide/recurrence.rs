@@ -14,10 +14,10 @@ struct Recurrence<const N: usize> {
 }
 
 impl<const N: usize> Recurrence<N> {
-    /// Gives 25 digits, the first of them 1 and worth 2^24. `operand` takes the lane, its result
+    /// Takes 25 digits, the first of them 1 and worth 2^24. `operand` takes the lane, its result
     /// before a digit and its result after it, and gives what that digit subtracts.
     #[inline(always)]
-    fn run(sum: [u32; N], operand: impl Fn(usize, u32, u32) -> u32) -> [u32; N] {
+    fn run(sum: [u32; N], operand: impl Fn(usize, u32, u32) -> u32) -> Self {
         let mut state =
             Self { sum, carry: [0; N], plus: [u32::MAX; N], minus: [0; N], result: [0; N] };
         for power in (1..25).rev() {
@@ -30,7 +30,7 @@ impl<const N: usize> Recurrence<N> {
         for lane in 0..N {
             state.take_digit(lane, 1);
         }
-        state.result
+        state
     }
 
     #[inline(always)]
@@ -57,11 +57,20 @@ impl<const N: usize> Recurrence<N> {
 /// The quotients of significands, scaled by 2^24.
 #[inline(always)]
 pub(super) fn quotients<const N: usize>(a: u32, b: [u32; N]) -> [u32; N] {
-    Recurrence::run([a << 2; N], |lane, _, _| b[lane] << 2)
+    Recurrence::run([a << 2; N], |lane, _, _| b[lane] << 2).result
+}
+
+/// In the lowest bit, that of [`quotients`]. It is set unless the last digit is 0.
+#[inline(always)]
+pub(super) fn quotient_parities<const N: usize>(a: u32, b: [u32; N]) -> [u32; N] {
+    let last = Recurrence::run([a << 2; N], |lane, _, _| b[lane] << 2);
+    std::array::from_fn(|lane| last.plus[lane] ^ last.minus[lane])
 }
 
 /// The significands of roots. A radicand is a significand doubled once or twice.
 #[inline(always)]
 pub(super) fn roots<const N: usize>(radicands: [u32; N]) -> [u32; N] {
-    Recurrence::run(radicands, |_, before, after| before.wrapping_add(after)).map(|root| root >> 1)
+    Recurrence::run(radicands, |_, before, after| before.wrapping_add(after))
+        .result
+        .map(|root| root >> 1)
 }
