@@ -16,7 +16,7 @@ use crate::{FlagSet, Registers};
 pub(crate) const FMAC_LATENCY: u8 = 4;
 
 /// What one cycle's pair writes. A stalled cycle writes nothing.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, Eq, Serialize, Deserialize)]
 #[repr(C, align(8))]
 pub(crate) struct Writes {
     upper: Fields,
@@ -27,25 +27,30 @@ pub(crate) struct Writes {
     pub computed_vi: u8,
 }
 
-/// As one word: the recompiler looks up a schedule whenever it is entered.
+impl PartialEq for Writes {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        self.word() == other.word()
+    }
+}
+
 impl Hash for Writes {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        let Self { upper, lower, loaded_vi, computed_vi } = *self;
-        let bytes = [
-            upper.register,
-            upper.lanes.0,
-            lower.register,
-            lower.lanes.0,
-            loaded_vi,
-            computed_vi,
-            0,
-            0,
-        ];
-        state.write_u64(u64::from_le_bytes(bytes));
+        state.write_u64(self.word());
     }
 }
 
 impl Writes {
+    /// The recompiler looks up a schedule whenever it is entered.
+    #[inline]
+    fn word(self) -> u64 {
+        let Self { upper, lower, loaded_vi, computed_vi } = self;
+        let fields = |it: Fields| u64::from(it.register) | u64::from(it.lanes.0) << 8;
+        fields(upper)
+            | fields(lower) << 16
+            | (u64::from(loaded_vi) | u64::from(computed_vi) << 8) << 32
+    }
+
     #[inline]
     fn of(pair: &Pair) -> Self {
         use LowerOp as Op;

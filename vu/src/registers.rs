@@ -1,5 +1,6 @@
 //! The registers that a program can see.
 
+use bytemuck::{Pod, Zeroable};
 use serde::{Deserialize, Serialize};
 use twinstep_float::{Flags, MAX, ONE};
 
@@ -9,7 +10,9 @@ use crate::decode::{Fields, Lanes};
 pub type Vector = [u32; 4];
 
 /// The three flag registers, which pass through the pipeline together.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Pod, Zeroable, Serialize, Deserialize,
+)]
 #[repr(C)]
 pub struct FlagSet {
     /// From the low end Z, S, U and O, each as [`Lanes`].

@@ -128,6 +128,49 @@ fn random_operands() {
     assert!(!host_recompiles() || twins.units[1].interpreted == 0);
 }
 
+/// A matrix that one span has tested is then overwritten by another, or from outside.
+#[test]
+fn a_tested_register_is_tested_again_after_a_write() {
+    let mut twins = Twins::new(Unit::Vu1);
+    twins.start(
+        "nop | iaddiu vi01, vi00, 0
+         again:
+         mul.xyzw vf03, vf01, vf01 | b reload
+         nop | nop
+         reload:
+         nop | sq.xyzw vf03, 16(vi01)
+         nop | lqi.xyzw vf01, (vi01++)
+         nop | iaddiu vi02, vi00, 12
+         nop | nop
+         nop | ibne vi01, vi02, again
+         nop | nop",
+    );
+    let mut random = Random(3);
+    for _ in 0..200 {
+        let vectors = [(); 12].map(|()| random.vector(12));
+        twins.both(|vu| {
+            vu.data_mut()[..12].copy_from_slice(&vectors.map(bytemuck::cast));
+            vu.start(Some(0), 0);
+        });
+        let pause = twins.units[0].cycle + u64::from(random.below(100));
+        twins.run(pause);
+        let outside = random.vector(4);
+        twins.both(|vu| vu.regs.vf[1] = outside);
+        twins.run(u64::MAX);
+    }
+}
+
+/// Each doubling takes a sum further from the factors that it was made of.
+#[test]
+fn repeated_sums_of_large_products_overflow_as_they_should() {
+    let mut twins = Twins::new(Unit::Vu1);
+    let doublings = "add.xyzw vf02, vf02, vf02 | nop\n".repeat(20);
+    twins.start(&format!("mul.xyzw vf02, vf01, vf01 | nop\n{doublings}"));
+    twins.both(|vu| vu.regs.vf[1] = [183, 182, 180, 80].map(|exponent| exponent << 23 | 0x7f_ffff));
+    let result = twins.run(u64::MAX).regs.vf[2];
+    assert_eq!(result.map(|lane| lane == 0x7fff_ffff), [true, true, false, false]);
+}
+
 #[test]
 fn swapped_programs_run_their_own_code() {
     let mut twins = Twins::new(Unit::Vu1);

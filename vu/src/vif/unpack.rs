@@ -219,6 +219,18 @@ impl Vif {
                 return at;
             }
         }
+        if plain && length == 1 && reads > 1 && unpack.position == 0 {
+            // One vector to every so many quadwords, as when a vertex's attributes are interleaved.
+            let count = usize::from(unpack.writes).min(end.saturating_sub(at) / size);
+            let (first, stride) = (usize::from(unpack.address), usize::from(reads));
+            for index in 0..count {
+                memory[(first + index * stride) & wrap] =
+                    widen::<FORMAT>(bytes, at + index * size, unsigned);
+            }
+            unpack.address = (first + count * stride) as u16;
+            unpack.writes -= count as u16;
+            return at + count * size;
+        }
         let sources = if plain { [Sources::default(); 4] } else { self.sources() };
         let Unpack { mut address, mut writes, mut position, .. } = *unpack;
         while writes != 0 {
@@ -251,17 +263,20 @@ impl Vif {
 
     fn sources(&self) -> [Sources; 4] {
         let mask = if self.code.masked() { self.mask } else { 0 };
-        std::array::from_fn(|row| {
+        let mut sources = [Sources::default(); 4];
+        let used = usize::from(self.cycle().1);
+        for (row, sources) in sources.iter_mut().enumerate().take(used) {
             let choose = |choice: u32, value: u32| -> Lanes {
                 lanes(|lane| if mask >> (8 * row + 2 * lane) & 3 == choice { value } else { 0 })
             };
-            Sources {
+            *sources = Sources {
                 data: choose(0, u32::MAX),
                 row: choose(1, u32::MAX),
                 column: choose(2, self.column[row]),
                 kept: choose(3, u32::MAX),
-            }
-        })
+            };
+        }
+        sources
     }
 }
 

@@ -5,8 +5,8 @@
 //! - The adder's lost bits, which the inline code drops as the console does.
 //! - The multiplier's shortfall. The inline code finds the lanes where it could show, and a shared
 //!   routine corrects them.
-//! - Both ends of the exponent range, where the whole instruction goes to the `float` crate. Only
-//!   there can the U and O flags arise.
+//! - Both ends of the exponent range. A span's quick copy keeps away from them, and in its careful
+//!   copy the whole instruction goes to the `float` crate. Only there can the U and O flags arise.
 
 use dynasmrt::{DynamicLabel, DynasmApi, DynasmLabelApi};
 
@@ -15,6 +15,8 @@ use super::emitter::{Emitter, slot_at};
 use super::encode::{blend, lane_signs};
 use super::helpers;
 use super::plan::Stream;
+use super::ranges::{Role, Size};
+use super::upper::second_fields;
 use super::vectors::{ACC, Xmm, host_lanes};
 use crate::decode::{Arithmetic, Lanes, Source, Upper};
 
@@ -48,49 +50,102 @@ fn known_second(upper: &Upper) -> Known {
 }
 
 impl Emitter {
-    pub fn arithmetic(&mut self, op: Arithmetic, upper: &Upper, mac: Option<usize>) -> Xmm {
+    pub fn arithmetic(&mut self, op: Arithmetic, upper: &Upper, mac: Option<usize>) -> (Xmm, Size) {
         let (a, b) = self.operands(upper);
         let accumulates = matches!(op, Arithmetic::Madd | Arithmetic::Msub);
         let acc = if accumulates { self.vf(ACC) } else { 0 };
         let result = if op == Arithmetic::Mul { PRODUCT } else { SUM };
-        let done = self.ops.new_dynamic_label();
-        let exact = self.exact_arithmetic(op, upper, [a, b, result], mac, done);
-        let guard = Guard { lanes: host_lanes(upper.dest), exact };
-        let known = known_second(upper);
-        let subtract = matches!(op, Arithmetic::Sub | Arithmetic::Msub);
-        match op {
-            Arithmetic::Add | Arithmetic::Sub => {
-                if known == Known::Zero || (upper.fs == 0 && !upper.dest.has(3)) {
-                    self.host_sum(a, b, subtract);
-                    self.flag_large(4, SUM);
-                    self.leave_if_flagged(4, guard.lanes, exact);
-                } else {
-                    self.sum(a, b, subtract, guard);
-                }
+        let (lanes, done) = (host_lanes(upper.dest), self.ops.new_dynamic_label());
+        let mut size = Size::default();
+        if self.quick {
+            let careful = self.ops.new_dynamic_label();
+            self.crossings.push_back(careful);
+            size = self.quick_arithmetic(op, upper, [a, b, acc], Guard { lanes, exact: careful });
+        } else {
+            if let Some(crossing) = self.crossings.pop_front() {
+                emit!(self.ops; =>crossing);
             }
-            Arithmetic::Mul => self.product(a, b, known, true, guard),
-            Arithmetic::Madd | Arithmetic::Msub => {
-                self.product(a, b, known, false, guard);
-                self.sum(acc, PRODUCT, subtract, guard);
-            }
+            let exact = self.exact_arithmetic(op, upper, [a, b, result], mac, done);
+            self.careful_arithmetic(op, upper, [a, b, acc], Guard { lanes, exact });
         }
         if !self.settled {
-            self.gather_sticky(result, guard.lanes);
+            self.gather_sticky(result, lanes);
             if accumulates {
-                self.gather_sticky(PRODUCT, guard.lanes);
+                self.gather_sticky(PRODUCT, lanes);
             }
         }
         if let Some(slot) = mac {
-            let mut lanes = result;
+            let mut flagged = result;
             if upper.dest != Lanes::ALL {
-                lanes = 4;
+                flagged = 4;
                 emit!(self.ops; vmovaps xmm4, [r13 + Constant::One.at()]);
-                blend(&mut self.ops, 4, 4, result, guard.lanes);
+                blend(&mut self.ops, 4, 4, result, lanes);
             }
-            emit!(self.ops; vmovaps [r13 + slot_at(Stream::Mac, slot)], Rx(lanes));
+            emit!(self.ops; vmovaps [r13 + slot_at(Stream::Mac, slot)], Rx(flagged));
         }
         emit!(self.ops; =>done);
-        result
+        (result, size)
+    }
+
+    fn quick_arithmetic(
+        &mut self,
+        op: Arithmetic,
+        upper: &Upper,
+        [a, b, acc]: [Xmm; 3],
+        guard: Guard,
+    ) -> Size {
+        let (known, second) = (known_second(upper), second_fields(upper));
+        let adds = matches!(op, Arithmetic::Add | Arithmetic::Sub);
+        let role = if adds || known != Known::Nothing { Role::Addend } else { Role::Factor };
+        self.require(upper.fs, upper.dest, role, guard.exact);
+        self.require(second.register, second.lanes, role, guard.exact);
+        let mut size = self.ranges.of(upper.fs);
+        if adds {
+            self.add(upper, a, b, op == Arithmetic::Sub);
+            return size.plus(self.second_size(upper));
+        }
+        if op != Arithmetic::Mul {
+            self.require(ACC, upper.dest, Role::Addend, guard.exact);
+        }
+        emit!(self.ops; vmulps Rx(PRODUCT), Rx(a), Rx(b));
+        if known == Known::Nothing {
+            size = Size::PRODUCT;
+            self.flag_shortfall(a, b);
+            let (zero, corrected) = (context!(zero_in), self.ops.new_dynamic_label());
+            let correct = self.correction(a, b, guard, corrected);
+            emit!(self.ops
+                ; vcmpneq_oqps xmm5, Rx(PRODUCT), [r13 + zero + 16 * i32::from(guard.lanes)]
+                ; vtestps xmm4, xmm5
+                ; jnz =>correct
+                ; =>corrected
+            );
+        }
+        if op == Arithmetic::Mul {
+            return size;
+        }
+        self.sum(acc, PRODUCT, op == Arithmetic::Msub);
+        size.plus(self.ranges.of(ACC))
+    }
+
+    fn careful_arithmetic(
+        &mut self,
+        op: Arithmetic,
+        upper: &Upper,
+        [a, b, acc]: [Xmm; 3],
+        guard: Guard,
+    ) {
+        match op {
+            Arithmetic::Add | Arithmetic::Sub => {
+                self.check_addends(a, b, guard);
+                self.add(upper, a, b, op == Arithmetic::Sub);
+            }
+            Arithmetic::Mul => self.product(a, b, known_second(upper), true, guard),
+            Arithmetic::Madd | Arithmetic::Msub => {
+                self.product(a, b, known_second(upper), false, guard);
+                self.check_addends(acc, PRODUCT, guard);
+                self.sum(acc, PRODUCT, op == Arithmetic::Msub);
+            }
+        }
     }
 
     /// The aside that gives the whole instruction to the `float` crate.
@@ -143,13 +198,8 @@ impl Emitter {
             }
             return;
         }
+        self.flag_shortfall(a, b);
         emit!(self.ops
-            // Negative where the shortfall can show: bits 15-22 of the product are zero, and the
-            // low half of ft is not.
-            ; vpmulld xmm4, Rx(a), Rx(b)
-            ; vpminuw xmm5, Rx(b), [r13 + Constant::LowBit.at()]
-            ; vpand xmm4, xmm4, [r13 + Constant::BorrowPath.at()]
-            ; vpsubd xmm4, xmm4, xmm5
             // Where the product is zero, ask instead whether neither operand is: that is underflow.
             ; vpxor xmm7, xmm7, xmm7
             ; vpsignd xmm5, Rx(a), Rx(b)
@@ -162,49 +212,82 @@ impl Emitter {
             emit!(self.ops; vpor xmm4, xmm4, xmm5);
         }
         let corrected = self.ops.new_dynamic_label();
-        let correct = self.aside(move |emitter| {
+        let correct = self.correction(a, b, guard, corrected);
+        self.leave_if_flagged(4, guard.lanes, correct);
+        emit!(self.ops; =>corrected);
+    }
+
+    /// Makes `xmm4` negative where the shortfall can show: bits 15-22 of the product are zero, and
+    /// the low half of ft is not.
+    fn flag_shortfall(&mut self, a: Xmm, b: Xmm) {
+        emit!(self.ops
+            ; vpmulld xmm4, Rx(a), Rx(b)
+            ; vpminuw xmm5, Rx(b), [r13 + Constant::LowBit.at()]
+            ; vpand xmm4, xmm4, [r13 + Constant::BorrowPath.at()]
+            ; vpsubd xmm4, xmm4, xmm5
+        );
+    }
+
+    /// The aside that corrects the lanes flagged in `xmm4`. The quick copy's zero products, which
+    /// need nothing, are not set in `xmm5`.
+    fn correction(&mut self, a: Xmm, b: Xmm, guard: Guard, done: DynamicLabel) -> DynamicLabel {
+        let quick = self.quick;
+        self.aside(move |emitter| {
+            if quick {
+                emit!(emitter.ops; vpand xmm4, xmm4, xmm5);
+            }
             emit!(emitter.ops
                 ; vmovaps xmm0, Rx(a)
                 ; vmovaps xmm1, Rx(b)
                 ; mov ecx, guard.lanes as i32
                 ; call QWORD [r13 + context!(routines.correct_product)]
-                ; jz =>corrected
+                ; jz =>done
                 ; jmp =>guard.exact
             );
-        });
-        self.leave_if_flagged(4, guard.lanes, correct);
-        emit!(self.ops; =>corrected);
+        })
     }
 
-    /// Clears the bits of the smaller operand that lie below the larger one's guard bit, and adds.
-    fn sum(&mut self, a: Xmm, mut b: Xmm, subtract: bool, guard: Guard) {
-        if subtract {
-            emit!(self.ops; vpxor xmm7, Rx(b), [r13 + Constant::Sign.at()]);
-            b = 7;
-        }
+    /// Refuses a larger exponent of 1 to 24, or of 254 or 255.
+    fn check_addends(&mut self, a: Xmm, b: Xmm, guard: Guard) {
         emit!(self.ops
             ; vpand xmm4, Rx(a), [r13 + Constant::Exponent.at()]
             ; vpand xmm5, Rx(b), [r13 + Constant::Exponent.at()]
-            ; vpsubd xmm6, xmm4, xmm5
             ; vpmaxud xmm4, xmm4, xmm5
-            ; vblendvps Rx(SUM), Rx(a), Rx(b), xmm6
-            ; vblendvps xmm5, Rx(b), Rx(a), xmm6
-            ; vpabsd xmm6, xmm6
-            // Beyond a gap of 24 nothing is left; short of it, all but the last gap - 1 bits.
-            ; vpcmpgtd xmm7, xmm6, [r13 + Constant::Exponent24.at()]
-            ; vpandn xmm5, xmm7, xmm5
-            ; vpsrld xmm6, xmm6, 23
-            ; vpcmpeqd xmm7, xmm7, xmm7
-            ; vpsllvd xmm6, xmm7, xmm6
-            ; vpsrad xmm6, xmm6, 1
-            ; vpand xmm5, xmm5, xmm6
-            ; vaddps Rx(SUM), Rx(SUM), xmm5
-            // Out of range: a larger exponent of 1 to 24, or of 254 or 255.
             ; vpaddd xmm5, xmm4, [r13 + Constant::Exponent2.at()]
             ; vpsubsw xmm5, xmm5, [r13 + Constant::Exponent27.at()]
             ; vpsignd xmm5, xmm5, xmm4
         );
         self.leave_if_flagged(5, guard.lanes, guard.exact);
+    }
+
+    /// Adding a zero of VF00's loses no bits.
+    fn add(&mut self, upper: &Upper, a: Xmm, b: Xmm, subtract: bool) {
+        if known_second(upper) == Known::Zero || (upper.fs == 0 && !upper.dest.has(3)) {
+            self.host_sum(a, b, subtract);
+        } else {
+            self.sum(a, b, subtract);
+        }
+    }
+
+    /// Clears the bits of the smaller operand that lie below the larger one's guard bit, and adds.
+    fn sum(&mut self, a: Xmm, b: Xmm, subtract: bool) {
+        // Each mask clears one bit fewer than the exponent gap, and everything from a gap of 25.
+        emit!(self.ops
+            ; vpand xmm4, Rx(a), [r13 + Constant::Exponent.at()]
+            ; vpand xmm6, Rx(b), [r13 + Constant::Exponent.at()]
+            ; vpsubusw xmm5, xmm4, xmm6
+            ; vpsubusw xmm4, xmm6, xmm4
+            ; vmovaps xmm6, [r13 + Constant::Kept.at()]
+        );
+        for (mask, operand) in [(4_u8, a), (5, b)] {
+            emit!(self.ops
+                ; vpsrld Rx(mask), Rx(mask), 23
+                ; vpsllvd Rx(mask), xmm6, Rx(mask)
+                ; vpsrad Rx(mask), Rx(mask), 8
+                ; vpand Rx(mask), Rx(mask), Rx(operand)
+            );
+        }
+        self.host_sum(4, 5, subtract);
     }
 
     fn host_sum(&mut self, a: Xmm, b: Xmm, subtract: bool) {

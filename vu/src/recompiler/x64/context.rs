@@ -7,15 +7,19 @@ use std::arch::x86_64::{
 use std::array::from_fn;
 use std::mem::offset_of;
 
-use bytemuck::Zeroable;
+use bytemuck::{Zeroable, cast};
 use twinstep_float::{MAX, ONE, SIGN, last_bits};
 
+use super::ranges::FACTORS;
 use super::routines::Routines;
 use crate::{FlagSet, Vector, Vu};
 
 pub(super) const LINKS: usize = 16384;
 /// The pipeline's four, and at most two for each pair of a span and sixteen for its exit.
 const SLOTS: usize = 576;
+/// The exception flags. Nothing reads them, and with all of them set no operation can change the
+/// register, which would stall its next reading on Intel processors.
+pub(super) const MXCSR_FLAGS: u32 = 0x3f;
 pub(super) const EXPONENT: u32 = 0x7f80_0000;
 
 /// Values that one cycle produced and a later one reads.
@@ -52,7 +56,11 @@ constants! {
     BorrowPath = 0x007f_8000,
     EarlyDigitSigns = 0x2aa,
     Exponent2 = 2 << 23,
-    Exponent24 = 24 << 23,
+    /// Added to an exponent and then taken off with saturation, these leave a factor's positive.
+    AboveFactors = (255 - *FACTORS.end()) << 23,
+    BelowFactors = (255 - *FACTORS.end() + *FACTORS.start()) << 23,
+    /// What the adder keeps of an operand, eight bits too far up and for equal exponents.
+    Kept = 0xffff_ff80,
     Exponent27 = 27 << 23,
     Times16 = ONE + (4 << 23),
     Times4096 = ONE + (12 << 23),
@@ -96,6 +104,8 @@ impl Constant {
 #[repr(C, align(64))]
 pub(super) struct Context {
     constants: [Vector; CONSTANTS.len()],
+    /// For each set of lanes, zero in those and NaN in the others.
+    pub zero_in: [Vector; 16],
     /// A helper's arguments, and then its results.
     pub operands: [Vector; 2],
     /// An upper result that waits while the lower instruction reads the old value.
@@ -115,6 +125,11 @@ pub(super) struct Context {
     pub q_divisor: [u32; 2],
     /// Whether the span's branch is taken, or where its jump leads.
     pub branch: u32,
+    /// A bit for each VF register whose lanes are all known to be factors.
+    pub factors: u32,
+    /// The flags that the first four slots stand for, if generated code has left them there.
+    given: [u64; 4],
+    has_given: bool,
     pub window_address: u32,
     pub host_mxcsr: u32,
     pub guest_mxcsr: u32,
@@ -129,25 +144,34 @@ impl Context {
     pub fn new() -> Box<Self> {
         let mut context: Box<Self> = bytemuck::zeroed_box();
         context.constants = from_fn(|index| [CONSTANTS[index]; 4]);
+        context.zero_in = from_fn(|lanes| from_fn(|lane| MAX * (!lanes >> lane & 1) as u32));
         context.jumps.fill([u32::MAX; 2]);
         context.reciprocals = last_bits::reciprocal_table().as_ptr().expose_provenance();
         // Truncate, treat exponent 0 as zero both ways, and mask every exception.
-        context.guest_mxcsr = 0xffc0;
+        context.guest_mxcsr = 0xffc0 | MXCSR_FLAGS;
         context
     }
 
+    #[inline]
     pub fn take_pipeline(&mut self, vu: &Vu) {
+        for (slot, old_vi) in self.slots.iter_mut().zip(vu.pipeline.old_vi) {
+            slot.old_vi = old_vi.into();
+        }
         let [first, second, third] = vu.pipeline.flags;
-        for (age, flags) in [first, second, third, vu.regs.flags].into_iter().enumerate() {
-            self.slots[age] = Slot {
-                mac: mac_as_vector(flags.mac),
-                clip: flags.clip,
-                status: flags.status as u32 & 0xff0,
-                old_vi: vu.pipeline.old_vi[age] as u32,
-            };
+        let flags = [first, second, third, vu.regs.flags];
+        // A program usually goes on from where it stopped.
+        let changes =
+            (0..4).fold(0, |bits, age| bits | self.given[age] ^ cast::<_, u64>(flags[age]));
+        if self.has_given && changes == 0 {
+            return;
+        }
+        for (slot, flags) in self.slots.iter_mut().zip(flags) {
+            slot.mac = mac_as_vector(flags.mac);
+            (slot.clip, slot.status) = (flags.clip, flags.status as u32 & 0xff0);
         }
     }
 
+    #[inline]
     pub fn give_pipeline(&mut self, vu: &mut Vu) {
         for (quotient, divisor) in [
             (&mut vu.pipeline.next_q, &mut self.next_divisor),
@@ -158,18 +182,21 @@ impl Context {
                     last_bits::correct(*quotient, last_bits::reciprocal_word(fraction), fraction);
             }
         }
-        let [first, second, third, visible] = from_fn(|age| {
+        let flags @ [first, second, third, visible] = from_fn(|age| {
             let slot = &self.slots[age];
             let mac = mac_of_vector(slot.mac);
             FlagSet { mac, status: slot.status as u16 | FlagSet::summary(mac), clip: slot.clip }
         });
         (vu.pipeline.flags, vu.regs.flags) = ([first, second, third], visible);
+        (self.given, self.has_given) = (cast(flags), true);
         let recent = &vu.pipeline.schedule.recent;
         vu.pipeline.old_vi =
             from_fn(
                 |age| if recent[age].computed_vi == 0 { 0 } else { self.slots[age].old_vi as u16 },
             );
-        vu.regs.acc_overflow = vu.regs.overflowed_lanes();
+        if vu.regs.acc_overflow.0 != 0 {
+            vu.regs.acc_overflow = vu.regs.overflowed_lanes();
+        }
     }
 }
 
@@ -194,7 +221,7 @@ fn mac_of_vector(vector: Vector) -> u16 {
     // SAFETY: every x86-64 host has SSE2.
     unsafe {
         let splat = |word: u32| _mm_set1_epi32(word as i32);
-        let words = _mm_shuffle_epi32::<0x1b>(bytemuck::cast(vector));
+        let words = _mm_shuffle_epi32::<0x1b>(cast(vector));
         let is = |mask, value| _mm_cmpeq_epi32(_mm_and_si128(words, splat(mask)), splat(value));
         let low = _mm_packs_epi32(is(EXPONENT, 0), words);
         let high = _mm_packs_epi32(is(MAX, 1), is(EXPONENT, EXPONENT));

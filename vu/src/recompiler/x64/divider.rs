@@ -9,8 +9,9 @@ use twinstep_float::last_bits::SCRAMBLE;
 use super::context::EXPONENT;
 use super::emitter::Emitter;
 use super::helpers;
+use super::ranges::{Q, Size};
 use super::vectors::Copies;
-use crate::decode::Lower;
+use crate::decode::{Fields, Lanes, Lower};
 
 const ESI: u8 = 6;
 const EDI: u8 = 7;
@@ -74,6 +75,7 @@ impl Emitter {
             ; mov [r13 + context!(q_divisor)], rax
         );
         self.q_finished = false;
+        self.ranges.set(Fields::new(Q, Lanes::ALL), Size::default());
     }
 
     /// Gives Q its last bit before a read. Doing so twice changes nothing.

@@ -1,5 +1,6 @@
 //! Turns a plan into code: the order within a pair, the pipeline's events, and the ways out.
 
+use std::collections::VecDeque;
 use std::mem::offset_of;
 
 use dynasmrt::{DynamicLabel, DynasmApi, DynasmLabelApi};
@@ -8,10 +9,11 @@ use super::Assembler;
 use super::cache::{Cache, Key, Shape};
 use super::context::{Context, Slot};
 use super::plan::{Cycle, Issue, Plan, Slots, Stream};
+use super::ranges::{Ranges, wanted_lanes, written_registers};
 use super::span::Exit;
 use super::vectors::Copies;
 use crate::Unit;
-use crate::decode::{Fields, LowerOp};
+use crate::decode::{Fields, LowerOp, UpperOp};
 
 type Aside = Box<dyn FnOnce(&mut Emitter)>;
 
@@ -25,6 +27,11 @@ pub(super) struct Emitter {
     pub elapsed: i32,
     /// Q is known to have its last bit.
     pub q_finished: bool,
+    /// Which of a span's two copies this is; see [`super::ranges`].
+    pub quick: bool,
+    pub ranges: Ranges,
+    /// For each arithmetic instruction of the quick copy, its place in the careful one.
+    pub crossings: VecDeque<DynamicLabel>,
     asides: Vec<(DynamicLabel, Copies, Aside)>,
 }
 
@@ -52,13 +59,22 @@ pub(super) fn compile(plan: &Plan, cache: &mut Cache, context: &mut Context) -> 
         settled: plan.settled,
         elapsed: 0,
         q_finished: false,
+        quick: false,
+        ranges: Ranges::default(),
+        crossings: VecDeque::new(),
         asides: Vec::new(),
     };
-    for cycle in &plan.cycles {
-        emitter.cycle(cycle);
+    let written = written_registers(plan);
+    if written != 0 {
+        emit!(emitter.ops; and DWORD [r13 + context!(factors)], !written as i32);
     }
-    emitter.carry(&plan.carried);
-    emitter.leave(plan, cache, context);
+    if plan.issues().any(|issue| matches!(issue.pair.upper.op, UpperOp::Arithmetic(_))) {
+        let careful = emitter.ops.new_dynamic_label();
+        emitter.require_steady(!written, &wanted_lanes(plan)[0], careful);
+        emitter.span(plan, true, cache, context);
+        emit!(emitter.ops; =>careful);
+    }
+    emitter.span(plan, false, cache, context);
     for (label, copies, aside) in std::mem::take(&mut emitter.asides) {
         emit!(emitter.ops; =>label);
         emitter.copies = copies;
@@ -81,6 +97,20 @@ impl Emitter {
             ; mov rax, QWORD helper.expose_provenance() as i64
             ; call rax
         );
+    }
+
+    fn span(&mut self, plan: &Plan, quick: bool, cache: &mut Cache, context: &mut Context) {
+        (self.quick, self.settled, self.copies) = (quick, plan.settled, Copies::default());
+        (self.elapsed, self.q_finished) = (0, false);
+        let mut wanted = wanted_lanes(plan).into_iter();
+        for cycle in &plan.cycles {
+            if let Some(wanted) = cycle.issue.as_ref().and_then(|_| wanted.next()) {
+                self.ranges.wanted = wanted;
+            }
+            self.cycle(cycle);
+        }
+        self.carry(&plan.carried);
+        self.leave(plan, cache, context);
     }
 
     fn cycle(&mut self, cycle: &Cycle) {
@@ -129,19 +159,19 @@ impl Emitter {
         let needs = |reads: [Fields; 2], written| reads.iter().any(|read| read.overlaps(written));
         let mac = keep.get(Stream::Mac);
         if !needs(lower.reads, upper.writes) {
-            let result = self.upper(upper, mac);
-            self.set_vf(upper.writes, result);
+            let (result, size) = self.upper(upper, mac);
+            self.set_vf(upper.writes, result, size);
             self.lower(issue);
         } else if !needs(upper.reads, lower.writes) {
             self.lower(issue);
-            let result = self.upper(upper, mac);
-            self.set_vf(upper.writes, result);
+            let (result, size) = self.upper(upper, mac);
+            self.set_vf(upper.writes, result, size);
         } else {
-            let result = self.upper(upper, mac);
+            let (result, size) = self.upper(upper, mac);
             emit!(self.ops; vmovaps [r13 + context!(held)], Rx(result));
             self.lower(issue);
             emit!(self.ops; vmovaps xmm0, [r13 + context!(held)]);
-            self.set_vf(upper.writes, 0);
+            self.set_vf(upper.writes, 0, size);
         }
         if issue.pair.marks.release() {
             emit!(self.ops; mov BYTE [rbx + vu!(m_bit_seen)], 1);

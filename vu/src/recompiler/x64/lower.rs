@@ -8,8 +8,9 @@ use super::emitter::{Emitter, slot_at, vi_at};
 use super::encode::{byte_signs, lane_signs};
 use super::helpers;
 use super::plan::{Issue, Stream};
+use super::ranges::{I, Size};
 use super::vectors::{Copies, vf_at};
-use crate::decode::{Condition, Lower, LowerOp};
+use crate::decode::{Condition, Fields, Lanes, Lower, LowerOp};
 
 const EAX: u8 = 0;
 const ECX: u8 = 1;
@@ -80,7 +81,10 @@ impl Emitter {
                 ; mov [rbx + vu!(kick.queued_address)], ax
                 ; mov BYTE [rbx + vu!(kick.queued)], 1
             ),
-            Op::Loi => emit!(self.ops; mov DWORD [rbx + vu!(regs.i)], lower.word as i32),
+            Op::Loi => {
+                emit!(self.ops; mov DWORD [rbx + vu!(regs.i)], lower.word as i32);
+                self.ranges.set(Fields::new(I, Lanes::ALL), Size::of_word(lower.word));
+            }
             Op::Waitq | Op::Waitp | Op::Unknown => {}
         }
     }
@@ -120,9 +124,9 @@ impl Emitter {
         if lower.writes.is_none() {
             return;
         }
-        let mut value = 0;
+        let (mut value, mut size) = (0, Size::default());
         match lower.op {
-            LowerOp::Move => value = self.vf(lower.fs()),
+            LowerOp::Move => (value, size) = (self.vf(lower.fs()), self.ranges.of(lower.fs())),
             LowerOp::Mr32 => {
                 let fs = self.vf(lower.fs());
                 emit!(self.ops; vpshufd xmm0, Rx(fs), 0b00_11_10_01);
@@ -143,7 +147,7 @@ impl Emitter {
                 );
             }
         }
-        self.set_vf(lower.writes, value);
+        self.set_vf(lower.writes, value, size);
     }
 
     fn flag_test(&mut self, issue: &Issue) {

@@ -5,6 +5,7 @@ use dynasmrt::{DynasmApi, DynasmLabelApi};
 use super::emitter::{Emitter, vi_at};
 use super::encode::blend;
 use super::helpers;
+use super::ranges::Size;
 use super::vectors::host_lanes;
 use crate::Unit;
 use crate::decode::{Lanes, Lower, LowerOp};
@@ -20,7 +21,7 @@ impl Emitter {
             self.set_vi(lower.writes_vi);
         } else if !lower.writes.is_none() {
             emit!(self.ops; vmovaps xmm0, [r12 + rcx]);
-            self.set_vf(lower.writes, 0);
+            self.set_vf(lower.writes, 0, Size::default());
         }
     }
 

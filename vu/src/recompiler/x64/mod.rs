@@ -53,6 +53,7 @@ mod helpers;
 mod lower;
 mod memory;
 mod plan;
+mod ranges;
 mod routines;
 mod span;
 mod upper;
@@ -103,7 +104,7 @@ impl Engine {
     pub fn run(&mut self, vu: &mut Vu, until: u64, mut port: &mut dyn Port) -> bool {
         let Some(code) = self.code_for(vu) else { return false };
         self.context.take_pipeline(vu);
-        self.context.until = until;
+        (self.context.until, self.context.factors) = (until, 0);
         self.context.port = (&raw mut port).expose_provenance();
         let data = vu.data_mut().as_mut_ptr();
         // SAFETY: `enter` is the routine of that name, and `code` a span, both in the arena, which

@@ -5,7 +5,7 @@ use dynasmrt::{DynasmApi, DynasmLabelApi};
 
 use super::Assembler;
 use super::arena::Arena;
-use super::context::{Constant, Context};
+use super::context::{Constant, Context, MXCSR_FLAGS};
 use super::emitter::slot_at;
 use super::encode::{blend_halves, lane_signs};
 use super::plan::Stream;
@@ -54,6 +54,7 @@ fn enter(ops: &mut Assembler) {
         ; mov r14d, [r13 + slot_at(Stream::Clip, 0)]
         ; mov r15d, [r13 + slot_at(Stream::Status, 0)]
         ; vstmxcsr [r13 + context!(host_mxcsr)]
+        ; or DWORD [r13 + context!(host_mxcsr)], MXCSR_FLAGS as i32
         ; vldmxcsr [r13 + context!(guest_mxcsr)]
         ; jmp rcx
     );

@@ -5,20 +5,21 @@ use dynasmrt::DynasmApi;
 use super::context::Constant;
 use super::emitter::Emitter;
 use super::encode::{blend_halves, byte_signs};
+use super::ranges::{I, Q, Size};
 use super::vectors::{ACC, Xmm};
-use crate::decode::{Fields, Source, Upper, UpperOp};
+use crate::decode::{Fields, Lanes, Source, Upper, UpperOp};
 
 impl Emitter {
-    /// Gives the host register with the value for `upper.writes`. `mac` is the slot for the MAC
-    /// flag, if anything reads it.
-    pub fn upper(&mut self, upper: &Upper, mac: Option<usize>) -> Xmm {
+    /// Gives the host register with the value for `upper.writes`, and its size. `mac` is the slot
+    /// for the MAC flag, if anything reads it.
+    pub fn upper(&mut self, upper: &Upper, mac: Option<usize>) -> (Xmm, Size) {
         match upper.op {
             UpperOp::Arithmetic(op) => {
-                let result = self.arithmetic(op, upper, mac);
+                let (result, size) = self.arithmetic(op, upper, mac);
                 if upper.to_acc {
-                    self.set_vf(Fields::new(ACC, upper.dest), result);
+                    self.set_vf(Fields::new(ACC, upper.dest), result, size);
                 }
-                return result;
+                return (result, size);
             }
             UpperOp::Clip => self.clip(upper),
             UpperOp::Nop | UpperOp::Unknown => {}
@@ -53,7 +54,20 @@ impl Emitter {
                 );
             }
         }
-        2
+        let size = match upper.op {
+            UpperOp::Max | UpperOp::Mini => {
+                self.ranges.of(upper.fs).either(self.second_size(upper))
+            }
+            UpperOp::Abs => self.ranges.of(upper.fs),
+            UpperOp::Itof(_) => Size::FACTOR,
+            _ => Size::default(),
+        };
+        (2, size)
+    }
+
+    pub fn second_size(&self, upper: &Upper) -> Size {
+        let size = self.ranges.of(second_fields(upper).register);
+        if let Source::Broadcast(lane) = upper.source { size.broadcast(lane) } else { size }
     }
 
     /// The two operands. The first is a copy or in `xmm0`, the second a copy or in `xmm1`.
@@ -122,6 +136,17 @@ impl Emitter {
             ; or r14d, eax
         );
     }
+}
+
+/// Where the second operand's lanes that count come from.
+pub(super) fn second_fields(upper: &Upper) -> Fields {
+    let (register, lanes) = match upper.source {
+        Source::I => (I, upper.dest),
+        Source::Q => (Q, upper.dest),
+        Source::Broadcast(lane) => (upper.ft, Lanes::only(lane.into())),
+        Source::None | Source::Vector | Source::Outer => (upper.ft, upper.dest),
+    };
+    Fields { register, lanes }
 }
 
 /// The factors to and from a number with `bits` below the point, and FTOI's limit.

@@ -5,6 +5,7 @@ use dynasmrt::DynasmApi;
 
 use super::emitter::Emitter;
 use super::encode::blend;
+use super::ranges::Size;
 use crate::decode::{Fields, Lanes};
 
 /// The accumulator, numbered after VF31 as it lies in memory.
@@ -23,9 +24,13 @@ pub(super) struct Copies {
 }
 
 impl Copies {
+    /// The copy, without counting this as a use of it.
+    pub fn peek(&self, register: u8) -> Option<Xmm> {
+        Some(FIRST + self.held.iter().position(|&held| held == Some(register))? as u8)
+    }
+
     fn find(&mut self, register: u8) -> Option<Xmm> {
-        let index = self.held.iter().position(|&held| held == Some(register))?;
-        Some(self.touch(index))
+        Some(self.touch((self.peek(register)? - FIRST).into()))
     }
 
     /// A host register for `register`: its own, or the one unused for longest.
@@ -80,10 +85,11 @@ impl Emitter {
         }
     }
 
-    pub fn set_vf(&mut self, fields: Fields, value: Xmm) {
+    pub fn set_vf(&mut self, fields: Fields, value: Xmm, size: Size) {
         if fields.is_none() {
             return;
         }
+        self.ranges.set(fields, size);
         let xmm;
         if fields.lanes == Lanes::ALL {
             xmm = self.copies.assign(fields.register);
