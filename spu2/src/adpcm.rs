@@ -90,10 +90,30 @@ impl Cursor {
     #[inline]
     pub fn decode(&self, memory: &Memory, history: [i16; 4]) -> i16 {
         let nibbles = memory.peek(self.next_address()) >> (self.taken % 4 * 4);
+        self.predict(nibbles, history[0], history[1])
+    }
+
+    /// Fills all but the first two of `samples`, which are the last two decoded, from this block.
+    #[inline]
+    pub fn decode_many(&self, memory: &Memory, samples: &mut [i16]) {
+        let [older, newer, samples @ ..] = samples else { return };
+        let halfwords = (1..BLOCK_HALFWORDS).rev().map(|index| memory.peek(self.block() + index));
+        let mut nibbles = halfwords.fold(0, |all, halfword| all << 16 | u128::from(halfword));
+        nibbles >>= 4 * self.taken();
+        let (mut older, mut newer) = (*older, *newer);
+        for sample in samples {
+            (older, newer) = (newer, self.predict(nibbles as u16, newer, older));
+            (*sample, nibbles) = (newer, nibbles >> 4);
+        }
+    }
+
+    /// From the lowest of `nibbles`.
+    #[inline(always)]
+    fn predict(&self, nibbles: u16, newer: i16, older: i16) -> i16 {
         // The three shifts that would leave no bit act as 9.
         let shift = if self.header.shift() > 12 { 9 } else { self.header.shift() };
         let [a, b] = FILTERS.get(usize::from(self.header.filter())).unwrap_or(&[0, 0]);
-        let predicted = (i32::from(history[0]) * a + i32::from(history[1]) * b + 32) >> 6;
+        let predicted = (i32::from(newer) * a + i32::from(older) * b + 32) >> 6;
         saturate(i32::from((nibbles << 12) as i16 >> shift) + predicted)
     }
 
@@ -107,6 +127,25 @@ impl Cursor {
         let end = self.header.ends().then_some(self.header);
         self.jump(if end.is_some() { self.loop_address } else { self.block() + BLOCK_HALFWORDS });
         end
+    }
+
+    /// The blocks that the next `samples` come from, each with how many are left in it and whether
+    /// its end silences the voice.
+    #[inline]
+    pub fn ahead(
+        mut self,
+        memory: &Memory,
+        samples: u32,
+    ) -> impl Iterator<Item = (u32, u32, bool)> {
+        let mut passed = 0;
+        std::iter::from_fn(move || {
+            (passed < samples).then(|| {
+                self.enter(memory);
+                let (block, left) = (self.block(), self.left_in_block());
+                passed += left;
+                (block, left, self.pass(left).is_some_and(|end| !end.repeats()))
+            })
+        })
     }
 
     /// The block jumps to itself, so that only time changes.

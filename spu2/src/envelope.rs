@@ -158,6 +158,32 @@ impl Envelope {
         }
     }
 
+    /// Ticks once for each of `levels`, noting the level before. It stops short of a tick that
+    /// would end the voice, and returns how many it has made.
+    pub fn run(&mut self, levels: &mut [i16]) -> usize {
+        let mut done = 0;
+        while done < levels.len() {
+            let (before, left) = (*self, levels.len() - done - 1);
+            self.tick();
+            if self.is_off() {
+                *self = before;
+                break;
+            }
+            // A tick that only counts is followed by more of the same, until the counter is full.
+            let mut repeats = 0;
+            if *self == before {
+                repeats = left;
+            } else if self.phase == before.phase && self.level.counter > before.level.counter {
+                let pace = self.level.counter - before.level.counter;
+                repeats = left.min(usize::from((0x7fff - self.level.counter) / pace));
+                self.level.counter += pace * repeats as u16;
+            }
+            levels[done..=done + repeats].fill(before.level.value);
+            done += 1 + repeats;
+        }
+        done
+    }
+
     fn enter(&mut self, phase: Phase) {
         self.phase = phase;
         self.level.counter = 0;

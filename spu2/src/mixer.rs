@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::envelope::Volume;
 use crate::memory::{HALF_RING, Memory, RING, ring};
 use crate::reverb::Reverb;
+use crate::schedule::BATCH;
 use crate::stream::Stream;
 use crate::transfer::Transfer;
 use crate::voice::{Noise, Voice};
@@ -64,13 +65,40 @@ struct Sources {
     external: Stereo,
 }
 
+/// What a core's voices give in one sample.
+#[derive(Clone, Copy)]
+struct Voiced {
+    /// By path and side.
+    sums: [Stereo; 2],
+    /// Voices 1 and 3.
+    captured: [i16; 2],
+}
+
+/// The same, for each sample of a batch.
+struct Tracks {
+    sums: [[[i32; BATCH]; 2]; 2],
+    captured: [[i16; BATCH]; 2],
+}
+
+impl Tracks {
+    #[inline]
+    fn at(&self, index: usize) -> Voiced {
+        let stereo =
+            |[left, right]: &[[i32; BATCH]; 2]| [saturate(left[index]), saturate(right[index])];
+        Voiced {
+            sums: [stereo(&self.sums[DRY]), stereo(&self.sums[WET])],
+            captured: [self.captured[0][index], self.captured[1][index]],
+        }
+    }
+}
+
 impl Core {
     pub fn reverb_runs(&self) -> bool {
         self.attr.reverb() || self.reverb_volume != [0; 2]
     }
 
-    /// The voices in `awake`, summed by path and side.
-    fn mix_voices(&mut self, memory: &mut Memory, mut awake: u32) -> [Stereo; 2] {
+    /// Makes one sample of the voices in `awake`.
+    fn mix_voices(&mut self, memory: &mut Memory, mut awake: u32) -> Voiced {
         // The noise is only ever heard through a voice, so it may as well wait for one.
         let noise = if self.noisy == 0 { 0 } else { self.noise.tick(self.attr.noise_clock()) };
         let mut sums = [[0; 2]; 2];
@@ -91,7 +119,52 @@ impl Core {
                 }
             }
         }
-        sums.map(|sum| sum.map(saturate))
+        let captured = [self.voices[1].output, self.voices[3].output];
+        Voiced { sums: sums.map(|sum| sum.map(saturate)), captured }
+    }
+
+    /// As [`Self::mix_voices`] for `samples`, a voice at a time. No voice may depend on another.
+    fn play_voices(&mut self, memory: &mut Memory, awake: u32, samples: usize) -> Tracks {
+        let mut tracks = Tracks { sums: [[[0; BATCH]; 2]; 2], captured: [[0; BATCH]; 2] };
+        let mut out = [0; BATCH];
+        for (index, voice) in self.voices.iter_mut().enumerate() {
+            if awake >> index & 1 == 0 {
+                continue;
+            }
+            let mut done = 0;
+            while done < samples {
+                if voice.is_at_rest() {
+                    voice.coast(memory, samples - done);
+                    out[done..samples].fill(0);
+                    break;
+                }
+                let is_plain = !voice.envelope.is_off() && !voice.volume.iter().any(|it| it.moving);
+                let mut count =
+                    if is_plain { voice.play(memory, &mut out[done..samples]) } else { 0 };
+                if count == 0 {
+                    voice.tick(memory, None, None);
+                    (out[done], count) = (voice.output, 1);
+                }
+                let part = done..done + count;
+                done = part.end;
+                if count == 1 && voice.output == 0 {
+                    continue;
+                }
+                for (sums, sends) in tracks.sums.iter_mut().zip(self.sends) {
+                    for side in (0..2).filter(|&side| sends[side] >> index & 1 != 0) {
+                        let (sums, volume) = (&mut sums[side], voice.volume[side].level.value);
+                        for (sum, &sample) in sums[part.clone()].iter_mut().zip(&out[part.clone()])
+                        {
+                            *sum = sum.wrapping_add(scale(sample, volume));
+                        }
+                    }
+                }
+            }
+            if matches!(index, 1 | 3) {
+                tracks.captured[index / 2] = out;
+            }
+        }
+        tracks
     }
 
     fn mix(
@@ -101,18 +174,19 @@ impl Core {
         from: &Sources,
         turn: usize,
     ) -> Stereo {
-        let path = |path: usize| {
-            [0, 1].map(|side| {
+        let mut paths = [[0; 2]; 2];
+        for (path, sums) in paths.iter_mut().enumerate() {
+            for (side, sum) in sums.iter_mut().enumerate() {
                 let gate = |source, sample| match self.gates >> (source + 3 - 2 * path - side) & 1 {
                     0 => 0,
                     _ => sample,
                 };
-                gate(GATE_VOICES, voices[path][side].into())
+                *sum = gate(GATE_VOICES, voices[path][side].into())
                     + gate(GATE_INPUT, scale(from.input[side], self.input_volume[side]))
-                    + gate(GATE_EXTERNAL, scale(from.external[side], self.external_volume[side]))
-            })
-        };
-        let (dry, wet) = (path(DRY), path(WET).map(saturate));
+                    + gate(GATE_EXTERNAL, scale(from.external[side], self.external_volume[side]));
+            }
+        }
+        let (dry, wet) = (paths[DRY], paths[WET].map(saturate));
         let mut echo = [0; 2];
         if self.reverb_runs() {
             echo = self.reverb.tick(memory, wet, turn, self.attr.reverb());
@@ -128,12 +202,30 @@ impl Core {
 impl Spu2 {
     /// Makes one sample, with the voices in `awake`, by core.
     pub(crate) fn tick(&mut self, awake: [u32; 2]) -> Stereo {
+        self.finish_sample(|index, core, memory| core.mix_voices(memory, awake[index]))
+    }
+
+    /// As [`Self::tick`] for each of `samples`, where the voices stand alone.
+    pub(crate) fn run_by_voice(&mut self, awake: [u32; 2], samples: usize) {
+        let tracks =
+            [0, 1].map(|core| self.cores[core].play_voices(&mut self.memory, awake[core], samples));
+        for at in 0..samples {
+            let sample = self.finish_sample(|index, _, _| tracks[index].at(at));
+            self.output.push(sample);
+        }
+    }
+
+    /// `voices` gives each core's.
+    #[inline]
+    fn finish_sample(
+        &mut self,
+        voices: impl Fn(usize, &mut Core, &mut Memory) -> Voiced,
+    ) -> Stereo {
         let (memory, position) = (&mut self.memory, self.position % RING);
         memory.silent_for = memory.silent_for.saturating_add(1).min(RING + 1);
         let mut output = [0; 2];
         for (index, core) in self.cores.iter_mut().enumerate() {
-            let voices = core.mix_voices(memory, awake[index]);
-            let captured = [core.voices[1].output, core.voices[3].output];
+            let Voiced { sums: voices, captured } = voices(index, core, memory);
             memory.capture(ring::VOICE_1[index], position, captured);
             memory.capture(ring::DRY[index], position, voices[DRY]);
             memory.capture(ring::WET[index], position, voices[WET]);

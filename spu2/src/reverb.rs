@@ -64,6 +64,15 @@ pub(crate) struct Reverb {
     output: [History; 2],
 }
 
+/// Most offsets reach less than once round the ring, and need no division.
+#[inline]
+fn wrap(place: u32, len: u32) -> u32 {
+    match place.wrapping_sub(len) {
+        once if once < len => once,
+        _ => (place as i32).rem_euclid(len as i32) as u32,
+    }
+}
+
 impl Reverb {
     /// The work area's first address and its length, which is 0 if it ends before it starts.
     pub fn area(&self) -> (u32, u32) {
@@ -100,7 +109,7 @@ impl Reverb {
         let (offsets, gains, cursor) = (&self.offsets, &self.gains, self.cursor);
         let address = |offset: u32| {
             let place = cursor.wrapping_add(offset);
-            start + if place < len { place } else { (place as i32).rem_euclid(len as i32) as u32 }
+            start + if place < len { place } else { wrap(place, len) }
         };
         let read = |memory: &mut Memory, offset| {
             let at = address(offset);

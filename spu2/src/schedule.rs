@@ -10,7 +10,9 @@ use crate::mixer::Core;
 use crate::voice::{HIGHEST_PITCH, PITCH_BITS, Voice};
 
 /// Samples between looks at which voices are awake.
-const BATCH: u32 = 256;
+pub(crate) const BATCH: usize = 256;
+/// With fewer samples to make, voices are not worth playing one after another.
+const FEW: u32 = 8;
 /// How far ahead voices are followed in search of an interrupt address.
 const HORIZON: u32 = 128;
 /// Samples kept for a caller that never takes them: over 20 seconds.
@@ -22,16 +24,20 @@ impl Spu2 {
         while samples > 0 {
             let awake = [0, 1].map(|core| self.awake_voices(&self.cores[core]));
             let idle = awake == [0; 2] && self.is_idle();
-            let batch = if idle { samples } else { samples.min(BATCH) };
+            let batch = if idle { samples } else { samples.min(BATCH as u32) };
             if idle {
                 self.position =
                     (u32::from(self.position).wrapping_add(batch) % u32::from(RING)) as u16;
                 let len = self.output.len().saturating_add(batch as usize);
                 self.output.resize(len.min(MOST_OUTPUT), [0; 2]);
             } else {
-                for _ in 0..batch {
-                    let sample = self.tick(awake);
-                    self.output.push(sample);
+                if batch >= FEW && self.voices_stand_alone(awake, batch) {
+                    self.run_by_voice(awake, batch as usize);
+                } else {
+                    for _ in 0..batch {
+                        let sample = self.tick(awake);
+                        self.output.push(sample);
+                    }
                 }
                 self.output.truncate(MOST_OUTPUT);
             }
@@ -71,6 +77,23 @@ impl Spu2 {
             }
         }
         soonest
+    }
+
+    /// Whether, for the next `samples`, no voice depends on another, on the noise, or on memory that
+    /// the chip writes.
+    fn voices_stand_alone(&self, awake: [u32; 2], samples: u32) -> bool {
+        self.cores.iter().zip(awake).all(|(core, awake)| {
+            let reads_own_data = |(index, voice): (usize, &Voice)| {
+                let reach = ((voice.plain_step() * samples) >> PITCH_BITS) + 1;
+                let mut blocks = voice.cursor.ahead(&self.memory, reach);
+                awake >> index & 1 == 0
+                    || blocks
+                        .all(|(block, ..)| !self.is_written_by_chip(block + BLOCK_HALFWORDS - 1))
+            };
+            core.noisy == 0
+                && core.modulated & awake & !1 == 0
+                && core.voices.iter().enumerate().all(reads_own_data)
+        })
     }
 
     /// A bit for each voice that has to be run sample by sample.

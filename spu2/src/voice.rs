@@ -6,6 +6,7 @@ use crate::adpcm::Cursor;
 use crate::envelope::{Envelope, Volume};
 use crate::interpolation::interpolate;
 use crate::memory::Memory;
+use crate::schedule::BATCH;
 use crate::{saturate, scale};
 
 /// A pitch of 1 << 12 takes one sample of memory for each sample of output.
@@ -65,6 +66,62 @@ impl Voice {
         self.volume[0].tick();
         self.volume[1].tick();
         let mut count = self.advance_fraction(step.into()) as u32;
+        while count > 0 {
+            count -= self.take(memory, count);
+        }
+    }
+
+    /// As [`Self::tick`] with no modulator or noise, for as many of `out` as the voice is sure to
+    /// sound for. Returns how many those were. Its volumes must be still.
+    pub fn play(&mut self, memory: &mut Memory, out: &mut [i16]) -> usize {
+        const HISTORY: usize = 4;
+        let (step, start) = (self.plain_step(), u32::from(self.fraction) & FRACTION_MASK as u32);
+        let taken_in = |ticks: usize| (start + step * ticks as u32) >> PITCH_BITS;
+        let (mut ticks, mut clear) = (out.len().min(BATCH), 0);
+        for (_, left, silences) in self.cursor.ahead(memory, taken_in(ticks)) {
+            clear += left;
+            if silences {
+                ticks = ticks.min((((clear << PITCH_BITS) - 1 - start) / step) as usize);
+                break;
+            }
+        }
+        let ticks = self.envelope.run(&mut out[..ticks]);
+        if ticks == 0 {
+            return 0;
+        }
+
+        // The oldest first.
+        let mut samples = [0; HISTORY + BATCH * (HIGHEST_PITCH >> PITCH_BITS) as usize];
+        let (mut filled, needed) = (HISTORY, HISTORY + taken_in(ticks) as usize);
+        samples[..HISTORY].copy_from_slice(&self.history);
+        samples[..HISTORY].reverse();
+        while filled < needed {
+            self.cursor.enter(memory);
+            let count = (needed - filled).min(self.cursor.left_in_block() as usize);
+            self.cursor.decode_many(memory, &mut samples[filled - 2..filled + count]);
+            let (first, len) = self.cursor.reads(count as u32);
+            memory.touch(first, len);
+            self.ended |= self.cursor.pass(count as u32).is_some();
+            filled += count;
+        }
+        let history = |taken: u32| {
+            let [d, c, b, a] = *samples[taken as usize..].first_chunk().unwrap_or(&[0; HISTORY]);
+            [a, b, c, d]
+        };
+        let mut position = start;
+        for level in &mut out[..ticks] {
+            let sample = interpolate(history(position >> PITCH_BITS), (position >> 4) as u8);
+            *level = saturate(scale(sample, *level));
+            position = position.wrapping_add(step);
+        }
+        (self.history, self.output) = (history(position >> PITCH_BITS), out[ticks - 1]);
+        self.fraction = position as u16 & FRACTION_MASK as u16;
+        ticks
+    }
+
+    /// Does `samples` ticks of a voice at rest that is not modulated.
+    pub fn coast(&mut self, memory: &mut Memory, samples: usize) {
+        let mut count = self.advance_fraction(u64::from(self.plain_step()) * samples as u64) as u32;
         while count > 0 {
             count -= self.take(memory, count);
         }

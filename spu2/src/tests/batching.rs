@@ -9,6 +9,8 @@ enum Action {
     Write(u32, u16),
     Upload(u32, Vec<u16>),
     Play(u32, u32, u32, u16),
+    /// A voice of core 0 plays random data with this ADSR, and is perhaps released at once.
+    Shape(u32, Vec<u16>, [u16; 2], bool),
     Watch(u32, u32),
     Run(u32),
 }
@@ -27,6 +29,8 @@ fn action() -> impl Strategy<Value = Action> {
             .prop_map(|(at, data)| Action::Upload(at, data)),
         2 => (core(), 0..24u32, address(), 0..0x5000u16)
             .prop_map(|(core, voice, at, pitch)| Action::Play(core, voice, at, pitch)),
+        2 => (0..4u32, prop::collection::vec(any::<u16>(), 64), any::<[u16; 2]>(), any::<bool>())
+            .prop_map(|(voice, data, adsr, release)| Action::Shape(voice, data, adsr, release)),
         2 => (core(), address()).prop_map(|(core, at)| Action::Watch(core, at)),
         3 => prop_oneof![0..40u32, 0..1200u32].prop_map(Action::Run),
     ]
@@ -40,6 +44,16 @@ fn apply(spu: &mut Spu2, action: &Action) {
             spu.dma_write(0, data);
         }
         Action::Play(core, voice, at, pitch) => spu.play(core, voice, at, pitch),
+        Action::Shape(voice, ref data, adsr, release) => {
+            spu.upload(SAMPLE, data);
+            spu.play(0, voice, SAMPLE, data[1] % 0x2000);
+            spu.write(voice * 16 + 6, adsr[0]);
+            spu.write(voice * 16 + 8, adsr[1]);
+            if release {
+                spu.write(KOFF, 1 << voice);
+                spu.write(voice * 16 + ENVX, data[2]);
+            }
+        }
         Action::Watch(core, at) => {
             let attr = spu.read(core + ATTR);
             spu.write(core + ATTR, attr & !0x40);
