@@ -16,7 +16,8 @@ pub trait Bus {
     fn write(&mut self, core: &mut Core, paddr: u32, bytes: u32, value: u128);
 
     /// Whether reading has no effect, and the value changes only at an event or by a write.
-    /// A loop that only polls such addresses is skipped up to the deadline.
+    /// A loop that only polls such addresses is skipped up to an event that changes one, and they
+    /// may be read more often than the program does.
     fn steady(&self, paddr: u32) -> bool;
 
     /// Called at an event point once `core.deadline` has come, perhaps more than once. The bus may

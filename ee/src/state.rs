@@ -194,6 +194,9 @@ impl Core {
 
     /// For a kernel's FlushCache. It takes time only with [`Timing::Full`].
     pub fn flush_caches(&mut self, data: bool, instructions: bool) {
+        if self.timing != Timing::Full {
+            return;
+        }
         if data {
             self.cycle += u64::from(self.caches.flush_data());
         }

@@ -36,6 +36,8 @@ pub struct Memory {
     pub(crate) stale: Vec<Range<u32>>,
     /// Set when nothing compiled so far can be trusted.
     pub(crate) remapped: bool,
+    /// Set whenever RAM or the scratchpad is lent for writing.
+    pub(crate) lent: bool,
     tlb: [TlbEntry; TLB_ENTRIES],
     asid: u8,
     /// The virtual addresses that are writable, cached RAM at the same physical address.
@@ -53,6 +55,7 @@ impl Default for Memory {
             code_pages: Box::new([false; _]),
             stale: Vec::new(),
             remapped: true,
+            lent: false,
             tlb: std::array::from_fn(TlbEntry::unused),
             asid: 0,
             window: 0..0,
@@ -71,6 +74,7 @@ impl Memory {
     /// Part of RAM, for writing. Code compiled from it is dropped.
     #[inline]
     pub fn ram_mut(&mut self, range: Range<usize>) -> &mut [u8] {
+        self.lent = true;
         if !range.is_empty()
             && self.code_pages[range.start >> 12..=(range.end - 1) >> 12].contains(&true)
         {
@@ -86,6 +90,7 @@ impl Memory {
 
     #[inline]
     pub fn scratchpad_mut(&mut self) -> &mut [u8] {
+        self.lent = true;
         &mut self.arena[layout::SCRATCHPAD..layout::DATA_END]
     }
 

@@ -4,11 +4,12 @@
 //! state that it then repeats for as long as the memory that it reads stays the same. So does one
 //! that also counts its iterations, as a wait with a time-out does, until the count nears a value
 //! that it is compared with. Once the loop's code has seen enough iterations in a row that read
-//! nothing unsteady and missed no cache, the rest are counted without being run.
+//! nothing unsteady and missed no cache, the rest are counted without being run. That goes on past
+//! any event that changes nothing which the loop reads.
 
 use super::host::Counter;
-use crate::Core;
 use crate::decode::{Cost, Instruction, Op, Operand};
+use crate::{Bus, Core};
 
 const MOST_INSTRUCTIONS: usize = 24;
 const MOST_PASSES: i32 = 3;
@@ -40,6 +41,40 @@ pub struct IdleLoop {
     guards: Vec<(usize, Bound)>,
     /// How far a compared value can be from its counter.
     margin: i64,
+}
+
+/// The steady registers that have been read since an idle loop's rounds began to be counted.
+#[derive(Default)]
+pub struct Polls {
+    /// Each one's physical address and size.
+    places: [(u32, u32); Self::MOST],
+    /// One more than `MOST` if there have been too many.
+    count: usize,
+}
+
+impl Polls {
+    const MOST: usize = 2;
+
+    pub fn clear(&mut self) {
+        self.count = 0;
+    }
+
+    pub fn add(&mut self, paddr: u32, bytes: u32) {
+        if self.count <= Self::MOST && !self.places[..self.count].contains(&(paddr, bytes)) {
+            self.places[self.count % Self::MOST] = (paddr, bytes);
+            self.count += 1;
+        }
+    }
+
+    /// All that the loop can see outside memory, if that is known.
+    #[inline]
+    pub fn read(&self, core: &mut Core, bus: &mut dyn Bus) -> Option<([u128; Self::MOST], bool)> {
+        let mut values = [0; Self::MOST];
+        for (value, &(paddr, bytes)) in values.iter_mut().zip(self.places.get(..self.count)?) {
+            *value = bus.read(core, paddr, bytes);
+        }
+        Some((values, core.cpcond0))
+    }
 }
 
 fn only_reads(i: Instruction) -> bool {

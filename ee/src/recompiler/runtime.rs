@@ -10,6 +10,8 @@ use twinstep_float::{self as float, Flags};
 use super::Recompiler;
 use super::blocks::{Records, Site, Step, Vector};
 use super::host::{Counter, FIRST_COPY};
+use super::idle::Polls;
+use super::translate::shape;
 use super::workspace::{QUOTIENT_BITS, Quotient, Workspace};
 use crate::debug::Traps;
 use crate::decode::Cost;
@@ -39,6 +41,7 @@ pub struct Runtime<'a> {
     pub interpreted: u64,
     /// What follows the site or the trap that ended the stay.
     pub left: Left,
+    polls: Polls,
 }
 
 impl<'a> Runtime<'a> {
@@ -50,7 +53,16 @@ impl<'a> Runtime<'a> {
         until: u64,
     ) -> Self {
         let (issued, left) = (core.issued, Left::Before(Next::Instruction));
-        Self { core, recompiler, outside, until, issued, interpreted: 0, left }
+        Self {
+            core,
+            recompiler,
+            outside,
+            until,
+            issued,
+            interpreted: 0,
+            left,
+            polls: Polls::default(),
+        }
     }
 
     /// `code` is a block that the recompiler has just found for this core.
@@ -122,8 +134,18 @@ pub extern "sysv64" fn run_site(runtime: &mut Runtime, site: u32) -> bool {
     };
 
     let (i, cost) = (site.instruction, site.instruction.row().cost);
-    let steady = cost == Cost::Load
-        && matches!(core.translate(core.address(i)), Some(Place::Io(at)) if bus.steady(at));
+    let mut steady = false;
+    if cost == Cost::Load
+        && let Some(Place::Io(at)) = core.translate(core.address(i))
+        && bus.steady(at)
+    {
+        if Workspace::of(&mut core.memory).idle_rounds < 0 {
+            runtime.polls.clear();
+        }
+        let bytes = 1 << shape(i.op).0;
+        runtime.polls.add(at & !(bytes - 1), bytes);
+        steady = true;
+    }
     let access = matches!(cost, Cost::Load | Cost::Store | Cost::CopLoad | Cost::CopStore);
     runtime.interpreted += u64::from(!access);
     let result = core.execute(i, &mut Live { bus: &mut **bus, watchpoints: None });
@@ -172,17 +194,28 @@ pub extern "sysv64" fn pass_events(runtime: &mut Runtime, exit: u32) -> bool {
     let (counter, period) = (Counter(workspace.counter), Counter(workspace.idle_period));
     core.cycle = workspace.limit.wrapping_add_signed(counter.cycles());
     core.regs.pc = exit.key.pc();
-    if let Some(number) = exit.idle {
-        let skipped = records.idle_loops[number as usize].skip(core, period);
-        runtime.issued = runtime.issued.wrapping_add(skipped);
-    }
-    let in_stay = core.cycle < runtime.until;
-    if in_stay && core.cycle >= core.deadline {
-        outside.bus.pass_events(core);
-    }
+    let idle = exit.idle.map(|number| &records.idle_loops[number as usize]);
+    let seen = idle.and_then(|_| runtime.polls.read(core, outside.bus));
+    core.memory.lent = false;
+    let goes_on = loop {
+        if let Some(idle) = idle {
+            runtime.issued = runtime.issued.wrapping_add(idle.skip(core, period));
+        }
+        let in_stay = core.cycle < runtime.until;
+        let is_due = in_stay && core.cycle >= core.deadline;
+        if is_due {
+            outside.bus.pass_events(core);
+        }
+        let goes_on = in_stay && core.cycle < core.next_event() && core.memory.stale.is_empty();
+        let may_repeat = is_due && goes_on && seen.is_some() && !core.memory.lent;
+        if !may_repeat || runtime.polls.read(core, outside.bus) != seen {
+            break goes_on;
+        }
+    };
+    runtime.polls.clear();
     set_counter(core, runtime.until, 0, counter.instructions());
     Workspace::of(&mut core.memory).idle_rounds = -1;
-    in_stay && core.cycle < core.next_event() && core.memory.stale.is_empty()
+    goes_on
 }
 
 /// Brings the pipeline from the block's entry to just before the site's instruction.

@@ -129,17 +129,20 @@ impl Pipeline {
             previous.destination = 0;
         }
         let next = self.now + u64::from(!open);
+        const { assert!(resource::VECTOR_DIVIDER < resource::SINK / 8 * 8) };
         // Few entries are pending, and testing a group of them at once takes no branches.
-        let groups = (0..).step_by(16).zip(self.ready.as_chunks::<16>().0);
+        let groups = (0..).step_by(8).zip(self.ready[..resource::SINK.into()].as_chunks::<8>().0);
         let lateness = |bits, ready: &u64| bits | next.wrapping_sub(ready + HINDSIGHT);
-        let groups = groups.filter(|(_, group)| group.iter().fold(0, lateness) >> 63 != 0);
-        let entries = groups.flat_map(|(first, _)| first..resource::SINK.min(first + 16));
-        let pending = entries.filter_map(|entry| {
-            let coprocessor = (resource::FPR..resource::HI_LO_0).contains(&entry);
-            let matters = self.ready(entry) + if coprocessor { HINDSIGHT } else { 0 } > next;
-            matters.then(|| (entry, (self.ready(entry) + HINDSIGHT - self.now) as u8))
-        });
-        Residue { previous, pending: pending.collect() }
+        let mut pending = Vec::new();
+        for (first, _) in groups.filter(|(_, group)| group.iter().fold(0, lateness) >> 63 != 0) {
+            for entry in first..first + 8 {
+                let coprocessor = (resource::FPR..resource::HI_LO_0).contains(&entry);
+                if self.ready(entry) + if coprocessor { HINDSIGHT } else { 0 } > next {
+                    pending.push((entry, (self.ready(entry) + HINDSIGHT - self.now) as u8));
+                }
+            }
+        }
+        Residue { previous, pending }
     }
 
     #[inline]

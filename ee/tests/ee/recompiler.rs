@@ -42,6 +42,33 @@ fn only_steady_polls_are_skipped_and_the_cycles_stay_exact() {
 }
 
 #[test]
+fn a_wait_is_skipped_past_events_up_to_one_that_changes_what_it_reads() {
+    for (timing, address) in TIMINGS.into_iter().flat_map(|it| [(it, DATA), (it, DEVICE)]) {
+        let [plain, mut fast] = rigs(timing).map(|mut rig| {
+            rig.set(S0, address);
+            (rig.bus.event_period, rig.bus.last_event) = (300, 200_000);
+            // Out of reach of the device's writes to code. It counts the changes in A0.
+            let watch = [
+                op(Op::Lw, [V0, 0, S0]),
+                op(Op::Beq, [V0, S1, -2]),
+                NOP,
+                op(Op::Daddu, [S1, V0, ZERO]),
+                op(Op::Beq, [ZERO, ZERO, -5]),
+                op(Op::Addiu, [A0, A0, 1]),
+            ];
+            rig.load(&[&[NOP; 128][..], &watch].concat());
+            rig.ee.core.cop0.status.0 &= !1;
+            assert_eq!(rig.run_for(300), Exit::Deadline);
+            assert!(rig.get(A0) > 3);
+            rig
+        });
+        assert_eq!(plain.hash(), fast.hash());
+        let stats = fast.ee.core.stats;
+        assert!(stats.skipped > 2 * stats.recompiled || !fast.ee.can_recompile());
+    }
+}
+
+#[test]
 fn a_wait_with_a_time_out_is_skipped_and_still_times_out() {
     let wait = [
         op(Op::Sltu, [V0, S1, V0]),

@@ -63,13 +63,17 @@ impl Bus for Device {
         paddr == DEVICE
     }
 
-    /// Half of the events also do what a store to the device would.
+    /// Half of the events also do what a store to the device would, and some write to `DATA`.
     fn pass_events(&mut self, core: &mut Core) {
         if core.cycle < self.last_event {
             core.deadline = self.last_event.min(core.cycle + self.event_period);
             self.note(core, 0, 0);
             if let offset @ (0x00 | 0x20 | 0x40 | 0x60) = self.log as u32 & 0x70 {
                 self.write(core, DEVICE + offset, 4, u128::from(self.log >> 32));
+            } else if self.log & 0x70 == 0x10 {
+                let word = (self.log >> 32 & 1) as u32;
+                core.write_bytes(DATA + (self.log >> 40 & 0xc) as u32, &word.to_le_bytes())
+                    .unwrap();
             }
         }
     }

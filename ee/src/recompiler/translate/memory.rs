@@ -16,7 +16,7 @@ use crate::recompiler::host::{Flag, R14, RAX, RCX, RDX, emit, in_workspace};
 use crate::recompiler::workspace::Overwritten;
 
 /// The logarithm of an access's size, and whether it ignores the address's low bits.
-const fn shape(op: Op) -> (u32, bool) {
+pub const fn shape(op: Op) -> (u32, bool) {
     match op {
         Op::Lb | Op::Lbu | Op::Sb => (0, false),
         Op::Lh | Op::Lhu | Op::Sh => (1, false),

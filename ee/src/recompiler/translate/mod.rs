@@ -18,6 +18,7 @@ mod vector;
 use std::ops::Range;
 
 use dynasmrt::DynamicLabel;
+pub use memory::shape;
 use registers::Known;
 
 use super::blocks::{Block, Records, Site, Step};
