@@ -154,6 +154,10 @@ impl Gs {
     #[inline(never)]
     fn read_vertices<const POSITION: u8>(&mut self, state: &mut PathState, data: &[u128]) -> usize {
         let (vertices, mut q) = (data.as_chunks().0, state.q);
+        #[cfg(target_arch = "x86_64")]
+        if matches!(self.environment.prim.kind(), 3..=5) {
+            return 3 * self.kick_triangles(vertices, POSITION == address::XYZF2, &mut state.q);
+        }
         for &[st, colour, position] in vertices {
             self.write_packed(address::ST, st, &mut q);
             self.write_packed(address::RGBAQ, colour, &mut q);

@@ -26,7 +26,7 @@ pub(crate) struct VertexQueue {
     pub current: Attributes,
     /// The first `count` are the queue, while no draw is open.
     held: [Vertex; 2],
-    count: u8,
+    pub count: u8,
 }
 
 impl VertexQueue {
@@ -38,13 +38,13 @@ impl VertexQueue {
 /// The draw at the end of the batch, which primitives join until a setting changes.
 pub(crate) struct OpenDraw {
     state: DrawState,
-    scissor: Rect,
+    pub scissor: Rect,
     /// What takes a primitive's least and greatest x and y to its bounds, in sixteenths.
-    reach: Rect,
-    rate: DrawRate,
+    pub reach: Rect,
+    pub rate: DrawRate,
     first_record: usize,
     /// The index in the batch of the oldest queued vertex. The newest is the batch's last.
-    oldest: usize,
+    pub oldest: usize,
 }
 
 impl OpenDraw {
@@ -116,7 +116,7 @@ impl Gs {
     }
 
     #[inline(never)]
-    fn begin_draw(&mut self) {
+    pub(crate) fn begin_draw(&mut self) {
         let mode = self.environment.mode();
         let context = self.environment.contexts[mode.ctxt() as usize];
         let state = DrawState::new(mode, context, self.environment.settings);

@@ -20,6 +20,8 @@ pub mod paths;
 mod privileged;
 pub mod registers;
 mod render;
+#[cfg(target_arch = "x86_64")]
+mod strips;
 mod timing;
 mod transfer;
 mod video;
@@ -34,6 +36,7 @@ pub use gif::{Fed, Path};
 pub use render::{Rasterizer, Stats};
 pub use video::Video;
 
+#[allow(clippy::unsafe_derive_deserialize, reason = "its one `unsafe` only names SSE2")]
 #[derive(Default, Serialize, Deserialize)]
 pub struct Gs {
     paths: [gif::PathState; 3],

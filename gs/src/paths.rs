@@ -159,9 +159,15 @@ impl Gif {
         }
     }
 
+    /// Whether PATH3 holds data or has asked for the bus, masked or not.
+    #[inline]
+    pub fn has_path3_work(&self) -> bool {
+        self.dma_waiting || !self.fifo.is_empty()
+    }
+
     /// Whether FLUSHA has PATH3 to wait for.
     pub fn path3_busy(&self, gs: &Gs) -> bool {
-        (self.dma_waiting || !self.fifo.is_empty()) && !self.path3_masked(gs)
+        self.has_path3_work() && !self.path3_masked(gs)
     }
 
     /// Withdraws the requests of paths whose source was reset or stopped.

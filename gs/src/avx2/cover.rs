@@ -2,6 +2,7 @@
 
 use std::arch::x86_64::*;
 
+use super::blocks::Walk;
 use super::geometry::FEW_QUADS;
 use super::simd::*;
 use super::{Chosen, ENOUGH_QUADS, Program, QUADS, Quad, Queue, SLOTS};
@@ -26,6 +27,8 @@ pub(super) struct Current<'a> {
     pub program: &'a Program<'a>,
     pub chosen: &'a Chosen<'a>,
     pub slot: usize,
+    /// Its Z, if that is tested block by block.
+    pub walk: Option<&'a Walk>,
 }
 
 impl Queue {
@@ -77,7 +80,7 @@ impl Queue {
                 self.flush(program, chosen);
             }
             let pixels = if small >> slot & 1 == 0 {
-                self.cover_any(Current { program, chosen, slot }, band)
+                self.cover_any(Current { program, chosen, slot, walk: None }, band)
             } else if BANDED {
                 let parts = band.parts(chosen[slot].bounds());
                 parts
@@ -122,7 +125,7 @@ impl Queue {
         };
         let edges = [edge(0), edge(1), edge(2)];
         let first = splat(geometry.first_quad.0[slot]);
-        let slot_bits = splat((Quad::new(0, 0, slot).0 >> 32) as i32);
+        let slot_bits = splat((Quad::new(0, 0, slot).bits() >> 32) as i32);
         let offsets = QUAD_OFFSETS[geometry.across.0[slot] as usize % 32].as_chunks::<8>().0;
         let mut pixels = 0u32;
         for &offsets in offsets.iter().take((geometry.quads.0[slot] as usize).div_ceil(8)) {
@@ -154,7 +157,19 @@ impl Queue {
     #[target_feature(enable = "avx2,bmi2,lzcnt,popcnt")]
     fn cover_any(&mut self, current: Current<'_>, band: &Band) -> u32 {
         let (state, primitive) = (current.program.state, &current.chosen[current.slot]);
-        let mut pixels = 0;
+        let Current { program, chosen, slot, .. } = current;
+        let is_plain = !(program.aliased || state.antialiased())
+            && matches!(state.shape, Shape::Triangle | Shape::Sprite);
+        let mut walk = None;
+        if is_plain && program.effects.uses_z() {
+            walk = Walk::new(program, primitive, self.depth_plane(program, chosen, slot));
+        }
+        if walk.is_some() {
+            self.test_queued(program, chosen);
+            // It will have no untested quad.
+            self.with_depth |= 1 << slot;
+        }
+        let (current, mut pixels) = (Current { walk: walk.as_ref(), ..current }, 0);
         for part in band.parts(primitive.bounds()).filter(|_| state.shape != Shape::Line) {
             pixels += if state.shape == Shape::Triangle {
                 self.cover_triangle(current, &Edge::of_triangle(state.corners(primitive)), part)
@@ -171,7 +186,7 @@ impl Queue {
     /// Draws the queue in the middle of a primitive.
     #[target_feature(enable = "avx2,bmi2,lzcnt,popcnt")]
     pub(super) fn make_room(&mut self, current: Current<'_>) {
-        self.queued |= 1 << current.slot;
+        self.queued |= u32::from(current.walk.is_none()) << current.slot;
         self.flush(current.program, current.chosen);
     }
 
@@ -185,9 +200,11 @@ impl Queue {
                 if self.quad_count >= ENOUGH_QUADS {
                     self.make_room(current);
                 }
-                self.quads[self.quad_count] = Quad::new(pixel.x & !3, pixel.y & !1, current.slot)
-                    .with_mask(1 << (pixel.x & 1 | (pixel.y & 1) << 1 | (pixel.x & 2) << 1))
-                    .with_coverage(pixel.coverage);
+                self.quads[self.quad_count] = Quad {
+                    mask: 1 << (pixel.x & 1 | (pixel.y & 1) << 1 | (pixel.x & 2) << 1),
+                    edge: pixel.coverage.map_or(0, |coverage| u16::from(coverage) + 1),
+                    ..Quad::new(pixel.x & !3, pixel.y & !1, current.slot)
+                };
                 self.quad_count += 1;
                 pixels += 1;
             }

@@ -2,7 +2,7 @@
 
 use super::simd::*;
 use super::surface::Surface;
-use super::{Chosen, Program, QUADS, Queue, each_slot};
+use super::{Chosen, Program, QUADS, Queue, Slot, each_slot};
 use crate::draw::depth::DepthPlane;
 use crate::draw::{DepthTest, Point};
 
@@ -21,6 +21,15 @@ pub struct Stored<'a> {
     shift: Option<V>,
 }
 
+impl Stored<'_> {
+    /// With each pixel at the low end of its word, below bits that are not its own.
+    #[inline]
+    #[target_feature(enable = "avx2")]
+    pub fn lowered(&self) -> V {
+        if let Some(shift) = self.shift { right32_by(self.value, shift) } else { self.value }
+    }
+}
+
 impl<'a> ZBuffer<'a> {
     #[inline]
     #[target_feature(enable = "avx2")]
@@ -35,8 +44,12 @@ impl<'a> ZBuffer<'a> {
     #[inline]
     #[target_feature(enable = "avx2")]
     pub fn load(&self, x: i32, y: i32, narrow: bool) -> Stored<'a> {
-        let words = self.surface.words(self.memory, x, y);
         let shift = if narrow { Some(Surface::narrow_shift(x)) } else { None };
+        Self::load_words(self.surface.words(self.memory, x, y), shift)
+    }
+
+    #[inline(always)]
+    pub fn load_words(words: Words<'a>, shift: Option<V>) -> Stored<'a> {
         Stored { words, value: words.load(), shift }
     }
 
@@ -44,10 +57,7 @@ impl<'a> ZBuffer<'a> {
     #[inline]
     #[target_feature(enable = "avx2")]
     pub fn test(&self, stored: &Stored<'_>, z: V, test: DepthTest) -> V {
-        let old = match stored.shift {
-            Some(shift) => and(right32_by(stored.value, shift), self.most),
-            None => and(stored.value, self.most),
-        };
+        let old = and(stored.lowered(), self.most);
         match test {
             DepthTest::Always => all_if(true),
             DepthTest::GreaterOrEqual => equal32(max32_unsigned(z, old), z),
@@ -67,33 +77,49 @@ impl<'a> ZBuffer<'a> {
 }
 
 impl Queue {
+    #[inline]
+    pub(super) fn depth_plane(
+        &self,
+        program: &Program<'_>,
+        chosen: &Chosen<'_>,
+        slot: usize,
+    ) -> DepthPlane {
+        let geometry = &self.geometry;
+        if geometry.irregular >> slot & 1 != 0 {
+            return DepthPlane::new(program.state, &chosen[slot]);
+        }
+        let anchor = Point { x: geometry.anchor_x.0[slot], y: geometry.anchor_y.0[slot] };
+        let z = chosen[slot].vertices[(geometry.anchor_vertex.0[slot] as usize).min(2)].z();
+        DepthPlane::through(anchor, z, [geometry.z_steps[0].0[slot], geometry.z_steps[1].0[slot]])
+    }
+
+    /// Drops those of the untested quads that are hidden.
     #[inline(never)]
     #[target_feature(enable = "avx2,bmi2,lzcnt,popcnt")]
-    pub(super) fn set_up_depth(&mut self, program: &Program<'_>, chosen: &Chosen<'_>, slots: u32) {
-        let geometry = &self.geometry;
-        let mut store = |slot: usize, plane: DepthPlane| {
+    pub(super) fn test_queued(&mut self, program: &Program<'_>, chosen: &Chosen<'_>) {
+        let queued = std::mem::take(&mut self.queued);
+        if self.tested == self.quad_count {
+            return;
+        }
+        for slot in each_slot(queued & !self.with_depth) {
+            let plane = self.depth_plane(program, chosen, slot);
             let dx = splat64(plane.dx);
             let odd = and(dx, lanes([0, 0, -1, -1, 0, 0, -1, -1]));
             let upper = add64(odd, and(add64(dx, dx), lanes([0, 0, 0, 0, -1, -1, -1, -1])));
             let first = add64(upper, splat64(plane.origin));
             self.slots[slot].z_origin = [first, add64(first, splat64(plane.dy))];
-            self.z_steps[slot] = [plane.dx, plane.dy];
-        };
-        for slot in each_slot(slots & geometry.irregular) {
-            store(slot, DepthPlane::new(program.state, &chosen[slot]));
+            self.slots[slot].z_steps = [plane.dx, plane.dy];
         }
-        for slot in each_slot(slots & !geometry.irregular) {
-            let anchor = Point { x: geometry.anchor_x.0[slot], y: geometry.anchor_y.0[slot] };
-            let z = chosen[slot].vertices[(geometry.anchor_vertex.0[slot] as usize).min(2)].z();
-            let steps = [geometry.z_steps[0].0[slot], geometry.z_steps[1].0[slot]];
-            store(slot, DepthPlane::through(anchor, z, steps));
-        }
+        self.with_depth |= queued;
+        self.live |= self.test_depth(program);
+        self.tested = self.quad_count;
     }
 
-    /// Drops the quads that are hidden, and returns a bit for each slot that keeps one.
+    /// Returns a bit for each slot that keeps a quad.
+    #[inline]
     #[target_feature(enable = "avx2,bmi2,lzcnt,popcnt")]
-    pub(super) fn test_depth(&mut self, program: &Program<'_>) -> u32 {
-        let writes = program.effects.writes_z && !program.late_z;
+    fn test_depth(&mut self, program: &Program<'_>) -> u32 {
+        let writes = program.writes_z_early();
         let test = if program.aliased { DepthTest::Always } else { program.effects.depth_test };
         macro_rules! specialised {
             ($($test:ident),*) => {
@@ -117,28 +143,29 @@ impl Queue {
         test: impl Fn() -> DepthTest,
     ) -> u32 {
         let (zbuffer, frame, memory) = (ZBuffer::new(program), program.frame, program.memory);
-        let (mut kept, mut live_slots) = (0u8, 0);
-        for index in 0..self.quad_count.min(QUADS) {
-            let quad = self.quads[index];
-            let (x, y, [dx, dy]) = (quad.x(), quad.y(), self.z_steps[quad.slot()]);
+        let (mut kept, mut live_slots) = (self.tested as u8, 0);
+        for index in self.tested..self.quad_count.min(QUADS) {
+            let quad = &self.quads[index];
+            let (x, y, slot) = (quad.x(), quad.y(), quad.slot());
+            let Slot { z_steps: [dx, dy], z_origin: [upper, lower], .. } = self.slots[slot];
             let offset = splat64(dx.wrapping_mul(x as i64).wrapping_add(dy.wrapping_mul(y as i64)));
-            let [upper, lower] = self.slots[quad.slot()].z_origin;
             let (low, high) = split64(add64(offset, upper), add64(offset, lower));
             let z = or(or(left32::<16>(high), right32::<16>(low)), greater32(high, splat(0xffff)));
             let z = min32_unsigned(without(z, signed_right32::<31>(high)), zbuffer.most);
             // Both buffers together outgrow the second-level cache.
             frame.words(memory, x, y).prefetch();
             let stored = zbuffer.load(x, y, NARROW);
-            let passed = and(lane_mask(quad.mask()), zbuffer.test(&stored, z, test()));
+            let passed = and(lane_mask(quad.mask), zbuffer.test(&stored, z, test()));
             if WRITES {
                 zbuffer.store(&stored, z, passed);
             } else {
                 self.z[kept as usize] = z;
             }
             let mask = signs(passed);
-            self.quads[kept as usize] = quad.with_mask(mask);
+            self.quads[kept as usize] = *quad;
+            self.quads[kept as usize].mask = mask;
             kept = kept.wrapping_add((mask != 0) as u8);
-            live_slots |= ((mask != 0) as u32) << quad.slot();
+            live_slots |= ((mask != 0) as u32) << slot;
         }
         self.quad_count = kept as usize;
         live_slots

@@ -3,10 +3,10 @@
 //! A small triangle fills under half of its quads. Texture and fog do not care where a pixel is, so
 //! the drawn pixels are packed together for them, and their colours spread out again afterwards.
 
+use super::detail::{Detail, Details};
 use super::simd::*;
 use super::{CHUNK, Quad, SLOTS, Slot};
 use crate::draw::planes::{FRACTION, Planes, Q};
-use crate::draw::texture::{Lod, Texture};
 
 const LANES: usize = 8 * CHUNK;
 
@@ -37,13 +37,44 @@ impl Column {
     }
 }
 
+/// A primitive's planes from quad to quad, where blocks are four pixels wide.
+#[derive(Clone, Copy)]
+pub struct QuadSteps {
+    origin: V,
+    /// For each pixel of whole quads, and from a quad's left half to its right.
+    across: V,
+    to_right: V,
+    /// The least and greatest Q that can choose a level of detail, in quarters.
+    quarters: [i32; 2],
+}
+
+impl QuadSteps {
+    pub const EMPTY: Self = {
+        let nothing = lanes([0; 8]);
+        Self { origin: nothing, across: nothing, to_right: nothing, quarters: [0; 2] }
+    };
+
+    #[inline]
+    #[target_feature(enable = "avx2")]
+    pub fn new(planes: &Planes) -> Self {
+        let (dx, block_dx, start) = (lanes(planes.dx), lanes(planes.block_dx), planes.block_start);
+        let crossing = and(left32::<2>(block_dx), all_if(start & 2 != 0));
+        Self {
+            origin: add32(lanes(planes.origin), multiply32(block_dx, splat(-start & !3))),
+            across: add32(dx, block_dx),
+            to_right: add32(add32(dx, dx), crossing),
+            quarters: [(planes.q_range[0] * 4).max(1), planes.q_range[1] * 4],
+        }
+    }
+}
+
 pub struct Pixels {
     pub rgba: Column,
     pub fog: Column,
     pub stq: [Column; 3],
     /// The level of detail of each vector of pixels. A quad with another starts a new vector.
-    pub lods: [Lod; CHUNK],
-    packed: bool,
+    pub details: [Detail; CHUNK],
+    pub packed: bool,
     /// Where each quad's pixels start, if they are packed.
     starts: [u16; CHUNK],
 }
@@ -51,13 +82,11 @@ pub struct Pixels {
 impl Pixels {
     pub const EMPTY: Self = {
         let column = Column([0; LANES + 8]);
-        let lods = [Lod { level: 0, blend: 0, bilinear: false }; CHUNK];
         Self {
             rgba: column,
             fog: column,
             stq: [column; 3],
-            lods,
-
+            details: [Detail::NEAREST; CHUNK],
             packed: false,
             starts: [0; CHUNK],
         }
@@ -70,25 +99,21 @@ impl Pixels {
         &mut self,
         quads: &[Quad],
         slots: &[Slot; SLOTS],
-        texture: Option<&Texture>,
+        details: Option<&Details>,
     ) -> usize {
         // A few quads tell well enough whether packing pays.
         let sampled = quads.iter().step_by(7);
-        let drawn: u32 = sampled.clone().map(|quad| quad.mask().count_ones()).sum();
+        let drawn: u32 = sampled.clone().map(|quad| quad.mask.count_ones()).sum();
         self.packed = 2 * drawn < 13 * sampled.len() as u32;
-        let fixed = texture.and_then(Texture::fixed_lod);
-        if let Some(lod) = fixed.filter(|lod| lod.blend != 0) {
-            self.lods.fill(lod);
-        }
-        match (self.packed, texture.filter(|_| fixed.is_none())) {
-            (false, None) => self.run::<false>(quads, slots, |_, _| None),
-            (true, None) => self.run::<true>(quads, slots, |_, _| None),
-            (false, Some(texture)) => {
-                self.run::<false>(quads, slots, |planes, q| Some(texture.lod_from_q(planes, q)))
+        match details {
+            Some(Details::Varying(scale)) if self.packed => {
+                self.run::<true>(quads, slots, |q, exponent| Some(scale.at(q, exponent)))
             }
-            (true, Some(texture)) => {
-                self.run::<true>(quads, slots, |planes, q| Some(texture.lod_from_q(planes, q)))
+            Some(Details::Varying(scale)) => {
+                self.run::<false>(quads, slots, |q, exponent| Some(scale.at(q, exponent)))
             }
+            _ if self.packed => self.run::<true>(quads, slots, |_, _| None),
+            _ => self.run::<false>(quads, slots, |_, _| None),
         }
     }
 
@@ -98,26 +123,30 @@ impl Pixels {
         &mut self,
         quads: &[Quad],
         slots: &[Slot; SLOTS],
-        lod_at: impl Fn(&Planes, i32) -> Option<Lod>,
+        detail_at: impl Fn(i32, i32) -> Option<Detail>,
     ) -> usize {
-        let (mut at, mut last_lod) = (0usize, self.lods[0]);
-        for (&quad, start) in quads.iter().zip(&mut self.starts) {
-            let planes = &slots[quad.slot()].planes;
-            let first = halves(planes, quad);
+        let (mut at, mut last) = (0usize, Detail::NEAREST);
+        for (quad, start) in quads.iter().zip(&mut self.starts) {
+            let Slot { planes, steps, .. } = &slots[quad.slot()];
+            let (x, rows) = column_and_rows(planes, quad);
+            let left = add32(add32(steps.origin, multiply32(steps.across, x)), rows);
+            let first = by_half(left, add32(left, steps.to_right));
             let [a, b, c, d] = four_pixels(planes, first[1], 1);
             let (st, qf) =
                 ((zip32_low(a, b), zip32_low(c, d)), (zip32_high(a, b), zip32_high(c, d)));
             let q = zip64_low(qf.0, qf.1);
-            if let Some(lod) = lod_at(planes, to_lanes(first[1])[Q % 4]) {
+            let quarters = to_lanes(first[1])[Q % 4] >> (FRACTION - 2);
+            let quarters = quarters.min(steps.quarters[1]).max(steps.quarters[0]);
+            if let Some(detail) = detail_at(quarters, planes.exponent) {
                 if PACKED {
                     let boundary = at.wrapping_add(7) & !7;
-                    at = std::hint::select_unpredictable(lod == last_lod, at, boundary);
-                    (self.lods[boundary / 8 % CHUNK], last_lod) = (lod, lod);
+                    at = std::hint::select_unpredictable(detail == last, at, boundary);
+                    (self.details[boundary / 8 % CHUNK], last) = (detail, detail);
                 } else {
-                    self.lods[at / 8 % CHUNK] = lod;
+                    self.details[at / 8 % CHUNK] = detail;
                 }
             }
-            let pack = |values: V| if PACKED { compress(values, quad.mask()) } else { values };
+            let pack = |values: V| if PACKED { compress(values, quad.mask) } else { values };
             self.rgba.store(at, pack(colour(planes, first[0])));
             self.stq[0].store(at, pack(zip64_low(st.0, st.1)));
             self.stq[1].store(at, pack(zip64_high(st.0, st.1)));
@@ -126,7 +155,7 @@ impl Pixels {
             if PACKED {
                 *start = at as u16;
             }
-            at = at.wrapping_add(if PACKED { quad.mask().count_ones() as usize } else { 8 });
+            at = at.wrapping_add(if PACKED { quad.mask.count_ones() as usize } else { 8 });
         }
         at.div_ceil(8)
     }
@@ -138,7 +167,7 @@ impl Pixels {
             return colours[..quads.len()].copy_from_slice(&self.rgba.vectors()[..quads.len()]);
         }
         for ((quad, &start), out) in quads.iter().zip(&self.starts).zip(colours) {
-            *out = expand(self.rgba.load(start as usize), quad.mask());
+            *out = expand(self.rgba.load(start as usize), quad.mask);
         }
     }
 }
@@ -146,7 +175,7 @@ impl Pixels {
 #[inline(never)]
 #[target_feature(enable = "avx2,bmi2,lzcnt,popcnt")]
 pub fn colours_only(quads: &[Quad], slots: &[Slot; SLOTS], colours: &mut [V; CHUNK]) {
-    for (&quad, out) in quads.iter().zip(colours) {
+    for (quad, out) in quads.iter().zip(colours) {
         let planes = &slots[quad.slot()].planes;
         *out = colour(planes, halves(planes, quad)[0]);
     }
@@ -155,17 +184,29 @@ pub fn colours_only(quads: &[Quad], slots: &[Slot; SLOTS], colours: &mut [V; CHU
 /// RGBA, then S, T, Q and fog, at the first pixel of each half of the quad. A half lies in one block.
 #[inline]
 #[target_feature(enable = "avx2")]
-fn halves(planes: &Planes, quad: Quad) -> [V; 2] {
-    let place = splat(quad.0 as i32);
-    let (x, dx) = (and(place, splat(0xffff)), lanes(planes.dx));
-    // The row in sixteenths: x is under 4096, so none of it stays.
-    let rows = multiply32(lanes(planes.dy), sub32(right32::<12>(place), splat(planes.anchor_y)));
-    let first = add32(add32(lanes(planes.origin), multiply32(dx, x)), truncate(rows, splat(!15)));
+fn halves(planes: &Planes, quad: &Quad) -> [V; 2] {
+    let ((x, rows), dx) = (column_and_rows(planes, quad), lanes(planes.dx));
+    let first = add32(add32(lanes(planes.origin), multiply32(dx, x)), rows);
     let into_blocks = sub32(x, splat(planes.block_start));
     let blocks =
         |column: V| multiply32(lanes(planes.block_dx), and(column, splat(planes.block_mask)));
     let right = add32(add32(dx, dx), blocks(add32(into_blocks, splat(2))));
-    let (left, right) = (add32(first, blocks(into_blocks)), add32(first, right));
+    by_half(add32(first, blocks(into_blocks)), add32(first, right))
+}
+
+/// The quad's x, and what its rows add to each attribute.
+#[inline]
+#[target_feature(enable = "avx2")]
+fn column_and_rows(planes: &Planes, quad: &Quad) -> (V, V) {
+    let place = splat(bytemuck::cast(quad.place));
+    // The row in sixteenths: x is under 4096, so none of it stays.
+    let rows = multiply32(lanes(planes.dy), sub32(right32::<12>(place), splat(planes.anchor_y)));
+    (and(place, splat(0xffff)), truncate(rows, splat(!15)))
+}
+
+#[inline]
+#[target_feature(enable = "avx2")]
+fn by_half(left: V, right: V) -> [V; 2] {
     [pick_halves::<0x20>(left, right), pick_halves::<0x31>(left, right)]
 }
 

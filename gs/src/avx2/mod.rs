@@ -6,7 +6,7 @@
 //!
 //! 1. `geometry`: edges, anchors and Z gradients, eight triangles at a time
 //! 2. `cover` and `spans`: quads and their masks
-//! 3. `depth`: Z, and the test that drops hidden quads
+//! 3. `depth`: Z, and the test that drops hidden quads; for a large primitive, `blocks`
 //! 4. `setup`: gradients, for primitives that still have a quad
 //! 5. `interpolate`: each pixel's attributes, packed so that no lane is idle
 //! 6. `sample` and `shade`: texture and fog
@@ -15,9 +15,12 @@
 //! Each stage is specialised on its own, so the variants add up and do not multiply.
 
 #![allow(clippy::wildcard_imports, reason = "`simd` is a vocabulary")]
+#![allow(clippy::trivially_copy_pass_by_ref, reason = "loading a quad's fields beats shifting")]
 
+mod blocks;
 mod cover;
 mod depth;
+mod detail;
 mod fill;
 mod geometry;
 mod interpolate;
@@ -35,7 +38,7 @@ use crate::draw::{DrawState, Effects, Primitive};
 use crate::memory::LocalMemory;
 use crate::render::{Covered, Levels, Primitives, Work};
 use geometry::Geometry;
-use interpolate::Pixels;
+use interpolate::{Pixels, QuadSteps};
 use output::Blender;
 use sample::{Lookups, Samplers};
 use simd::*;
@@ -52,50 +55,52 @@ const CHUNK: usize = 64;
 /// The primitive in each slot.
 type Chosen<'a> = [Primitive<'a>; SLOTS];
 
-/// 4x2 pixels of one primitive: from the low end, x, y, a bit for each lane that is drawn, the
-/// slot, and for an AA1 edge one more than its coverage.
-#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
-#[repr(transparent)]
-struct Quad(u64);
+/// 4x2 pixels of one primitive.
+#[derive(Clone, Copy, Default, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C, align(8))]
+struct Quad {
+    place: [u16; 2],
+    /// A bit for each lane that is drawn.
+    mask: u8,
+    slot: u8,
+    /// For an AA1 edge, one more than its coverage.
+    edge: u16,
+}
 
 impl Quad {
     #[inline(always)]
     fn new(x: i32, y: i32, slot: usize) -> Self {
-        Self((x | y << 16) as u32 as u64 | (slot as u64) << 40)
+        bytemuck::cast((x | y << 16) as u32 as u64 | (slot as u64) << 40)
     }
 
     #[inline(always)]
-    fn x(self) -> i32 {
-        self.0 as i32 & 0x7fc
+    fn bits(self) -> u64 {
+        bytemuck::cast(self)
     }
 
     #[inline(always)]
-    fn y(self) -> i32 {
-        self.0 as i32 >> 16 & 0x7fe
+    fn moved(self, right: usize, down: usize) -> Self {
+        bytemuck::cast(self.bits().wrapping_add((right | down << 16) as u64))
     }
 
     #[inline(always)]
-    fn mask(self) -> u8 {
-        (self.0 >> 32) as u8
+    fn x(&self) -> i32 {
+        i32::from(self.place[0] & 0x7fc)
     }
 
     #[inline(always)]
-    fn with_mask(self, mask: u8) -> Self {
-        Self(self.0 & !(0xff << 32) | (mask as u64) << 32)
+    fn y(&self) -> i32 {
+        i32::from(self.place[1] & 0x7fe)
     }
 
     #[inline(always)]
-    fn slot(self) -> usize {
-        (self.0 >> 40) as usize % SLOTS
+    fn slot(&self) -> usize {
+        usize::from(self.slot) % SLOTS
     }
 
     #[inline(always)]
-    fn coverage(self) -> Option<u8> {
-        ((self.0 >> 48) as u8).checked_sub(1)
-    }
-
-    fn with_coverage(self, coverage: Option<u8>) -> Self {
-        Self(self.0 | coverage.map_or(0, |coverage| coverage as u64 + 1) << 48)
+    fn coverage(&self) -> Option<u8> {
+        (self.edge as u8).checked_sub(1)
     }
 }
 
@@ -113,25 +118,30 @@ fn each_slot(mut slots: u32) -> impl Iterator<Item = usize> {
 #[derive(Clone, Copy)]
 struct Slot {
     planes: Planes,
+    steps: QuadSteps,
     /// Z of each lane of the quad at (0, 0): the upper row and the lower.
     z_origin: [V; 2],
+    z_steps: [i64; 2],
 }
 
 struct Queue {
     geometry: Geometry,
     slots: [Slot; SLOTS],
-    z_steps: [[i64; 2]; SLOTS],
-    /// A bit for each slot that has a quad in the queue, that has its Z, and that has its planes.
+    /// A bit for each slot that has an untested quad in the queue, and for each with a tested one.
     queued: u32,
+    live: u32,
+    /// A bit for each slot that has its Z, and for each that has its planes.
     with_depth: u32,
     with_planes: u32,
     quads: [Quad; QUADS],
     quad_count: usize,
+    /// How many of the quads have been through the depth test.
+    tested: usize,
     /// Each quad's Z, where `output` writes it.
     z: [V; QUADS],
     pixels: Pixels,
     lookups: Lookups,
-    /// The finished colour of each quad of a chunk.
+    /// The finished colour of each quad of a chunk, unless `pixels` has it.
     colours: [V; CHUNK],
 }
 
@@ -150,6 +160,12 @@ struct Program<'a> {
     texture: Option<(&'a Texture, &'a Samplers<'a>)>,
 }
 
+impl Program<'_> {
+    fn writes_z_early(&self) -> bool {
+        self.effects.writes_z && !self.late_z
+    }
+}
+
 /// Exists only on a host that has the instructions.
 pub struct Pipeline {
     queue: Box<Queue>,
@@ -163,15 +179,18 @@ impl Pipeline {
             && is_x86_feature_detected!("lzcnt")
             && is_x86_feature_detected!("popcnt");
         let nothing = lanes([0; 8]);
+        let (planes, steps) = (Planes::default(), QuadSteps::EMPTY);
+        let slot = Slot { planes, steps, z_origin: [nothing; 2], z_steps: [0; 2] };
         let queue = || Queue {
             geometry: Geometry::default(),
-            slots: [Slot { planes: Planes::default(), z_origin: [nothing; 2] }; SLOTS],
-            z_steps: [[0; 2]; SLOTS],
+            slots: [slot; SLOTS],
             queued: 0,
+            live: 0,
             with_depth: 0,
             with_planes: 0,
-            quads: [Quad(0); QUADS],
+            quads: [Quad::default(); QUADS],
             quad_count: 0,
+            tested: 0,
             z: [nothing; QUADS],
             pixels: Pixels::EMPTY,
             lookups: Lookups::EMPTY,
@@ -223,22 +242,21 @@ impl Queue {
     #[target_feature(enable = "avx2,bmi2,lzcnt,popcnt")]
     fn flush(&mut self, program: &Program<'_>, chosen: &Chosen<'_>) {
         if self.quad_count > 0 && !program.effects.is_nothing() {
-            let mut live = self.queued;
             if program.effects.uses_z() {
-                self.set_up_depth(program, chosen, live & !self.with_depth);
-                self.with_depth |= live;
-                live = self.test_depth(program);
+                self.test_queued(program, chosen);
             }
+            let live = self.live | self.queued;
             if program.effects.frame_bits != 0 || program.late_z {
                 self.set_up_planes(program, chosen, live & !self.with_planes);
                 self.with_planes |= live;
                 for start in (0..self.quad_count).step_by(CHUNK) {
                     let chunk = start..self.quad_count.min(start + CHUNK);
-                    self.shade(program, chunk.clone());
-                    self.output(program, chunk);
+                    let in_place = self.shade(program, chunk.clone());
+                    let colours = if in_place { self.pixels.rgba.vectors() } else { &self.colours };
+                    self.output(program, chunk, colours);
                 }
             }
         }
-        (self.quad_count, self.queued) = (0, 0);
+        (self.quad_count, self.tested, self.queued, self.live) = (0, 0, 0, 0);
     }
 }

@@ -112,20 +112,20 @@ fn narrow(rgba: V) -> V {
 impl Queue {
     #[inline]
     #[target_feature(enable = "avx2,bmi2,lzcnt,popcnt")]
-    pub(super) fn output(&mut self, program: &Program<'_>, chunk: Range<usize>) {
+    pub(super) fn output(&self, program: &Program<'_>, chunk: Range<usize>, colours: &[V]) {
         let effects = &program.effects;
         let tests =
             program.late_z || effects.alpha_test.is_some() || effects.destination_test.is_some();
         let blends = program.state.blends() || program.state.settings.dthe;
         match (tests, blends, program.frame.is_narrow()) {
-            (false, false, false) => self.write::<false, false, false>(program, chunk),
-            (false, false, true) => self.write::<false, false, true>(program, chunk),
-            (false, true, false) => self.write::<false, true, false>(program, chunk),
-            (false, true, true) => self.write::<false, true, true>(program, chunk),
-            (true, false, false) => self.write::<true, false, false>(program, chunk),
-            (true, false, true) => self.write::<true, false, true>(program, chunk),
-            (true, true, false) => self.write::<true, true, false>(program, chunk),
-            (true, true, true) => self.write::<true, true, true>(program, chunk),
+            (false, false, false) => self.write::<false, false, false>(program, chunk, colours),
+            (false, false, true) => self.write::<false, false, true>(program, chunk, colours),
+            (false, true, false) => self.write::<false, true, false>(program, chunk, colours),
+            (false, true, true) => self.write::<false, true, true>(program, chunk, colours),
+            (true, false, false) => self.write::<true, false, false>(program, chunk, colours),
+            (true, false, true) => self.write::<true, false, true>(program, chunk, colours),
+            (true, true, false) => self.write::<true, true, false>(program, chunk, colours),
+            (true, true, true) => self.write::<true, true, true>(program, chunk, colours),
         }
     }
 
@@ -135,6 +135,7 @@ impl Queue {
         &self,
         program: &Program<'_>,
         chunk: Range<usize>,
+        colours: &[V],
     ) {
         let Program { memory, state, effects, frame, late_z, .. } = *program;
         let (zbuffer, narrow_z, blender) =
@@ -148,7 +149,7 @@ impl Queue {
         let uses_frame = effects.uses_frame();
 
         let quads = self.quads[chunk.clone()].iter().zip(&self.z[chunk]);
-        for ((quad, &z), &rgba) in quads.zip(&self.colours) {
+        for ((quad, &z), &rgba) in quads.zip(colours) {
             let (words, shift) =
                 (frame.words(memory, quad.x(), quad.y()), Surface::narrow_shift(quad.x()));
             let stored = if !TESTS || uses_frame { words.load() } else { zero() };
@@ -157,7 +158,7 @@ impl Queue {
             } else {
                 or(and(stored, old_bits), old_alpha)
             };
-            let mut drawn = lane_mask(quad.mask());
+            let mut drawn = lane_mask(quad.mask);
             let mut bits = frame_bits;
             if TESTS {
                 if let Some(passing) = effects.destination_test {

@@ -6,10 +6,11 @@ use std::arch::x86_64::*;
 use std::marker::PhantomData;
 
 use super::CHUNK;
+use super::detail::Details;
 use super::interpolate::Pixels;
 use super::simd::*;
 use crate::draw::planes::FRACTION;
-use crate::draw::texture::{Lod, MOST_LEVELS, Texture, Wrap};
+use crate::draw::texture::{MOST_LEVELS, Texture, Wrap};
 use crate::render::{Levels, Texels};
 
 /// Where eight pixels find their texels in one level.
@@ -54,12 +55,14 @@ struct Level {
 
 pub struct Samplers<'a> {
     levels: [Option<Level>; MOST_LEVELS],
+    pub details: Details,
     texels: PhantomData<&'a Texels>,
 }
 
 impl<'a> Samplers<'a> {
     pub fn new(texture: &Texture, decoded: &'a Levels) -> Self {
-        let mut samplers = Self { levels: [None; MOST_LEVELS], texels: PhantomData };
+        let details = Details::new(texture);
+        let mut samplers = Self { levels: [None; MOST_LEVELS], details, texels: PhantomData };
         for index in texture.used_levels() {
             let level = &texture.levels[index];
             let texels = decoded[index].as_ref().expect("every level in use is decoded");
@@ -91,23 +94,23 @@ impl<'a> Samplers<'a> {
     ) -> &'b [[V; 2]] {
         let Lookups { uv, places, texels: [near, far] } = lookups;
         project(texture, pixels, &mut uv[..count]);
-        if let Some(lod) = texture.fixed_lod().filter(|lod| lod.blend == 0) {
+        if let Details::Fixed(lod) = self.details {
             self.filter(lod.level, lod.bilinear, &uv[..count], places, near);
+            if lod.blend != 0 {
+                self.filter(lod.level + 1, lod.bilinear, &uv[..count], places, far);
+                mix_levels(&mut near[..count], far, std::iter::repeat(lod.blend));
+            }
             return &near[..count];
         }
         let mut start = 0;
-        for lods in
-            pixels.lods[..count].chunk_by(|a, b| (a.level, a.bilinear) == (b.level, b.bilinear))
-        {
-            let (run, Lod { level, bilinear, .. }) = (start..start + lods.len(), lods[0]);
+        for details in pixels.details[..count].chunk_by(|a, b| a.filters_like(*b)) {
+            let (run, first) = (start..start + details.len(), details[0]);
+            let (level, bilinear) = (first.level(), first.is_bilinear());
             start = run.end;
             self.filter(level, bilinear, &uv[run.clone()], places, &mut near[run.clone()]);
-            if lods.iter().any(|lod| lod.blend != 0) {
+            if details.iter().any(|detail| detail.blend() != 0) {
                 self.filter(level + 1, bilinear, &uv[run.clone()], places, far);
-                for ((near, far), lod) in near[run].iter_mut().zip(&*far).zip(lods) {
-                    let weight = splat16(lod.blend as i16);
-                    *near = [mix(near[0], far[0], weight), mix(near[1], far[1], weight)];
-                }
+                mix_levels(&mut near[run], far, details.iter().map(|detail| detail.blend()));
             }
         }
         &near[..count]
@@ -256,6 +259,15 @@ fn project(texture: &Texture, pixels: &Pixels, uv: &mut [V]) {
             ))
         };
         *uv = pairs(divide(s, 0), divide(t, 1));
+    }
+}
+
+#[inline]
+#[target_feature(enable = "avx2")]
+fn mix_levels(near: &mut [[V; 2]], far: &[[V; 2]], blends: impl Iterator<Item = u8>) {
+    for ((near, far), blend) in near.iter_mut().zip(far).zip(blends) {
+        let weight = splat16(blend.into());
+        *near = [mix(near[0], far[0], weight), mix(near[1], far[1], weight)];
     }
 }
 

@@ -1,6 +1,7 @@
 //! A triangle's [`Planes`], all eight attributes at once.
 
 use super::geometry::{Geometry, PerSlot};
+use super::interpolate::QuadSteps;
 use super::simd::*;
 use super::{Chosen, Program, Queue, each_slot};
 use crate::draw::planes::{Planes, Q, block_width};
@@ -35,6 +36,9 @@ impl Queue {
             if affine {
                 planes.slope_uv(state, &chosen[slot]);
             }
+        }
+        for slot in each_slot(if state.mode.tme() || state.mode.fge() { slots } else { 0 }) {
+            self.slots[slot].steps = QuadSteps::new(&self.slots[slot].planes);
         }
     }
 }

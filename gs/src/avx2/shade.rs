@@ -8,14 +8,14 @@ use crate::draw::planes::FRACTION;
 use crate::registers::Tex0;
 
 impl Queue {
-    /// Leaves the chunk's colours in `colours`.
+    /// Leaves the chunk's colours in `colours`, or returns true having left them in `pixels`.
     #[inline]
     #[target_feature(enable = "avx2,bmi2,lzcnt,popcnt")]
-    pub(super) fn shade(&mut self, program: &Program<'_>, chunk: Range<usize>) {
+    pub(super) fn shade(&mut self, program: &Program<'_>, chunk: Range<usize>) -> bool {
         let (state, quads, pixels) = (program.state, &self.quads[chunk], &mut self.pixels);
         if state.mode.tme() || state.mode.fge() {
-            let count =
-                pixels.interpolate(quads, &self.slots, program.texture.map(|(texture, _)| texture));
+            let details = program.texture.map(|(_, samplers)| &samplers.details);
+            let count = pixels.interpolate(quads, &self.slots, details);
             if let Some((texture, samplers)) = program.texture {
                 let texels = samplers.sample(texture, pixels, count, &mut self.lookups);
                 apply_texture(state.context.tex0, texels, pixels.rgba.vectors_mut());
@@ -27,6 +27,9 @@ impl Queue {
                     pixels.rgba.vectors_mut(),
                 );
             }
+            if !pixels.packed && !state.antialiased() {
+                return true;
+            }
             pixels.unpack_colours(quads, &mut self.colours);
         } else {
             super::interpolate::colours_only(quads, &self.slots, &mut self.colours);
@@ -34,6 +37,7 @@ impl Queue {
         if state.antialiased() {
             apply_coverage(state.mode.abe(), quads, &mut self.colours);
         }
+        false
     }
 }
 

@@ -183,6 +183,14 @@ impl<'a> Words<'a> {
         _mm_prefetch::<_MM_HINT_T0>(self.0.cast());
     }
 
+    #[inline]
+    #[target_feature(enable = "avx2")]
+    pub fn prefetch_block(self) {
+        for line in 0..4 {
+            self.in_block(2 * line).prefetch();
+        }
+    }
+
     #[inline(always)]
     pub fn load(self) -> V {
         // SAFETY: the quad is aligned and inside local memory, and its rows belong to this thread.

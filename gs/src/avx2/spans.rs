@@ -5,10 +5,14 @@
 //! Two pixels that share a word have the same place in their blocks, so they keep their order.
 
 use std::arch::x86_64::*;
+use std::iter::StepBy;
+use std::ops::Range;
 
+use super::blocks::Walk;
 use super::cover::Current;
+use super::depth::ZBuffer;
 use super::simd::*;
-use super::{ENOUGH_QUADS, Quad, Queue};
+use super::{ENOUGH_QUADS, Program, Quad, Queue};
 use crate::draw::coverage::Edge;
 use crate::memory::Rect;
 
@@ -29,6 +33,32 @@ const PLACES: [[u8; 32]; 2] = {
     }
     places
 };
+
+impl Spans {
+    /// The left side of each block that they reach.
+    #[inline]
+    #[target_feature(enable = "avx2")]
+    fn blocks(self) -> StepBy<Range<i32>> {
+        let least = |values: __m128i| _mm_cvtsi128_si32(_mm_minpos_epu16(values)) & 0xffff;
+        let right = 0xffff - least(_mm_xor_si128(self.ends, _mm_set1_epi16(-1)));
+        (least(self.starts) & !7..right).step_by(8)
+    }
+
+    /// For the upper and the lower half of the block at `x`, a byte for each lane of its quads.
+    #[inline]
+    #[target_feature(enable = "avx2")]
+    fn cover(self, x: i32) -> [V; 2] {
+        let [columns, rows]: [V; 2] = bytemuck::cast(PLACES);
+        // Eight starts and eight ends, from the block's left, a byte each.
+        let from_left = |sides| sub16(_mm256_broadcastsi128_si256(sides), splat16(x as i16));
+        let limits = _mm256_packs_epi16(from_left(self.starts), from_left(self.ends));
+        let beyond = |first: i8| {
+            let limit = shuffle8(limits, _mm256_add_epi8(rows, _mm256_set1_epi8(first)));
+            _mm256_cmpgt_epi8(limit, columns)
+        };
+        [without(beyond(8), beyond(0)), without(beyond(12), beyond(4))]
+    }
+}
 
 impl Queue {
     #[inline(never)]
@@ -91,7 +121,7 @@ impl Queue {
         bounds: Rect,
         spans_at: impl Fn(i32) -> Spans,
     ) -> u32 {
-        let state = current.program.state;
+        let (program, state) = (current.program, current.program.state);
         let [even, odd] = [0, 1].map(|y| _mm_set1_epi16(-(state.draws_row(y) as i16)));
         let unmasked = _mm_unpacklo_epi16(even, odd);
         let mut pixels = 0;
@@ -106,47 +136,80 @@ impl Queue {
             );
             let drawn = _mm_and_si128(wanted, _mm_cmpgt_epi16(ends, starts));
             let starts = _mm_blendv_epi8(_mm_set1_epi16(4096), starts, drawn);
-            pixels +=
-                self.cover_blocks(current, y, Spans { starts, ends: _mm_and_si128(ends, drawn) });
+            let spans = Spans { starts, ends: _mm_and_si128(ends, drawn) };
+            let Some(walk) = current.walk else {
+                pixels += self.cover_blocks(current, y, spans);
+                continue;
+            };
+            let test = match (program.writes_z_early(), program.zbuffer.is_narrow()) {
+                (false, false) => Self::test_blocks::<false, false>,
+                (false, true) => Self::test_blocks::<false, true>,
+                (true, false) => Self::test_blocks::<true, false>,
+                (true, true) => Self::test_blocks::<true, true>,
+            };
+            pixels += test(self, current, walk, [y, bounds.bottom], spans);
         }
         pixels
     }
 
     #[inline]
     #[target_feature(enable = "avx2,bmi2,lzcnt,popcnt")]
-    fn cover_blocks(&mut self, current: Current<'_>, y: i32, Spans { starts, ends }: Spans) -> u32 {
-        let least = |values: __m128i| _mm_cvtsi128_si32(_mm_minpos_epu16(values)) & 0xffff;
-        let (left, right) =
-            (least(starts), 0xffff - least(_mm_xor_si128(ends, _mm_set1_epi16(-1))));
-        let (starts, ends) =
-            (_mm256_broadcastsi128_si256(starts), _mm256_broadcastsi128_si256(ends));
-        let [columns, rows]: [V; 2] = bytemuck::cast(PLACES);
+    fn cover_blocks(&mut self, current: Current<'_>, y: i32, spans: Spans) -> u32 {
         let program = current.program;
+        let first_used = if program.effects.uses_z() { program.zbuffer } else { program.frame };
         let mut pixels = 0u32;
-        for x in (left & !7..right).step_by(8) {
+        for x in spans.blocks() {
             if self.quad_count >= ENOUGH_QUADS {
                 self.make_room(current);
             }
-            let first_used = if program.effects.uses_z() { program.zbuffer } else { program.frame };
-            let block = first_used.words(program.memory, x, y);
-            for line in 0..4 {
-                block.in_block(2 * line).prefetch();
-            }
-            // Eight starts and eight ends, from the block's left, a byte each.
-            let origin = splat16(x as i16);
-            let limits = _mm256_packs_epi16(sub16(starts, origin), sub16(ends, origin));
-            for half in [0, 4] {
-                let beyond = |first: i8| {
-                    let limit =
-                        shuffle8(limits, _mm256_add_epi8(rows, _mm256_set1_epi8(first + half)));
-                    _mm256_cmpgt_epi8(limit, columns)
-                };
-                let first =
-                    splat64(Quad::new(x, y.wrapping_add(half as i32), current.slot).0 as i64);
+            first_used.words(program.memory, x, y).prefetch_block();
+            for (half, covered) in [0, 4].into_iter().zip(spans.cover(x)) {
+                let first = splat64(Quad::new(x, y | half, current.slot).bits() as i64);
                 let quads = add64(first, _mm256_setr_epi64x(0, 4, 2 << 16, 2 << 16 | 4));
-                pixels = pixels.wrapping_add(self.push_four(quads, without(beyond(8), beyond(0))));
+                pixels = pixels.wrapping_add(self.push_four(quads, covered));
             }
         }
         pixels
+    }
+
+    /// As [`Self::cover_blocks`], with the depth test. The primitive ends above row `bottom`.
+    #[inline(never)]
+    #[target_feature(enable = "avx2,bmi2,lzcnt,popcnt")]
+    fn test_blocks<const WRITES: bool, const NARROW: bool>(
+        &mut self,
+        current: Current<'_>,
+        walk: &Walk,
+        [y, bottom]: [i32; 2],
+        spans: Spans,
+    ) -> u32 {
+        let Program { memory, frame, zbuffer: surface, .. } = *current.program;
+        let (zbuffer, next_row) = (ZBuffer::new(current.program), (y + 8).min(bottom - 1) & !7);
+        let mut pixels = 0u32;
+        for x in spans.blocks() {
+            if self.quad_count >= ENOUGH_QUADS {
+                self.note_tested(current.slot);
+                self.make_room(current);
+            }
+            surface.words(memory, x, next_row).prefetch_block();
+            frame.words(memory, x, y).prefetch_block();
+            let block = surface.words(memory, x, y);
+            let [upper, lower] = spans.cover(x);
+            for (half, covered) in [(0, upper), (4, lower)] {
+                let covered = _mm256_movemask_epi8(covered) as u32;
+                if covered != 0 {
+                    let (drawing, place) = ((current, walk, &zbuffer), (x, y | half));
+                    self.test_four::<WRITES, NARROW>(drawing, block, place, covered);
+                    pixels = pixels.wrapping_add(covered.count_ones());
+                }
+            }
+        }
+        self.note_tested(current.slot);
+        pixels
+    }
+
+    #[inline(always)]
+    fn note_tested(&mut self, slot: usize) {
+        self.live |= u32::from(self.quad_count != self.tested) << slot;
+        self.tested = self.quad_count;
     }
 }

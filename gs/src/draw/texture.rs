@@ -81,6 +81,11 @@ static LOG2: [u8; 128] = {
     table
 };
 
+/// What the top seven fraction bits of Q take off the level of detail, in sixteenths.
+pub const fn log2_fraction(bits: usize, l: u32) -> i32 {
+    (LOG2[bits] as i32 + [2, 1, 1, 0][l as usize]) >> (3 - l)
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Texture {
     pub log2_size: [u32; 2],
@@ -95,6 +100,9 @@ pub struct Texture {
 }
 
 impl Texture {
+    /// The biases of two exponents, and the 16 fraction bits of Q in quarters.
+    pub const EXPONENT_BIAS: i32 = 127 + 127 + 16;
+
     pub fn new(state: &DrawState) -> Self {
         let context = &state.context;
         let (tex0, tex1, clamp) = (context.tex0, context.tex1, context.clamp);
@@ -183,10 +191,9 @@ impl Texture {
         let [least, most] = planes.q_range;
         let quarters = (q >> (FRACTION - 2)).min(most * 4).max(least * 4).max(1);
         let bits = (quarters as f32).to_bits();
-        let exponent = (bits >> 23) as i32 - 127 + planes.exponent - 127 - 16;
+        let exponent = (bits >> 23) as i32 + planes.exponent - Self::EXPONENT_BIAS;
         let l = self.tex1.l();
-        let fraction =
-            (LOG2[(bits >> 16) as usize % 128] as i32 + [2, 1, 1, 0][l as usize]) >> (3 - l);
+        let fraction = log2_fraction((bits >> 16) as usize % 128, l);
         self.filter(self.tex1.k() - (exponent << (4 + l)) - fraction)
     }
 
@@ -197,7 +204,7 @@ impl Texture {
 
     /// `lod` is in sixteenths of a level.
     #[inline]
-    fn filter(&self, lod: i32) -> Lod {
+    pub fn filter(&self, lod: i32) -> Lod {
         let bilinear = if lod > 0 { self.minifies_bilinearly() } else { self.tex1.mmag() };
         let lod = lod.max(0).min(self.last_level as i32 * 16) as u8;
         if self.tex1.mmin() & 1 == 0 {

@@ -96,7 +96,7 @@ impl LocalMemory {
     }
 
     #[inline(always)]
-    fn read_block(&self, block: u32) -> Rows {
+    pub(super) fn read_block(&self, block: u32) -> Rows {
         // SAFETY: the pointer is to a whole, aligned block, which no other thread is writing.
         let pairs = unsafe { &*self.block_pointer(block) };
         from_fn(|y| bytemuck::cast::<[u64; 4], _>(from_fn(|x| pairs[y / 2 * 8 + 2 * x + y % 2])))

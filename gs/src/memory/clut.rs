@@ -56,21 +56,39 @@ impl ClutLoad {
 
 impl LocalMemory {
     pub fn load_clut(&self, load: &ClutLoad) {
-        let store = |slot: usize, colours: [u32; 8], shift: u32| {
+        for entry in (0..load.entries).step_by(8) {
+            let ((x, y), mut colours) = (load.position(entry), [0; 8]);
+            self.read_row(&load.buffer, x, y, &mut colours);
+            self.store_entries(load, entry, colours);
+        }
+    }
+
+    /// [`LocalMemory::load_clut`], by whole blocks for 256 entries of 32 bits.
+    pub fn load_clut_blocks(&self, load: &ClutLoad) {
+        if load.entries != 256 || load.row.is_some() || load.buffer.format != Format::Ct32 {
+            return self.load_clut(load);
+        }
+        for first in [0, 16, 128, 144] {
+            let (x, y) = load.position(first);
+            for (row, colours) in (0..).zip(self.read_block(load.buffer.block(x, y))) {
+                self.store_entries(load, first + row % 2 * 8 + row / 2 * 32, colours);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn store_entries(&self, load: &ClutLoad, entry: u32, colours: [u32; 8]) {
+        let store = |slot: usize, shift: u32| {
             for (halfword, colour) in self.clut[slot..slot + 8].iter().zip(colours) {
                 halfword.store((colour >> shift) as u16, Relaxed);
             }
         };
-        for entry in (0..load.entries).step_by(8) {
-            let ((x, y), mut colours) = (load.position(entry), [0; 8]);
-            self.read_row(&load.buffer, x, y, &mut colours);
-            let slot = (load.first + entry) as usize;
-            if load.buffer.format == Format::Ct32 {
-                store(slot % 256, colours, 0);
-                store(slot % 256 + 256, colours, 16);
-            } else {
-                store(slot % CLUT_HALFWORDS, colours, 0);
-            }
+        let slot = (load.first + entry) as usize;
+        if load.buffer.format == Format::Ct32 {
+            store(slot % 256, 0);
+            store(slot % 256 + 256, 16);
+        } else {
+            store(slot % CLUT_HALFWORDS, 0);
         }
     }
 

@@ -30,6 +30,12 @@ impl Record {
             vertices: [a as u16, b as u16, c as u16],
         }
     }
+
+    /// From left, top, right and bottom, 16 bits each.
+    #[inline]
+    pub fn packed([a, b, c]: [usize; 3], bounds: u64) -> Self {
+        Self { bounds: bytemuck::cast(bounds), vertices: [a as u16, b as u16, c as u16] }
+    }
 }
 
 /// Some of a batch's primitives.
@@ -115,7 +121,12 @@ impl Batch {
 
     #[inline]
     pub fn has_enough_vertices(&self) -> bool {
-        self.vertices.len() >= MOST_PRIMITIVES
+        self.room_for_vertices() == 0
+    }
+
+    #[inline]
+    pub fn room_for_vertices(&self) -> usize {
+        MOST_PRIMITIVES.saturating_sub(self.vertices.len())
     }
 
     pub fn is_full(&self) -> bool {

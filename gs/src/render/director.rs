@@ -100,9 +100,14 @@ impl Director {
         }
         let pages = PageSet::of(&load.buffer, load.rect());
         self.bands.wait_to_read(&pages);
-        self.memory.load_clut(load);
+        let fast = self.rasterizer == Rasterizer::Fast;
+        if fast {
+            self.memory.load_clut_blocks(load);
+        } else {
+            self.memory.load_clut(load);
+        }
         self.colours.forget_palette();
-        self.last_clut = (self.rasterizer == Rasterizer::Fast).then_some((*load, pages));
+        self.last_clut = fast.then_some((*load, pages));
     }
 
     fn draw(&mut self, batch: &Arc<Batch>, command: usize, draw: &Draw) {

@@ -49,6 +49,24 @@ fn every_path_draws_what_the_plain_one_does() {
     assert!(10 * busy >= 9 * scenes, "only {busy} of {scenes} scenes draw much");
 }
 
+/// Whole vertices have a way of their own through the GIF, which single quadwords never take.
+#[test]
+fn packed_vertices_draw_the_same_whole_as_in_pieces() {
+    let mut triangles = 0;
+    for seed in 0..cases(10_000).div_ceil(1000) {
+        let mut scene = Scene::new(seed);
+        let data: Vec<u128> = (0..60).flat_map(|_| scene.packed_step()).collect();
+        let [pieces, whole, cut] = [1, data.len(), 50].map(|quadwords| {
+            let mut gs = Gs::new();
+            data.chunks(quadwords).for_each(|part| gs.send(part));
+            outcome(gs)
+        });
+        assert_eq!((whole, cut), (pieces, pieces), "seed {seed}");
+        triangles += whole.2.triangles;
+    }
+    assert!(triangles > 1000);
+}
+
 #[test]
 fn a_snapshot_taken_anywhere_in_a_packet_carries_on_the_same() {
     let mut scene = Scene::new(7);

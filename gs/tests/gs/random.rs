@@ -36,6 +36,24 @@ impl Scene {
         }
     }
 
+    /// A draw, and then PACKED vertices that go on with it, with noise in every unused bit.
+    pub fn packed_step(&mut self) -> Vec<u128> {
+        let mut data = self.step();
+        let rng = &mut self.rng;
+        let (count, position) = (rng.pick(&[1, 2, 7, 40, 40, 700]), rng.pick(&[0x412, 0x512]));
+        let spread = rng.pick(&[1, 40, 40, 200, if count < 10 { 0x10000 } else { 200 }]);
+        let centre = [rng.below(4096), rng.below(2560)].map(|centre| ORIGIN as u32 + centre);
+        data.push(position << 64 | 3 << 60 | 1 << 15 | count);
+        for _ in 0..count {
+            let mut noise = || (rng.bits() as u128) << 64 | rng.bits() as u128;
+            let (st, colour, rest) = (noise(), noise(), noise() & !0xffff_0000_ffff);
+            let [x, y] = centre.map(|centre| u128::from((centre + rng.below(spread)) as u16));
+            let drawing = u128::from(!rng.one_in(5)) << 111;
+            data.extend([st, colour, (rest | x | y << 32) & !drawing]);
+        }
+        data
+    }
+
     fn block(&mut self) -> u32 {
         let rng = &mut self.rng;
         let page = rng.pick(&[0, 0, 48, 96, 200, 200, 232, 232, 264, 300, 510]);

@@ -65,14 +65,15 @@ impl Board {
         self.vif0.clock = self.vif0.clock.max(start);
         self.vif1.clock = self.vif1.clock.max(start);
         let (mut moved, unit) = (false, self.probes.activity.enter(Unit::Vu));
-        while (self.scratchpad_busy() && self.move_scratchpad(core, until))
-            | (self.ipu_busy(start) && self.move_ipu(core, until))
-            | (self.sif_busy() && self.move_sif(core, until))
-            | (self.vif0_busy(core) && self.move_vif0(core, until))
-            | self.move_path3(core, start, until)
-            | self.move_vif1(core, until)
-        {
-            moved = true;
+        loop {
+            let others = self.others_busy(core, start) && self.move_others(core, start, until);
+            let progress = others | self.move_vif1(core, until);
+            moved |= progress;
+            // A unit that has only run its program would find nothing more to do.
+            let vif1_busy = self.vif1.has_work() || self.dmac.running(Id::Vif1);
+            if !progress || !(vif1_busy || others || self.others_busy(core, start)) {
+                break;
+            }
         }
         self.probes.activity.enter(unit);
         if self.gs.finish_requested() {
@@ -90,6 +91,25 @@ impl Board {
         if self.transfers.active {
             self.scheduler.no_later_than(Due::Transfers, until + slice);
         }
+    }
+
+    /// Whether anything but VIF1 and its unit may have work.
+    #[inline]
+    fn others_busy(&mut self, core: &Core, start: u64) -> bool {
+        self.charge_ipu(start);
+        self.dmac.runs_any_but([Id::Vif1, Id::Sif0])
+            || self.sif_busy()
+            || self.vif0_busy(core)
+            || self.gif.has_path3_work()
+    }
+
+    #[inline(never)]
+    fn move_others(&mut self, core: &mut Core, start: u64, until: u64) -> bool {
+        (self.scratchpad_busy() && self.move_scratchpad(core, until))
+            | (self.ipu_busy() && self.move_ipu(core, until))
+            | (self.sif_busy() && self.move_sif(core, until))
+            | (self.vif0_busy(core) && self.move_vif0(core, until))
+            | self.move_path3(core, start, until)
     }
 
     pub(super) fn run_vu0(&mut self, core: &mut Core) {
@@ -184,12 +204,15 @@ impl Board {
         moved
     }
 
-    /// Also charges the IPU for what it has decoded.
-    fn ipu_busy(&mut self, start: u64) -> bool {
+    /// For what it has decoded.
+    fn charge_ipu(&mut self, start: u64) {
         let cycles = self.ipu.take_cycles();
         if cycles != 0 {
             self.transfers.ipu_clock = start.max(self.transfers.ipu_clock) + cycles;
         }
+    }
+
+    fn ipu_busy(&self) -> bool {
         self.dmac.running(Id::ToIpu) || self.dmac.running(Id::FromIpu)
     }
 

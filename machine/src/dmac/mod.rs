@@ -136,6 +136,10 @@ impl Dmac {
         self.running >> id as u32 & 1 != 0
     }
 
+    pub fn runs_any_but(&self, ids: [Id; 2]) -> bool {
+        self.running & !(1 << ids[0] as u32 | 1 << ids[1] as u32) != 0
+    }
+
     /// Whether the channel has data to deliver, rather than waiting for some.
     pub fn has_data(&self, id: Id) -> bool {
         self.running(id) && !self.channels[id as usize].starved

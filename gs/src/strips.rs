@@ -1,0 +1,136 @@
+//! Triangles whose vertices come PACKED as ST, a colour and a position, many at a time.
+//!
+//! This does in SSE2 what `gif` and `kick` do for one quadword after another.
+
+#[allow(clippy::wildcard_imports)]
+use std::arch::x86_64::*;
+
+use bytemuck::cast;
+
+use crate::Gs;
+use crate::draw::Vertex;
+use crate::kick::{Attributes, OpenDraw};
+use crate::memory::Rect;
+use crate::render::{Batch, Record};
+
+type Packed = [u128; 3];
+
+const LIST: u32 = 3;
+const STRIP: u32 = 4;
+
+impl Gs {
+    /// Takes as many of `vertices` as the batch has room for, and at least one. PRIM must name a
+    /// kind of triangle.
+    pub(crate) fn kick_triangles(&mut self, vertices: &[Packed], fog: bool, q: &mut u32) -> usize {
+        if self.open_draw.is_none() {
+            self.begin_draw();
+        }
+        let Some(draw) = &mut self.open_draw else { return vertices.len() };
+        let (queue, batch) = (&mut self.vertices, &mut self.renderer.batch);
+        let vertices = &vertices[..vertices.len().min(batch.room_for_vertices().max(1))];
+        let (first, current, kind) =
+            (batch.vertices.len(), &mut queue.current, self.environment.prim.kind());
+        // SAFETY: every x86-64 host has SSE2.
+        unsafe {
+            if fog {
+                batch.vertices.extend(vertices.iter().map(|it| unpack::<true>(it, current)));
+            } else {
+                batch.vertices.extend(vertices.iter().map(|it| unpack::<false>(it, current)));
+            }
+            self.cycles += assemble(draw, batch, kind, &mut queue.count, first, vertices);
+        }
+        if let Some(&Vertex { st, rgbaq, fog, .. }) = batch.vertices.last() {
+            (current.st, current.rgbaq, current.fog) = (st, rgbaq, fog as u8);
+            *q = (rgbaq >> 32) as u32;
+        }
+        if batch.has_enough_vertices() {
+            self.submit();
+        }
+        vertices.len()
+    }
+}
+
+#[inline]
+#[target_feature(enable = "sse2")]
+fn unpack<const FOG: bool>(&[st, colour, position]: &Packed, current: &Attributes) -> Vertex {
+    let channels = _mm_and_si128(cast(colour), _mm_set1_epi32(0xff));
+    let rgba = _mm_cvtsi128_si32(_mm_packus_epi16(_mm_packs_epi32(channels, channels), channels));
+    let [x, y, z, f]: [u32; 4] = cast(position);
+    let z = if FOG { z >> 4 & 0xff_ffff } else { z };
+    Vertex {
+        st: st as u64,
+        rgbaq: u64::from(rgba as u32) | ((st >> 64) as u64) << 32,
+        xyz: u64::from(x & 0xffff | y << 16) | u64::from(z) << 32,
+        uv: current.uv,
+        fog: if FOG { f >> 4 & 0xff } else { current.fog.into() },
+    }
+}
+
+/// Records the triangles that the batch's vertices from `first` on complete, and returns their cost.
+#[inline]
+#[target_feature(enable = "sse2")]
+fn assemble(
+    draw: &mut OpenDraw,
+    batch: &mut Batch,
+    kind: u32,
+    count: &mut u8,
+    first: usize,
+    packed: &[Packed],
+) -> u64 {
+    let Batch { vertices, records, .. } = batch;
+    // X and Y as signed halfwords, which SSE2 can compare.
+    let corner = |index: usize| {
+        _mm_cvtsi32_si128((vertices.get(index).map_or(0, |it| it.xyz) as u32 ^ 0x8000_8000) as i32)
+    };
+    let Rect { left, top, right, bottom } = draw.reach;
+    let reach = _mm_add_epi32(_mm_setr_epi32(left, top, right, bottom), _mm_set1_epi32(0x8000));
+    let Rect { left, top, right, bottom } = draw.scissor;
+    let least = _mm_setr_epi16(left as i16, top as i16, i16::MIN, i16::MIN, 0, 0, 0, 0);
+    let most = _mm_setr_epi16(i16::MAX, i16::MAX, right as i16, bottom as i16, 0, 0, 0, 0);
+    let (rate, mut oldest, mut queued, mut cycles) = (draw.rate, draw.oldest, *count, 0);
+    let (mut a, mut b) = (corner(oldest), corner(first.wrapping_sub(1)));
+    for (new, &[.., position]) in (first..).zip(packed) {
+        let c = corner(new);
+        if queued < 2 {
+            if queued == 0 {
+                (oldest, a) = (new, c);
+            }
+            (queued, b) = (queued + 1, c);
+            continue;
+        }
+        if position >> 111 & 1 == 0 {
+            let (low, high) =
+                (_mm_min_epi16(_mm_min_epi16(a, b), c), _mm_max_epi16(_mm_max_epi16(a, b), c));
+            let sides = _mm_add_epi32(widen(_mm_unpacklo_epi32(low, high)), reach);
+            let sides = _mm_packs_epi32(_mm_srai_epi32::<4>(sides), sides);
+            let bounds = _mm_min_epi16(_mm_max_epi16(sides, least), most);
+            let size = _mm_sub_epi16(_mm_srli_epi64::<32>(bounds), bounds);
+            let size = _mm_cvtsi128_si32(_mm_max_epi16(size, _mm_setzero_si128())) as u32;
+            let around = u64::from((size & 0xffff) * (size >> 16));
+            let [ab_x, ab_y, ac_x, ac_y]: [i32; 4] = cast(_mm_sub_epi32(
+                widen(_mm_unpacklo_epi32(b, c)),
+                widen(_mm_unpacklo_epi32(a, a)),
+            ));
+            let area = i64::from(ab_x) * i64::from(ac_y) - i64::from(ac_x) * i64::from(ab_y);
+            cycles += rate.cycles((area.unsigned_abs() / 512).min(around));
+            // Whether a triangle covers anything is too random to branch on.
+            let kept = records.len() + usize::from(around.min(area.unsigned_abs()) != 0);
+            records.push(Record::packed([oldest, new - 1, new], _mm_cvtsi128_si64(bounds) as u64));
+            records.truncate(kept);
+        }
+        match kind {
+            LIST => queued = 0,
+            STRIP => (oldest, a) = (new - 1, b),
+            _ => {}
+        }
+        b = c;
+    }
+    (draw.oldest, *count) = (oldest, queued);
+    cycles
+}
+
+#[inline]
+#[target_feature(enable = "sse2")]
+fn widen(halfwords: __m128i) -> __m128i {
+    _mm_srai_epi32::<16>(_mm_unpacklo_epi16(halfwords, halfwords))
+}
