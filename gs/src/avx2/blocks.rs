@@ -3,7 +3,6 @@
 //! A block's quads are consecutive in memory, and Z steps from each to the next by additions. That
 //! holds only where Z needs no clamping; other primitives queue their quads for `depth`.
 
-use super::cover::Current;
 use super::depth::ZBuffer;
 use super::simd::*;
 use super::surface::Surface;
@@ -90,24 +89,24 @@ impl Walk {
 }
 
 impl Queue {
-    /// Tests the 8x4 pixels at (`x`, `y`), and queues the quads that are not hidden. `covered` has
-    /// a byte for each quad, and `block` is their block of the Z buffer.
+    /// Tests the 8x8 pixels from the quad `first`, and queues the quads that are not hidden.
+    /// `block` is their block of the Z buffer, and `covered` has a byte for each quad.
     #[inline]
     #[target_feature(enable = "avx2,bmi2,lzcnt,popcnt")]
-    pub(super) fn test_four<const WRITES: bool, const NARROW: bool>(
+    pub(super) fn test_block<const WRITES: bool, const NARROW: bool>(
         &mut self,
-        (current, walk, zbuffer): (Current<'_>, &Walk, &ZBuffer<'_>),
-        block: Words<'_>,
-        (x, y): (i32, i32),
-        covered: u32,
+        walk: &Walk,
+        zbuffer: &ZBuffer<'_>,
+        (first, block): (Quad, Words<'_>),
+        covered: u64,
     ) {
-        let upper = Split::of(walk.plane.unclamped_at(x, y)).plus(walk.lanes);
-        let lower = upper.plus(walk.down);
-        let shift = if NARROW { Some(Surface::narrow_shift(x)) } else { None };
-        let (first, mut count) = (Quad::new(x, y, current.slot), self.quad_count.min(QUADS - 4));
-        let mut test = |index: usize, depth: Split| {
+        let mut left = Split::of(walk.plane.unclamped_at(first.x(), first.y())).plus(walk.lanes);
+        let shift = if NARROW { Some(Surface::narrow_shift(first.x())) } else { None };
+        let mut count = self.quad_count;
+        for index in 0..8 {
+            let depth = if index % 2 == 0 { left } else { left.plus(walk.right) };
             let z = add32(depth.whole, right32::<16>(depth.fraction));
-            let stored = ZBuffer::load_words(block.in_block((y & 4) as usize | index), shift);
+            let stored = ZBuffer::load_words(block.in_block(index), shift);
             let (new, old) = (sub32(z, walk.margin), and(stored.lowered(), walk.compared));
             let nearer = equal32(max32_unsigned(new, old), new);
             let passed = and(lane_mask((covered >> (8 * index)) as u8), nearer);
@@ -117,14 +116,13 @@ impl Queue {
                 self.z[count % QUADS] = z;
             }
             let (mask, quad) = (signs(passed), &mut self.quads[count % QUADS]);
-            *quad = first.moved(index % 2 * 4, index & 2);
+            *quad = first.moved(index % 2 * 4, index & 6);
             quad.mask = mask;
             count = count.wrapping_add(usize::from(mask != 0));
-        };
-        test(0, upper);
-        test(1, upper.plus(walk.right));
-        test(2, lower);
-        test(3, lower.plus(walk.right));
+            if index % 2 == 1 {
+                left = left.plus(walk.down);
+            }
+        }
         self.quad_count = count;
     }
 }

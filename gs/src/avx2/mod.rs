@@ -42,6 +42,7 @@ use interpolate::{Pixels, QuadSteps};
 use output::Blender;
 use sample::{Lookups, Samplers};
 use simd::*;
+use spans::{BLOCK_ROWS, Spans};
 use surface::{Surface, Surfaces};
 
 /// The queue is drawn when it has this many quads; `cover` may overshoot a little.
@@ -133,6 +134,8 @@ struct Queue {
     /// A bit for each slot that has its Z, and for each that has its planes.
     with_depth: u32,
     with_planes: u32,
+    /// Those of the large primitive that is being covered.
+    rows: [Spans; BLOCK_ROWS],
     quads: [Quad; QUADS],
     quad_count: usize,
     /// How many of the quads have been through the depth test.
@@ -188,6 +191,7 @@ impl Pipeline {
             live: 0,
             with_depth: 0,
             with_planes: 0,
+            rows: [bytemuck::Zeroable::zeroed(); BLOCK_ROWS],
             quads: [Quad::default(); QUADS],
             quad_count: 0,
             tested: 0,

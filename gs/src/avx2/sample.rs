@@ -202,6 +202,8 @@ impl Level {
                 b + 1,
             ])
         };
+        // Out of the compiler's sight, or it makes two shuffles of each.
+        let spreads = std::hint::black_box([[spread(0), spread(2)], [spread(8), spread(10)]]);
         for (place, out) in places.iter().zip(out) {
             // The left and right texels of the pixels of one of the two widened vectors.
             let pairs = |left: &[i32; 8], half: usize| {
@@ -216,12 +218,12 @@ impl Level {
                 }
             };
             for (half, out) in out.iter_mut().enumerate() {
-                let weights = |at: u8| shuffle8(place.weights, spread(8 * half as u8 + at));
+                let weights = |axis: usize| shuffle8(place.weights, spreads[half][axis]);
                 let across = |pairs: V| right16::<4>(dot8(shuffle8(pairs, by_channel), weights(0)));
                 *out = mix(
                     across(pairs(&place.upper, half)),
                     across(pairs(&place.lower, half)),
-                    weights(2),
+                    weights(1),
                 );
             }
         }
@@ -299,8 +301,20 @@ unsafe fn gather(texels: *const u32, indices: &[i32; 8]) -> V {
 #[inline]
 #[target_feature(enable = "avx2")]
 unsafe fn gather_pairs(texels: *const u32, indices: &[i32; 8], first: usize) -> V {
-    let place = |lane: usize| texels.wrapping_add(indices[first + lane] as u32 as usize);
-    // SAFETY: the caller's promise.
-    let load = |lane: usize| splat64(unsafe { place(lane).cast::<i64>().read_unaligned() });
+    // The compiler would turn these into narrow loads and shuffles, and shuffles are the limit here.
+    let load = |lane: usize| {
+        let pair: V;
+        // SAFETY: the caller's promise.
+        unsafe {
+            std::arch::asm!(
+                "vpbroadcastq {pair}, qword ptr [{texels} + 4 * {index}]",
+                pair = lateout(ymm_reg) pair,
+                texels = in(reg) texels,
+                index = in(reg) indices[first + lane] as u32 as usize,
+                options(pure, readonly, nostack, preserves_flags),
+            );
+        }
+        pair
+    };
     blend32::<0xf0>(blend32::<0xcc>(load(0), load(1)), blend32::<0xcc>(load(4), load(5)))
 }

@@ -16,9 +16,12 @@ use super::{ENOUGH_QUADS, Program, Quad, Queue};
 use crate::draw::coverage::Edge;
 use crate::memory::Rect;
 
+/// The rows of blocks in the tallest primitive.
+pub const BLOCK_ROWS: usize = 2048 / 8;
+
 /// For each of eight rows, the first column and the one after the last, 16 bits each.
-#[derive(Clone, Copy)]
-struct Spans {
+#[derive(Clone, Copy, bytemuck::Zeroable)]
+pub struct Spans {
     starts: __m128i,
     ends: __m128i,
 }
@@ -124,8 +127,10 @@ impl Queue {
         let (program, state) = (current.program, current.program.state);
         let [even, odd] = [0, 1].map(|y| _mm_set1_epi16(-(state.draws_row(y) as i16)));
         let unmasked = _mm_unpacklo_epi16(even, odd);
-        let mut pixels = 0;
-        for y in (bounds.top & !7..bounds.bottom).step_by(8) {
+        let top = bounds.top & !7;
+        let count = ((bounds.bottom - top) as usize).div_ceil(8).min(BLOCK_ROWS);
+        // In a loop of their own, the long waits for the rows' quotients overlap.
+        for (row, y) in self.rows[..count].iter_mut().zip((top..).step_by(8)) {
             let Spans { starts, ends } = spans_at(y);
             let rows =
                 _mm_add_epi16(_mm_set1_epi16(y as i16), _mm_setr_epi16(0, 1, 2, 3, 4, 5, 6, 7));
@@ -136,71 +141,69 @@ impl Queue {
             );
             let drawn = _mm_and_si128(wanted, _mm_cmpgt_epi16(ends, starts));
             let starts = _mm_blendv_epi8(_mm_set1_epi16(4096), starts, drawn);
-            let spans = Spans { starts, ends: _mm_and_si128(ends, drawn) };
-            let Some(walk) = current.walk else {
-                pixels += self.cover_blocks(current, y, spans);
-                continue;
-            };
-            let test = match (program.writes_z_early(), program.zbuffer.is_narrow()) {
-                (false, false) => Self::test_blocks::<false, false>,
-                (false, true) => Self::test_blocks::<false, true>,
-                (true, false) => Self::test_blocks::<true, false>,
-                (true, true) => Self::test_blocks::<true, true>,
-            };
-            pixels += test(self, current, walk, [y, bounds.bottom], spans);
+            *row = Spans { starts, ends: _mm_and_si128(ends, drawn) };
         }
-        pixels
+        let Some(walk) = current.walk else { return self.cover_blocks(current, top, count) };
+        match (program.writes_z_early(), program.zbuffer.is_narrow()) {
+            (false, false) => self.test_blocks::<false, false>(current, walk, top, count),
+            (false, true) => self.test_blocks::<false, true>(current, walk, top, count),
+            (true, false) => self.test_blocks::<true, false>(current, walk, top, count),
+            (true, true) => self.test_blocks::<true, true>(current, walk, top, count),
+        }
     }
 
-    #[inline]
+    /// Queues the quads of the first `count` of `rows`, which start at row `top`.
+    #[inline(never)]
     #[target_feature(enable = "avx2,bmi2,lzcnt,popcnt")]
-    fn cover_blocks(&mut self, current: Current<'_>, y: i32, spans: Spans) -> u32 {
+    fn cover_blocks(&mut self, current: Current<'_>, top: i32, count: usize) -> u32 {
         let program = current.program;
         let first_used = if program.effects.uses_z() { program.zbuffer } else { program.frame };
         let mut pixels = 0u32;
-        for x in spans.blocks() {
-            if self.quad_count >= ENOUGH_QUADS {
-                self.make_room(current);
-            }
-            first_used.words(program.memory, x, y).prefetch_block();
-            for (half, covered) in [0, 4].into_iter().zip(spans.cover(x)) {
-                let first = splat64(Quad::new(x, y | half, current.slot).bits() as i64);
-                let quads = add64(first, _mm256_setr_epi64x(0, 4, 2 << 16, 2 << 16 | 4));
-                pixels = pixels.wrapping_add(self.push_four(quads, covered));
+        for row in 0..count {
+            let (spans, y) = (self.rows[row % BLOCK_ROWS], top + 8 * row as i32);
+            for x in spans.blocks() {
+                if self.quad_count >= ENOUGH_QUADS {
+                    self.make_room(current);
+                }
+                first_used.words(program.memory, x, y).prefetch_block();
+                for (half, covered) in [0, 4].into_iter().zip(spans.cover(x)) {
+                    let first = splat64(Quad::new(x, y | half, current.slot).bits() as i64);
+                    let quads = add64(first, _mm256_setr_epi64x(0, 4, 2 << 16, 2 << 16 | 4));
+                    pixels = pixels.wrapping_add(self.push_four(quads, covered));
+                }
             }
         }
         pixels
     }
 
-    /// As [`Self::cover_blocks`], with the depth test. The primitive ends above row `bottom`.
+    /// As [`Self::cover_blocks`], with the depth test.
     #[inline(never)]
     #[target_feature(enable = "avx2,bmi2,lzcnt,popcnt")]
     fn test_blocks<const WRITES: bool, const NARROW: bool>(
         &mut self,
         current: Current<'_>,
         walk: &Walk,
-        [y, bottom]: [i32; 2],
-        spans: Spans,
+        top: i32,
+        count: usize,
     ) -> u32 {
         let Program { memory, frame, zbuffer: surface, .. } = *current.program;
-        let (zbuffer, next_row) = (ZBuffer::new(current.program), (y + 8).min(bottom - 1) & !7);
-        let mut pixels = 0u32;
-        for x in spans.blocks() {
-            if self.quad_count >= ENOUGH_QUADS {
-                self.note_tested(current.slot);
-                self.make_room(current);
-            }
-            surface.words(memory, x, next_row).prefetch_block();
-            frame.words(memory, x, y).prefetch_block();
-            let block = surface.words(memory, x, y);
-            let [upper, lower] = spans.cover(x);
-            for (half, covered) in [(0, upper), (4, lower)] {
-                let covered = _mm256_movemask_epi8(covered) as u32;
-                if covered != 0 {
-                    let (drawing, place) = ((current, walk, &zbuffer), (x, y | half));
-                    self.test_four::<WRITES, NARROW>(drawing, block, place, covered);
-                    pixels = pixels.wrapping_add(covered.count_ones());
+        let (zbuffer, mut pixels) = (ZBuffer::new(current.program), 0u32);
+        for row in 0..count {
+            let (spans, y) = (self.rows[row % BLOCK_ROWS], top + 8 * row as i32);
+            let below = if row + 1 < count { y + 8 } else { y };
+            for x in spans.blocks() {
+                if self.quad_count >= ENOUGH_QUADS {
+                    self.note_tested(current.slot);
+                    self.make_room(current);
                 }
+                surface.words(memory, x, below).prefetch_block();
+                frame.words(memory, x, y).prefetch_block();
+                let [upper, lower] = spans.cover(x);
+                let covered = u64::from(_mm256_movemask_epi8(upper) as u32)
+                    | u64::from(_mm256_movemask_epi8(lower) as u32) << 32;
+                let (first, block) = (Quad::new(x, y, current.slot), surface.words(memory, x, y));
+                self.test_block::<WRITES, NARROW>(walk, &zbuffer, (first, block), covered);
+                pixels = pixels.wrapping_add(covered.count_ones());
             }
         }
         self.note_tested(current.slot);
