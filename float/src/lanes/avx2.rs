@@ -45,6 +45,14 @@ fn settled(a: [Words; 2], b: [Words; 2], likely: [Words; 2], suspect: [Words; 2]
     ]
 }
 
+#[cold]
+#[inline(never)]
+#[target_feature(enable = "avx2,fma")]
+#[allow(improper_ctypes_definitions)]
+extern "sysv64" fn settled_alone(a: Words, b: Words, likely: Words, suspect: Words) -> Words {
+    shortened(a, b, likely, suspect, shortfalls(a, b))
+}
+
 macro_rules! simd {
     ($($function:item)*) => {$(
         #[inline]
@@ -104,7 +112,7 @@ simd! {
         }
         let (a, b) = (widened(a), widened(b));
         let (product, suspect) = likely_product(a, b);
-        Some(low(if none(suspect) { product } else { shortened(a, b, product, suspect, shortfalls(a, b)) }))
+        Some(low(if none(suspect) { product } else { settled_alone(a, b, product, suspect) }))
     }
 
     pub(super) fn try_apply(a: &Matrix, b: &Vector) -> Option<Vector> {

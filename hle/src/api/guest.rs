@@ -184,7 +184,7 @@ impl<'a> Guest<'a> {
     }
 
     /// `None` for no bytes at all, wherever they are.
-    #[inline]
+    #[inline(always)]
     fn span<T: Value>(&self, first: Ptr<T>, count: usize) -> Option<Span> {
         self.accesses.set(self.accesses.get() + 1);
         if self.accesses.get() > MOST_ACCESSES {

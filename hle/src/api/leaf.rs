@@ -54,20 +54,26 @@ impl Entries {
     }
 }
 
-/// The features let the vector arithmetic be inlined here.
-#[cfg_attr(target_arch = "x86_64", target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt"))]
 extern "C" fn enter<L: Leaf, const N32: bool>(core: &mut Core) -> bool {
-    let Ok(Some(result)) = stop::quietly(
-        #[inline(always)]
-        || {
-            let plan =
-                const { if N32 { Abi::N32 } else { Abi::Eabi }.plan(L::DECLARATION.parameters) };
-            let raw = std::array::from_fn(|n| plan[n].map_or(0, |it| it.get(&core.regs)));
-            L::run(LeafMemory(&mut core.memory), &raw)
-        },
-    ) else {
-        return false;
-    };
+    // SAFETY: `Entries::get` gives this only to a host with SIMD, and it is called only by the
+    // recompiler, which needs the other features.
+    stop::quietly(|| unsafe { run::<L, N32>(core) }).unwrap_or(false)
+}
+
+/// The features let the vector arithmetic be inlined here. They would not reach through the catch.
+#[cfg_attr(target_arch = "x86_64", target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt"))]
+unsafe fn run<L: Leaf, const N32: bool>(core: &mut Core) -> bool {
+    // Written out, since a loop over the plan would be left to run time.
+    macro_rules! arguments {
+        ($($index:literal)*) => {[$(
+            match const { if N32 { Abi::N32 } else { Abi::Eabi }.plan(L::DECLARATION.parameters)[$index] } {
+                Some(register) => register.get(&core.regs),
+                None => 0,
+            }
+        ),*]};
+    }
+    let raw = arguments!(0 1 2 3 4 5 6 7);
+    let Some(result) = L::run(LeafMemory(&mut core.memory), &raw) else { return false };
     if let Some(register) = const { Register::of_result(L::DECLARATION.result) } {
         register.set(&mut core.regs, result);
     }

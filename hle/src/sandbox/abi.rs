@@ -74,9 +74,10 @@ impl Abi {
 
     #[inline]
     pub fn arguments(self, regs: &Registers, parameters: &[Parameter]) -> Arguments {
-        let mut arguments = Arguments::default();
-        for (argument, register) in arguments.iter_mut().zip(self.registers(parameters)) {
-            *argument = register.get(regs);
+        let (mut arguments, mut floats) = (Arguments::default(), 0);
+        for (index, (argument, parameter)) in arguments.iter_mut().zip(parameters).enumerate() {
+            *argument = self.register(index, floats, parameter.is_float()).get(regs);
+            floats += usize::from(parameter.is_float());
         }
         arguments
     }
@@ -103,7 +104,7 @@ impl Register {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn get(self, regs: &Registers) -> u64 {
         match self {
             Self::Gpr(number) => regs.gpr[number] as u64,

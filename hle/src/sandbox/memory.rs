@@ -28,8 +28,18 @@ impl Span {
     }
 
     /// `len` bytes at a virtual address, if they lie side by side in memory.
-    #[inline]
+    #[inline(always)]
     pub fn locate(core: &Core, address: u32, len: u32) -> Option<Self> {
+        let is_plain = len != 0 && core.memory.plain(address, len as usize).is_some();
+        if is_plain {
+            Some(Self { start: address, len })
+        } else {
+            Self::look_up(core, address, len)
+        }
+    }
+
+    #[inline(never)]
+    fn look_up(core: &Core, address: u32, len: u32) -> Option<Self> {
         let span = Self::at(core.translate(address)?, len)?;
         if len > PAGE - address % PAGE {
             let last = Self::at(core.translate(address.checked_add(len - 1)?)?, 1)?;
@@ -43,7 +53,7 @@ impl Span {
         self.start..self.start + self.len
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn bytes(self, core: &Core) -> &[u8] {
         match self.start.checked_sub(SCRATCHPAD) {
             None => &core.memory.ram()[self.start as usize..][..self.len as usize],

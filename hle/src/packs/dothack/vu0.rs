@@ -133,6 +133,7 @@ fn transposed(m: Mat4) -> Mat4 {
 }
 
 /// The matrix that turns axis `from` towards axis `to`.
+#[inline(always)]
 fn turn(from: usize, to: usize, angle: F32) -> Mat4 {
     let (sine, cosine) = sine_and_cosine(angle);
     let mut cells: [[F32; 4]; 4] = bytemuck::cast(Mat4::IDENTITY);
@@ -142,6 +143,7 @@ fn turn(from: usize, to: usize, angle: F32) -> Mat4 {
 }
 
 /// The cosine is the sine's series at pi/2 - |angle|, and the sine follows from it.
+#[inline(always)]
 fn sine_and_cosine(angle: F32) -> (F32, F32) {
     const SERIES: [u32; 4] = [0xbe2a_aaa4, 0x3c08_873e, 0xb94f_b21f, 0x362e_9c14];
     let is_negative = angle < ZERO;
@@ -149,7 +151,8 @@ fn sine_and_cosine(angle: F32) -> (F32, F32) {
     let square = t * t;
     let cubic = bytemuck::cast::<_, Vec4>(SERIES) * t * square;
     let fifth = cubic * square;
-    let cosine = ZERO + t + cubic.x + fifth.y + fifth.z * square + fifth.w * square * square;
+    let seventh = fifth * square;
+    let cosine = ZERO + t + cubic.x + fifth.y + seventh.z + seventh.w * square;
     let magnitude = (F32::ONE - cosine * cosine).sqrt();
     (if is_negative { ZERO - magnitude } else { magnitude }, cosine)
 }
