@@ -4,11 +4,15 @@
 
 mod block;
 mod files;
+#[cfg(target_arch = "x86_64")]
+mod jumps;
 mod messagepack;
 mod unknown;
 
 pub use block::Block;
 pub use files::write_atomically;
+#[cfg(target_arch = "x86_64")]
+pub use jumps::padding_for_jump;
 pub use messagepack::from_messagepack;
 pub use unknown::Unknowns;
 

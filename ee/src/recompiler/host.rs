@@ -23,6 +23,9 @@ pub const R14: u8 = 14;
 pub const PINNED: [(usize, u8); 9] =
     [(2, 3), (3, 6), (4, 7), (5, 8), (6, 9), (7, 10), (16, 11), (17, 12), (29, 13)];
 
+/// The length of a conditional jump.
+pub const JUMP_BYTES: usize = 6;
+
 pub const FIRST_COPY: usize = 7;
 pub const COPIES: usize = 16 - FIRST_COPY;
 
@@ -79,6 +82,7 @@ impl Flag {
     pub const OVERFLOW: Self = Self(0);
     pub const BELOW: Self = Self(2);
     pub const EQUAL: Self = Self(4);
+    pub const SIGN: Self = Self(8);
     pub const LESS: Self = Self(12);
     pub const GREATER: Self = Self(15);
 }
@@ -107,6 +111,11 @@ impl Assembler {
 
     pub fn here(&self) -> usize {
         self.origin + self.ops.offset().0
+    }
+
+    /// Comes before a jump that takes `bytes`, with any test that the host fuses it with.
+    pub fn fit_jump(&mut self, bytes: usize) {
+        self.ops.extend(twinstep_support::padding_for_jump(self.here(), bytes));
     }
 
     fn relative(&mut self, opcode: &[u8], target: usize) {

@@ -6,18 +6,16 @@
 use dynasmrt::DynamicLabel;
 
 use super::Translator;
-use super::registers::Width;
+use super::registers::{Value, Width};
 use crate::decode::{Branch, Condition, Instruction, Op, Target};
 use crate::recompiler::blocks::{Exit, Step};
-use crate::recompiler::host::{Counter, Flag, RAX, emit, in_core, in_workspace};
+use crate::recompiler::host::{Counter, Flag, JUMP_BYTES, RAX, RCX, emit, in_core, in_workspace};
 use crate::recompiler::workspace::Key;
 use crate::state::Delay;
 use crate::timing::cycles;
 use crate::{Registers, Status, Timing};
 
 pub const RA: usize = 31;
-/// The length of a conditional jump.
-const JUMP_BYTES: usize = 6;
 
 const fn fixed_target(branch: Branch) -> u32 {
     if let Target::Fixed(target) = branch.target { target } else { 0 }
@@ -88,6 +86,9 @@ impl Translator<'_> {
             }
         };
         let (a, b, wide) = self.pair(i.rs(), other);
+        let a = Value::Host(self.in_register(wide, a, RCX));
+        let is_short = matches!(b, Value::Host(_) | Value::Constant(0));
+        self.asm.fit_jump(if is_short { 3 } else { 7 } + JUMP_BYTES);
         self.compare(wide, a, b);
         Some(flag)
     }
@@ -107,6 +108,7 @@ impl Translator<'_> {
         } else if branch.link == RA {
             let stub = self.label();
             self.count();
+            self.asm.fit_jump(JUMP_BYTES + 5);
             emit!(self; jns =>stub; call =>stub);
             self.stub(stub, Exit { jump: self.asm.here(), ..exit });
         } else if let Some(idle) = self.idle_loop(key, body, slot) {
@@ -139,7 +141,7 @@ impl Translator<'_> {
     fn link(&mut self, exit: Exit) {
         let (stub, round) = (self.label(), self.next_round(&exit));
         self.count();
-        emit!(self; js =>round.unwrap_or(stub));
+        self.jump_if(Flag::SIGN, round.unwrap_or(stub));
         let jump = self.asm.here();
         if exit.event_point {
             self.pass_events(exit, jump);

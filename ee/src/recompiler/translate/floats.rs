@@ -8,7 +8,7 @@ use dynasmrt::DynamicLabel;
 use twinstep_float::{MAX, last_bits};
 
 use super::Translator;
-use crate::recompiler::host::{emit, in_workspace};
+use crate::recompiler::host::{Flag, JUMP_BYTES, emit, in_workspace};
 use crate::recompiler::runtime::Assist;
 use crate::recompiler::workspace::{QUOTIENT_BITS, Quotient};
 
@@ -68,9 +68,9 @@ impl Translator<'_> {
         let (general, table) = (self.label(), last_bits::reciprocal_table().as_ptr() as i64);
         let (place, one) = (self.splat(31), self.splat(1));
         let scramble = self.splat(last_bits::SCRAMBLE as u32);
+        emit!(self; vmovd eax, Rx(a); lea eax, [rax + rax - (96 << 24)]);
+        self.asm.fit_jump(6 + JUMP_BYTES);
         emit!(self
-            ; vmovd eax, Rx(a)
-            ; lea eax, [rax + rax - (96 << 24)]
             ; test eax, !(63 << 24)
             ; jnz =>general
             ; vmovd ecx, Rx(b)
@@ -80,10 +80,11 @@ impl Translator<'_> {
             ; mov rdx, QWORD table
             ; vbroadcastss xmm0, DWORD [rdx + rax * 4]
             ; cmp DWORD [rdx + rax * 4], BYTE 0
-            ; je =>general
-            ; add ecx, ecx
-            ; sub ecx, 64 << 24
-            ; js =>general
+        );
+        self.jump_if(Flag::EQUAL, general);
+        emit!(self; add ecx, ecx; sub ecx, 64 << 24);
+        self.jump_if(Flag::SIGN, general);
+        emit!(self
             ; vpand xmm1, Rx(b), [r14 + place]
             ; vpxor xmm0, xmm0, [r14 + scramble]
             ; vpsrlvd xmm0, xmm0, xmm1

@@ -9,7 +9,7 @@ use super::registers::Width;
 use crate::Registers;
 use crate::decode::{Instruction, Op};
 use crate::recompiler::blocks::Vector;
-use crate::recompiler::host::{R14, RAX, RBP, emit, in_core, in_workspace};
+use crate::recompiler::host::{Flag, JUMP_BYTES, R14, RAX, RBP, emit, in_core, in_workspace};
 use crate::recompiler::runtime::Assist;
 
 const FCR31: i32 = in_core!(regs.fcr31);
@@ -137,6 +137,9 @@ impl Translator<'_> {
         emit!(self
             ; vmovd eax, Rx(d)
             ; lea ecx, [rax + rax - 0x0100_0000]
+        );
+        self.asm.fit_jump(6 + JUMP_BYTES);
+        emit!(self
             ; cmp ecx, 0xfd00_0000_u32 as i32
             ; jae =>unusual
         );
@@ -154,6 +157,9 @@ impl Translator<'_> {
             ; vmulss Rx(d), Rx(a.host), Rx(b.host)
             ; mov eax, [rbp + a.at]
             ; imul eax, [rbp + b.at]
+        );
+        self.asm.fit_jump(6 + JUMP_BYTES);
+        emit!(self
             ; test eax, BORROW_BITS as i32
             ; jz =>suspect
         );
@@ -184,9 +190,9 @@ impl Translator<'_> {
             emit!(self
                 ; mov eax, [rbp + a.at]
                 ; xor eax, [Rq(b.base) + b.at]
-                ; js =>unlike
-                ; vaddss Rx(d), Rx(a.host), Rx(b.host)
             );
+            self.jump_if(Flag::SIGN, unlike);
+            emit!(self; vaddss Rx(d), Rx(a.host), Rx(b.host));
             let done = self.label_here();
             self.rarely(unlike, move |this| {
                 this.exact_sum(d, a.host, b.host, false);

@@ -11,7 +11,7 @@ use super::control::RA;
 use super::registers::Value;
 use crate::decode::{Branch, Instruction};
 use crate::recompiler::blocks::{Exit, Guesses};
-use crate::recompiler::host::{RAX, emit, in_workspace};
+use crate::recompiler::host::{JUMP_BYTES, RAX, emit, in_workspace};
 use crate::recompiler::workspace::Key;
 
 impl Translator<'_> {
@@ -37,6 +37,7 @@ impl Translator<'_> {
         }
         let leave = self.leave_by_key(from);
         self.count();
+        self.asm.fit_jump(JUMP_BYTES + if branch.link == RA { 5 } else { 1 });
         emit!(self; jns =>leave);
         if branch.link == RA {
             let guesses = self.label();
@@ -56,6 +57,7 @@ impl Translator<'_> {
     fn guess(&mut self, state: Key, from: u32, leave: DynamicLabel) {
         let learn = self.label();
         let jumps = [(); Guesses::COUNT].map(|()| {
+            self.asm.fit_jump(6 + JUMP_BYTES);
             emit!(self; cmp eax, DWORD -1; je =>learn);
             self.asm.here()
         });
@@ -81,6 +83,7 @@ impl Translator<'_> {
     pub(super) fn after_return(&mut self, pc: u32) {
         let (key, stub) = (self.key.with(pc, 0), self.label());
         if let Ok(short) = i32::try_from(key.0) {
+            self.asm.fit_jump(7 + JUMP_BYTES);
             self.compare(true, Value::Host(RAX), Value::Constant(short));
         } else {
             emit!(self; mov rcx, QWORD key.0 as i64; cmp rax, rcx);

@@ -12,7 +12,7 @@ use super::registers::{Value, Width, operate};
 use crate::Timing;
 use crate::decode::{Cost, Instruction, Op};
 use crate::recompiler::blocks::Vector;
-use crate::recompiler::host::{Flag, R14, RAX, RCX, RDX, emit, in_workspace};
+use crate::recompiler::host::{Flag, JUMP_BYTES, R14, RAX, RCX, RDX, emit, in_workspace};
 use crate::recompiler::workspace::Overwritten;
 
 /// The logarithm of an access's size, and whether it ignores the address's low bits.
@@ -148,6 +148,9 @@ impl Translator<'_> {
         emit!(self
             ; lea rdx, [rax + rcx + offset - start]
             ; rorx rdx, rdx, shift as i8
+        );
+        self.asm.fit_jump(7 + JUMP_BYTES);
+        emit!(self
             ; cmp rdx, window.len() as i32 >> shift
             ; jae =>outside
             ; add rax, r14
@@ -201,12 +204,11 @@ impl Translator<'_> {
         if rounds {
             emit!(self; and eax, -1 << shift);
         }
-        if shift == 0 {
-            emit!(self; cmp eax, units);
-        } else {
-            emit!(self; rorx ecx, eax, shift as i8; cmp ecx, units);
+        if shift != 0 {
+            emit!(self; rorx ecx, eax, shift as i8);
         }
-        emit!(self; jae =>outside);
+        self.asm.fit_jump(7 + JUMP_BYTES);
+        emit!(self; cmp Rd(if shift == 0 { RAX } else { RCX }), units; jae =>outside);
         self.path.known.in_rdx = None;
         outside
     }

@@ -22,7 +22,7 @@ pub use memory::shape;
 use registers::Known;
 
 use super::blocks::{Block, Records, Site, Step};
-use super::host::{Assembler, Flag, emit, gpr_offset};
+use super::host::{Assembler, Flag, JUMP_BYTES, emit, gpr_offset};
 use super::thunks::Thunks;
 use super::workspace::Key;
 use crate::debug::Traps;
@@ -356,6 +356,7 @@ impl<'a> Translator<'a> {
                 }
             };
         }
-        jumps!(0 jo 1 jno 2 jb 3 jae 4 je 5 jne 12 jl 13 jge 14 jle 15 jg);
+        self.asm.fit_jump(JUMP_BYTES);
+        jumps!(0 jo 1 jno 2 jb 3 jae 4 je 5 jne 8 js 9 jns 12 jl 13 jge 14 jle 15 jg);
     }
 }

@@ -12,7 +12,7 @@ use dynasmrt::{DynamicLabel, DynasmApi, DynasmLabelApi};
 
 use super::context::Constant;
 use super::emitter::{Emitter, slot_at};
-use super::encode::{blend, lane_signs};
+use super::encode::{blend, fit_jump, lane_signs};
 use super::helpers;
 use super::plan::Stream;
 use super::ranges::{Role, Size};
@@ -116,6 +116,9 @@ impl Emitter {
             emit!(self.ops
                 ; vcmpneq_oqps xmm5, Rx(PRODUCT), [r13 + zero + 16 * i32::from(guard.lanes)]
                 ; vtestps xmm4, xmm5
+            );
+            fit_jump(&mut self.ops, 0);
+            emit!(self.ops
                 ; jnz =>correct
                 ; =>corrected
             );
@@ -308,6 +311,7 @@ impl Emitter {
 
     fn leave_if_flagged(&mut self, flags: Xmm, lanes: i8, to: DynamicLabel) {
         lane_signs(&mut self.ops, flags);
+        fit_jump(&mut self.ops, 2);
         emit!(self.ops
             ; test al, lanes
             ; jnz =>to

@@ -1,7 +1,14 @@
-//! Instructions that dynasm 4 rejects or encodes with their operands exchanged.
+//! Padding, and instructions that dynasm 4 rejects or encodes with their operands exchanged.
+
+use dynasmrt::DynasmApi;
 
 use super::Assembler;
 use super::vectors::Xmm;
+
+/// Comes before a conditional jump, and the `test_bytes` of a test that the host fuses it with.
+pub(super) fn fit_jump(ops: &mut Assembler, test_bytes: usize) {
+    ops.extend(twinstep_support::padding_for_jump(ops.offset().0, test_bytes + 6));
+}
 
 /// `vmovmskps eax, xmm`.
 pub(super) fn lane_signs(ops: &mut Assembler, xmm: Xmm) {

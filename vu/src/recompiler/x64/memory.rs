@@ -3,7 +3,7 @@
 use dynasmrt::{DynasmApi, DynasmLabelApi};
 
 use super::emitter::{Emitter, vi_at};
-use super::encode::blend;
+use super::encode::{blend, fit_jump};
 use super::helpers;
 use super::ranges::Size;
 use super::vectors::host_lanes;
@@ -155,8 +155,9 @@ impl Emitter {
                 ; jmp =>done
             );
         });
+        emit!(self.ops; cmp BYTE [rbx + vu!(kick.active)], 0);
+        fit_jump(&mut self.ops, 0);
         emit!(self.ops
-            ; cmp BYTE [rbx + vu!(kick.active)], 0
             ; jne =>kicking
             ; =>done
         );

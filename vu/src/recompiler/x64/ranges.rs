@@ -14,7 +14,7 @@ use dynasmrt::{DynamicLabel, DynasmApi, DynasmLabelApi};
 
 use super::context::Constant;
 use super::emitter::Emitter;
-use super::encode::lane_signs;
+use super::encode::{fit_jump, lane_signs};
 use super::plan::Plan;
 use super::vectors::{ACC, Xmm, host_lanes, vf_at};
 use crate::decode::{Fields, Lanes, UpperOp};
@@ -214,6 +214,7 @@ impl Emitter {
             ; vpsignd xmm5, xmm5, xmm4
         );
         lane_signs(&mut self.ops, 5);
+        fit_jump(&mut self.ops, 2);
         emit!(self.ops
             ; test al, host_lanes(lanes)
             ; jnz =>careful

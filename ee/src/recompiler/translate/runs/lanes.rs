@@ -4,7 +4,7 @@
 use dynasmrt::DynamicLabel;
 use twinstep_float::SIGN;
 
-use crate::recompiler::host::emit;
+use crate::recompiler::host::{Flag, emit};
 use crate::recompiler::runtime::Assist;
 use crate::recompiler::translate::Translator;
 use crate::recompiler::translate::floats::{BORROW_BITS, EXPONENT};
@@ -38,8 +38,8 @@ impl Translator<'_> {
             ; vpaddd xmm0, Rx(d), [r14 + bias]
             ; vpsignd xmm0, xmm0, xmm4
             ; vptest xmm0, [r14 + ordinary]
-            ; jnc =>unusual
         );
+        self.jump_if(!Flag::BELOW, unusual);
         let done = self.label_here();
         self.rarely(unusual, move |this| {
             let (exponent, zero) = (this.splat(EXPONENT), this.splat(0));
@@ -76,7 +76,8 @@ impl Translator<'_> {
                 ; vpor xmm0, xmm0, xmm1
             );
         }
-        emit!(self; vtestps xmm0, [r14 + signs]; jnz =>unlike);
+        emit!(self; vtestps xmm0, [r14 + signs]);
+        self.jump_if(!Flag::EQUAL, unlike);
         let done = self.label_here();
         self.rarely(unlike, move |this| {
             this.packed_exact_sum(lanes, false, slow);
@@ -89,7 +90,8 @@ impl Translator<'_> {
         let (unusual, ordinary, bias) =
             (self.label(), self.in_lanes(lanes, ORDINARY), self.splat(BIAS));
         self.exact_sum(d, a, b, subtract);
-        emit!(self; vpaddd xmm0, Rx(d), [r14 + bias]; vptest xmm0, [r14 + ordinary]; jnc =>unusual);
+        emit!(self; vpaddd xmm0, Rx(d), [r14 + bias]; vptest xmm0, [r14 + ordinary]);
+        self.jump_if(!Flag::BELOW, unusual);
         let done = self.label_here();
         self.rarely(unusual, move |this| {
             // A sum underflows only if both operands are tiny and neither is zero.

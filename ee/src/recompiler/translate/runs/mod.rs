@@ -19,7 +19,9 @@ use super::Translator;
 use super::mmi::order;
 use crate::decode::{Instruction, Op};
 use crate::recompiler::blocks::Vector;
-use crate::recompiler::host::{COPIES, Operand, R14, RAX, RBP, RCX, RDX, emit, in_core, pinned};
+use crate::recompiler::host::{
+    COPIES, JUMP_BYTES, Operand, R14, RAX, RBP, RCX, RDX, emit, in_core, pinned,
+};
 use crate::recompiler::runtime::Assist;
 use crate::{Registers, Timing};
 
@@ -131,6 +133,9 @@ impl Translator<'_> {
             emit!(self
                 ; lea rcx, [Rq(host) + least - window.start as i32]
                 ; rorx rcx, rcx, 2
+            );
+            self.asm.fit_jump(7 + JUMP_BYTES);
+            emit!(self
                 ; cmp rcx, (window.len() as i32 - (most - least)) / 4
                 ; jae =>slow
             );
