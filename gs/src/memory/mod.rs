@@ -8,9 +8,11 @@ mod rect;
 mod transfers;
 
 use std::hash::{Hash, Hasher};
+use std::ops::Deref;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU16, AtomicU32};
 
+use memmap2::{MmapMut, MmapRaw};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use twinstep_support::Block;
 
@@ -28,19 +30,38 @@ const CLUT_HALFWORDS: usize = 512;
 #[repr(C, align(256))]
 struct MemoryBlock([AtomicU32; BLOCK_WORDS]);
 
+struct Blocks(MmapRaw);
+
+impl Blocks {
+    fn new() -> Self {
+        let map = MmapMut::map_anon(BYTES).expect("the host has 4 MB for the GS's memory");
+        // A triangle's blocks are scattered, so small pages would miss the host's TLB. This is only a hint.
+        #[cfg(target_os = "linux")]
+        let _ = map.advise(memmap2::Advice::HugePage);
+        Self(map.into())
+    }
+}
+
+impl Deref for Blocks {
+    type Target = [MemoryBlock; BLOCKS];
+
+    #[inline(always)]
+    fn deref(&self) -> &Self::Target {
+        // SAFETY: the mapping is `BYTES` long and starts on a page, and any bits are valid atomics.
+        unsafe { &*self.0.as_mut_ptr().cast_const().cast::<()>().cast() }
+    }
+}
+
 /// Shared by the drawing threads. The renderer sees to it that no word is written by one while
 /// another uses it; the atomics are relaxed, and only make sharing expressible.
 pub struct LocalMemory {
-    blocks: Box<[MemoryBlock; BLOCKS]>,
+    blocks: Blocks,
     clut: [AtomicU16; CLUT_HALFWORDS],
 }
 
 impl Default for LocalMemory {
     fn default() -> Self {
-        let empty = || MemoryBlock([const { AtomicU32::new(0) }; BLOCK_WORDS]);
-        let blocks: Box<[_]> = std::iter::repeat_with(empty).take(BLOCKS).collect();
-        let Ok(blocks) = blocks.try_into() else { unreachable!("there are BLOCKS blocks") };
-        Self { blocks, clut: [const { AtomicU16::new(0) }; CLUT_HALFWORDS] }
+        Self { blocks: Blocks::new(), clut: [const { AtomicU16::new(0) }; CLUT_HALFWORDS] }
     }
 }
 
