@@ -181,6 +181,17 @@ pub fn colours_only(quads: &[Quad], slots: &[Slot; SLOTS], colours: &mut [V; CHU
     }
 }
 
+/// As [`colours_only`], for primitives of one colour each.
+#[inline(never)]
+#[target_feature(enable = "avx2")]
+pub fn flat_colours(quads: &[Quad], slots: &[Slot; SLOTS], colours: &mut [V; CHUNK]) {
+    for (quad, out) in quads.iter().zip(colours) {
+        let origin = repeat_half(&slots[quad.slot()].planes.origin, 0);
+        let whole = signed_right32::<{ FRACTION as i32 }>(origin);
+        *out = pack16(pack32(whole, whole), pack32(whole, whole));
+    }
+}
+
 /// RGBA, then S, T, Q and fog, at the first pixel of each half of the quad. A half lies in one block.
 #[inline]
 #[target_feature(enable = "avx2")]

@@ -2,8 +2,10 @@
 
 use std::ops::Range;
 
+use super::interpolate::{colours_only, flat_colours};
 use super::simd::*;
 use super::{Program, Quad, Queue};
+use crate::draw::Shape;
 use crate::draw::planes::FRACTION;
 use crate::registers::Tex0;
 
@@ -31,8 +33,10 @@ impl Queue {
                 return true;
             }
             pixels.unpack_colours(quads, &mut self.colours);
+        } else if state.mode.iip() && matches!(state.shape, Shape::Line | Shape::Triangle) {
+            colours_only(quads, &self.slots, &mut self.colours);
         } else {
-            super::interpolate::colours_only(quads, &self.slots, &mut self.colours);
+            flat_colours(quads, &self.slots, &mut self.colours);
         }
         if state.antialiased() {
             apply_coverage(state.mode.abe(), quads, &mut self.colours);

@@ -163,7 +163,7 @@ impl LocalMemory {
             && to.has_distinct_pixels()
             && !PageSet::of_area(from).meets(&PageSet::of_area(to));
         if !whole {
-            return self.copy(copy);
+            return self.copy_rows(copy);
         }
         for y in (0..to.height).step_by(1 << layout.block_height) {
             for x in (0..to.width).step_by(1 << layout.block_width) {

@@ -29,7 +29,7 @@ pub struct Layout {
     /// A block's number in its page, by row and column.
     blocks: [[u8; 8]; 8],
     /// A pixel's first bit in its block, by row and column.
-    bits: [[u16; 32]; 16],
+    pub(super) bits: [[u16; 32]; 16],
 }
 
 /// Moves each of the low three bits of `value` to its place in `places`.

@@ -5,6 +5,7 @@ mod clut;
 mod format;
 mod pages;
 mod rect;
+mod rows;
 mod transfers;
 
 use std::hash::{Hash, Hasher};

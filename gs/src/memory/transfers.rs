@@ -19,7 +19,7 @@ impl Area {
         self.width * self.height
     }
 
-    fn at(&self, column: u32, row: u32) -> (u32, u32) {
+    pub(super) fn at(&self, column: u32, row: u32) -> (u32, u32) {
         ((self.x + column) % 2048, (self.y + row) % 2048)
     }
 }
@@ -33,7 +33,7 @@ pub struct LocalCopy {
 }
 
 /// A local copy reads this many pixels before it writes them (measured by ARMSX2).
-const COPY_BURST: u32 = 128;
+pub(super) const COPY_BURST: u32 = 128;
 
 /// Pixel `index` of host data with `bits` bits a pixel.
 #[inline]
