@@ -17,6 +17,8 @@ mod flags;
 pub mod lanes;
 mod multiply;
 mod number;
+#[cfg(target_arch = "x86_64")]
+pub mod tree;
 mod word;
 
 pub use add::{add, sub};

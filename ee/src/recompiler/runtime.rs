@@ -238,12 +238,9 @@ pub enum Assist {
     Root,
     DivideByRoot,
     Multiply,
-    /// With the host's products, all in range, as a third operand.
-    MultiplyLanes,
 }
 
 /// Returns whether the result raises a flag.
-#[target_feature(enable = "avx2,fma")]
 pub extern "sysv64" fn assist(workspace: &mut Workspace, operation: Assist) -> bool {
     let [a, b] = [workspace.vectors[0], workspace.vectors[1]];
     let outcome = match operation {
@@ -251,10 +248,6 @@ pub extern "sysv64" fn assist(workspace: &mut Workspace, operation: Assist) -> b
         Assist::Root => float::sqrt(b[0]),
         Assist::DivideByRoot => float::rsqrt(a[0], b[0]),
         Assist::Multiply => float::mul(a[0], b[0]),
-        Assist::MultiplyLanes => {
-            workspace.vectors[0] = float::lanes::correct_products(&a, &b, &workspace.vectors[2]);
-            return false;
-        }
     };
     workspace.vectors[0] = [outcome.value, 0, 0, 0];
     if outcome.flags == Flags::NONE && operation != Assist::Multiply {

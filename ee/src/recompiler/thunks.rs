@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use twinstep_float::tree;
+
 use super::host::{
     Assembler, Counter, FIRST_COPY, MXCSR_FLAGS, PINNED, emit, gpr_offset, in_core, in_workspace,
 };
@@ -38,6 +40,8 @@ pub struct Thunks {
     /// `xmm0`, and clears the zero flag if that is not the whole effect.
     /// The second also gives Rust its own rounding mode.
     pub assist: [usize; 2],
+    /// As [`tree::correct_products`], but of its spare registers it uses only `xmm4`, and `rax`.
+    pub correct_products: usize,
     /// For loads and stores, by the logarithm of their size. Called with an address less the
     /// window's start in `eax`, they give its offset less the same in `rax`, or set the carry flag.
     pub translate: [[usize; 5]; 2],
@@ -64,6 +68,7 @@ impl Builder {
             site: self.site(restore),
             trap: self.trap(restore),
             assist: [self.assist(false), self.assist(true)],
+            correct_products: self.correct_products(),
             instruction_miss: self.cache_miss(in_core!(caches.instruction_misses)),
             data_miss: self.cache_miss(in_core!(caches.data_misses)),
             translate: self.translators(window.start, Some(timing)),
@@ -187,10 +192,21 @@ impl Builder {
         start
     }
 
-    fn load_vectors(&mut self, registers: Range<u8>) {
+    fn load_vectors(&mut self, registers: impl IntoIterator<Item = u8>) {
         for n in registers {
             emit!(self; vmovdqa Rx(n), [r14 + in_workspace!(vectors) + 16 * i32::from(n)]);
         }
+    }
+
+    fn correct_products(&mut self) -> usize {
+        let start = self.asm.here();
+        for n in [3_u8, 5, 6, 7] {
+            emit!(self; vmovdqa [r14 + in_workspace!(vectors) + 16 * i32::from(n)], Rx(n));
+        }
+        emit!(self; mov rax, QWORD tree::correct_products as *const () as i64; call rax);
+        self.load_vectors([3, 5, 6, 7]);
+        emit!(self; ret);
+        start
     }
 
     fn assist(&mut self, uses_floats: bool) -> usize {

@@ -92,16 +92,6 @@ simd! {
         try_compose(a, b).unwrap_or_else(|| plain::compose(*a, *b))
     }
 
-    /// The console's products, from the true ones rounded toward zero, which must be in range.
-    ///
-    /// # Safety
-    /// The host must have AVX2 and FMA.
-    pub fn correct_products(a: &Vector, b: &Vector, truncated: &Vector) -> Vector {
-        let [a, b, truncated] = [pair(a, a), pair(b, b), pair(truncated, truncated)];
-        let suspect = _mm256_andnot_si256(is_zero(_mm256_add_epi32(truncated, truncated)), suspects(a, b));
-        cast(low(shortened(a, b, truncated, suspect, shortfalls(a, b))))
-    }
-
     pub(super) fn try_add(a: __m128i, b: __m128i) -> Option<__m128i> {
         all(within(_mm256_set_m128i(a, b), ADDENDS)).then(|| low(sum(widened(a), widened(b))))
     }

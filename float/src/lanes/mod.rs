@@ -14,8 +14,6 @@ use std::convert::identity;
 
 #[cfg(target_arch = "x86_64")]
 use avx2::by_value;
-#[cfg(target_arch = "x86_64")]
-pub use avx2::correct_products;
 
 use crate::SIGN;
 

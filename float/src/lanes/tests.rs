@@ -87,8 +87,19 @@ fn truncated_products_are_corrected() {
             let exact = f64::from(f32::from_bits(a[lane])) * f64::from(f32::from_bits(b[lane]));
             (f64::from_bits(exact.to_bits() >> 29 << 29) as f32).to_bits()
         });
-        // SAFETY: the host has AVX2 and FMA.
-        let corrected = unsafe { correct_products(&a, &b, &truncated) };
+        let mut product = by_value(&truncated);
+        // SAFETY: the host has AVX2, and this is the routine's convention.
+        unsafe {
+            std::arch::asm!(
+                "call {}",
+                sym crate::tree::correct_products,
+                in("xmm0") by_value(&a),
+                in("xmm1") by_value(&b),
+                inout("xmm2") product,
+                clobber_abi("sysv64"),
+            );
+        }
+        let corrected: Vector = bytemuck::cast(product);
         assert_eq!(corrected, plain::mul(a, b), "{a:x?} {b:x?}");
     }
 }

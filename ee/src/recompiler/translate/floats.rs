@@ -46,12 +46,17 @@ impl Translator<'_> {
     /// Has Rust work out `d`, and goes to `slow` if that raises a flag.
     pub(super) fn assist(&mut self, operation: Assist, [d, a, b]: [u8; 3], slow: DynamicLabel) {
         emit!(self; vmovdqa xmm0, Rx(a); vmovdqa xmm1, Rx(b); mov edx, operation as i32);
-        if operation == Assist::MultiplyLanes {
-            emit!(self; vmovdqa xmm2, Rx(d));
-        }
-        let divides = !matches!(operation, Assist::Multiply | Assist::MultiplyLanes);
+        let divides = operation != Assist::Multiply;
         self.asm.call(self.thunks.assist[usize::from(divides)]);
         emit!(self; jnz =>slow; vmovdqa Rx(d), xmm0);
+    }
+
+    /// Turns the host's products in `d`, which are in range, into the console's. It uses `xmm0` to
+    /// `xmm2`, which cannot be operands.
+    pub(super) fn correct_products(&mut self, [d, a, b]: [u8; 3]) {
+        emit!(self; vmovdqa xmm0, Rx(a); vmovdqa xmm1, Rx(b); vmovdqa xmm2, Rx(d));
+        self.asm.call(self.thunks.correct_products);
+        emit!(self; vmovdqa Rx(d), xmm2);
     }
 
     /// Puts in the first lane of `d` the divider's result for those of `a` and `b`. Operands that fill

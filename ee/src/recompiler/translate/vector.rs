@@ -260,7 +260,7 @@ impl Translator<'_> {
     /// With the zeros of `a` marked in `xmm1`.
     fn lane_products(&mut self, lanes: i32, [d, a, b]: [u8; 3]) {
         let (borrow, low, zero) = (self.splat(BORROW_BITS), self.splat(0xffff), self.splat(0));
-        let (suspect, slow) = (self.label(), self.slow());
+        let suspect = self.label();
         emit!(self
             ; vmulps Rx(d), Rx(a), Rx(b)
             ; vpand xmm0, Rx(b), [r14 + low]
@@ -276,7 +276,7 @@ impl Translator<'_> {
         );
         let exact = self.label_here();
         self.rarely(suspect, move |this| {
-            this.assist(Assist::MultiplyLanes, [d, a, b], slow);
+            this.correct_products([d, a, b]);
             emit!(this; jmp =>exact);
         });
     }

@@ -51,7 +51,6 @@ constants! {
     One = ONE,
     LowBit = 1,
     Fraction = 0x007f_ffff,
-    HiddenBit = 0x0080_0000,
     /// The bits of a product that must all be zero for the multiplier's shortfall to show.
     BorrowPath = 0x007f_8000,
     EarlyDigitSigns = 0x2aa,
@@ -73,24 +72,6 @@ constants! {
     Limit4 = ONE + (27 << 23) - 1,
     Limit12 = ONE + (19 << 23) - 1,
     Limit15 = ONE + (16 << 23) - 1,
-    /// For two Booth rows, one in each half of a word: what brings their digits to the top.
-    Digits07 = 1 << 14 | 1 << 16,
-    Digits14 = 1 << 12 | 1 << 22,
-    Digits25 = 1 << 10 | 1 << 20,
-    Digits36 = 1 << 8 | 1 << 18,
-    /// The same rows' weights.
-    Weights07 = 1 | 1 << 30,
-    Weights14 = 1 << 2 | 1 << 24,
-    Weights25 = 1 << 4 | 1 << 26,
-    Weights36 = 1 << 6 | 1 << 28,
-    HalvesOf2 = 0x0002_0002,
-    /// The columns of rows 4 and 5 that enter the first adders.
-    Columns14 = 0xf800_ffff,
-    Columns25 = 0xf000_ffff,
-    HighBit10 = 1 << 26,
-    HighBit11 = 1 << 27,
-    HighBit12 = 1 << 28,
-    HighBit14 = 1 << 30,
 }
 
 impl Constant {

@@ -5,7 +5,6 @@ use dynasmrt::DynamicLabel;
 use twinstep_float::SIGN;
 
 use crate::recompiler::host::{Flag, emit};
-use crate::recompiler::runtime::Assist;
 use crate::recompiler::translate::Translator;
 use crate::recompiler::translate::floats::{BORROW_BITS, EXPONENT};
 
@@ -58,7 +57,7 @@ impl Translator<'_> {
                 ; vtestps xmm4, [r14 + signs]
                 ; jz =>done
             );
-            this.assist(Assist::MultiplyLanes, [d, a, b], slow);
+            this.correct_products([d, a, b]);
             emit!(this; jmp =>done);
         });
     }
