@@ -3,7 +3,7 @@
 use twinstep_ee::decode::Op;
 use twinstep_ee::{Exit, Timing};
 
-use crate::asm::{NOP, S0, T1, T8, V0, XYZW, op};
+use crate::asm::{NOP, S0, T8, XYZW, op};
 use crate::random::Random;
 use crate::rig::{CODE, DATA, DONE, Rig, rigs};
 
@@ -152,37 +152,6 @@ fn runs_of_floats_equal_the_exact_units() {
             (rig.run_for(100_000), rig.ee.core.regs)
         });
         assert_eq!(plain, fast, "case {case}");
-    }
-}
-
-#[test]
-fn a_loop_sees_each_change_to_its_matrix() {
-    let changes = [
-        op(Op::Mtc1, [V0, 9]),
-        op(Op::Lwc1, [9, 0, S0]),
-        op(Op::NegS, [9, 9]),
-        op(Op::AddS, [9, 9, 8]),
-        NOP,
-    ];
-    for (change, place) in changes.into_iter().flat_map(|it| (0..4).map(move |at| (it, at))) {
-        let mut places = [NOP; 4];
-        places[place] = change;
-        let [before, after, slot, outside] = places;
-        let mut program = vec![before];
-        program.extend((0..4).map(|lane| op(Op::MulS, [4 + lane, 8 + lane, 12])));
-        program.extend((0..4).map(|lane| op(Op::AddS, [lane, lane, 4 + lane])));
-        program.extend([op(Op::Sw, [V0, 0, S0]), after, op(Op::Addu, [V0, V0, T8])]);
-        program.extend([op(Op::Addiu, [T1, T1, -1]), op(Op::Bgtz, [T1, -14]), slot, outside]);
-        program.extend_from_within(1..9);
-        let [plain, fast] = rigs(Timing::Pipeline).map(|mut rig| {
-            for (register, value) in [(S0, DATA), (V0, 0x3f81_2345), (T8, 0x1_1111), (T1, 9)] {
-                rig.set(register, value);
-            }
-            rig.ee.core.regs.fpr = std::array::from_fn(|n| 0x3f80_0000 + 0x7_6543 * n as u32);
-            rig.finish(&program);
-            (rig.ee.core.regs, rig.ee.core.cycle)
-        });
-        assert_eq!(plain, fast, "{change:#x} in place {place}");
     }
 }
 

@@ -4,6 +4,7 @@ mod asm;
 mod debugging;
 mod decoder;
 mod equivalence;
+mod float_loops;
 mod floats;
 mod handler;
 mod random;

@@ -43,6 +43,7 @@ impl Translator<'_> {
             self.take(i, branch, slot, pc, body);
             self.path = before;
             emit!(self; =>label);
+            self.store_unstored();
         } else {
             self.jump_if(taken, label);
             self.taken.push(Box::new(move |this| {
@@ -85,12 +86,25 @@ impl Translator<'_> {
                 return Some(if level { !Flag::EQUAL } else { Flag::EQUAL });
             }
         };
+        if let Some(less) = self.still_compared(i.rs()).filter(|_| other == 0) {
+            match condition {
+                Condition::Equal | Condition::NotPositive => return Some(!less),
+                Condition::NotEqual | Condition::Positive => return Some(less),
+                _ => {}
+            }
+        }
         let (a, b, wide) = self.pair(i.rs(), other);
         let a = Value::Host(self.in_register(wide, a, RCX));
         let is_short = matches!(b, Value::Host(_) | Value::Constant(0));
         self.asm.fit_jump(if is_short { 3 } else { 7 } + JUMP_BYTES);
         self.compare(wide, a, b);
         Some(flag)
+    }
+
+    /// The host flag that `register` has just been set from. A branch on that is resolved sooner.
+    fn still_compared(&self, register: usize) -> Option<Flag> {
+        let last = self.compared?;
+        (last.end == self.asm.here() && last.register == register).then_some(last.less)
     }
 
     /// The taken way. `body` is the length of the straight path up to the branch.
@@ -103,6 +117,10 @@ impl Translator<'_> {
         self.path.cycles += branch.cycles();
         let key = self.key_at(target);
         let exit = Exit { key, from: at, event_point: true, idle: None, jump: 0, stub: 0 };
+        let idle = self.idle_loop(key, body, slot);
+        if branch.link != 0 || idle.is_some() {
+            self.store_unstored();
+        }
         if branch.target == Target::Register {
             self.register_jump(i, branch, key, at);
         } else if branch.link == RA {
@@ -111,7 +129,7 @@ impl Translator<'_> {
             self.asm.fit_jump(JUMP_BYTES + 5);
             emit!(self; jns =>stub; call =>stub);
             self.stub(stub, Exit { jump: self.asm.here(), ..exit });
-        } else if let Some(idle) = self.idle_loop(key, body, slot) {
+        } else if let Some(idle) = idle {
             self.idle_exit(exit, idle);
         } else {
             self.link(exit);
@@ -140,7 +158,12 @@ impl Translator<'_> {
 
     fn link(&mut self, exit: Exit) {
         let (stub, round) = (self.label(), self.next_round(&exit));
-        self.count();
+        if exit.key == self.key && !self.path.known.unstored.is_empty() {
+            self.count_round();
+        } else {
+            self.count();
+        }
+        self.store_unstored();
         self.jump_if(Flag::SIGN, round.unwrap_or(stub));
         let jump = self.asm.here();
         if exit.event_point {

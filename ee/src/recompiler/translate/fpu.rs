@@ -26,6 +26,15 @@ impl Translator<'_> {
     pub(super) fn fpu(&mut self, i: Instruction) -> bool {
         let [fs, ft, fd] = [i.fs(), i.ft(), i.fd()].map(|n| Vector::Fpr(n as u8));
         match i.op {
+            Op::Mfc1 if let Some(from) = self.path.known.lane_of(fs) => {
+                let host = Self::target(i.rt());
+                if from.lane == 0 {
+                    emit!(self; vmovd Rd(host), Rx(from.host));
+                } else {
+                    emit!(self; vpextrd Rd(host), Rx(from.host), from.lane as i8);
+                }
+                self.set(i.rt(), host, Width::Narrow);
+            }
             Op::Mfc1 if let Some(copy) = self.existing_copy(fs) => {
                 let host = Self::target(i.rt());
                 emit!(self; vmovd Rd(host), Rx(copy));

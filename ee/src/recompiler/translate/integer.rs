@@ -1,7 +1,7 @@
 //! Arithmetic, logic, shifts and traps on the low halves of registers.
 
-use super::Translator;
 use super::registers::{Value, Width, operate};
+use super::{Comparison, Translator};
 use crate::decode::{Instruction, Op, Operand};
 use crate::recompiler::host::{Flag, RAX, RCX, emit};
 
@@ -186,27 +186,33 @@ impl Translator<'_> {
         }
     }
 
-    /// Compares `rs` with `rt` or the immediate. Sign extension keeps the order of words, signed
-    /// and unsigned.
-    fn compare_operands(&mut self, i: Instruction) {
+    /// `rs`, and `rt` or the immediate. Sign extension keeps the order of words, signed and unsigned.
+    fn compared_operands(&mut self, i: Instruction) -> (Value, Value, bool) {
         let immediate = i.row().operands.contains(&Operand::Signed);
         let (a, b, wide) = self.pair(i.rs(), if immediate { 0 } else { i.rt() });
-        self.compare(wide, a, if immediate { Value::Constant(i.signed()) } else { b });
+        (a, if immediate { Value::Constant(i.signed()) } else { b }, wide)
     }
 
     fn set_on_less(&mut self, i: Instruction) {
-        emit!(self; xor eax, eax);
-        self.compare_operands(i);
-        if matches!(i.op, Op::Slt | Op::Slti) {
-            emit!(self; setl al);
+        let ((a, b, wide), register) = (self.compared_operands(i), i.gpr_written());
+        let target = Self::target(register);
+        let host = if [a, b].contains(&Value::Host(target)) { RAX } else { target };
+        emit!(self; xor Rd(host), Rd(host));
+        self.compare(wide, a, b);
+        let less = if matches!(i.op, Op::Slt | Op::Slti) {
+            emit!(self; setl Rb(host));
+            Flag::LESS
         } else {
-            emit!(self; setb al);
-        }
-        self.set(i.gpr_written(), RAX, Width::Word);
+            emit!(self; setb Rb(host));
+            Flag::BELOW
+        };
+        self.set(register, host, Width::Word);
+        self.compared = Some(Comparison { end: self.asm.here(), register, less });
     }
 
     fn trap(&mut self, i: Instruction) {
-        self.compare_operands(i);
+        let (a, b, wide) = self.compared_operands(i);
+        self.compare(wide, a, b);
         self.slow_if(match i.op {
             Op::Teq | Op::Teqi => Flag::EQUAL,
             Op::Tne | Op::Tnei => !Flag::EQUAL,

@@ -173,21 +173,26 @@ impl Translator<'_> {
         emit!(self; jmp =>loaded);
     }
 
-    /// A load through a word that the block has just made is likely to be waited for, so it uses
-    /// that register itself. Any word that reaches the window is positive, which makes its upper
-    /// half zero whether or not it has been extended.
+    /// A load is likely to be waited for, so it uses its base register itself. The test is of all 64
+    /// bits, and a base with anything in its upper half takes the detour.
     fn load_by_base(&mut self, i: Instruction) -> bool {
-        let start = self.core.memory.window().start as i32;
-        let (Some(width), Value::Host(base)) = (plain_load(i.op), self.low(i.rs())) else {
-            return false;
-        };
-        if !self.path.known.is_word(i.rs())
-            || i.signed() > start
-            || self.core.timing == Timing::Full
-        {
+        let (Some(width), value) = (plain_load(i.op), self.low(i.rs())) else { return false };
+        if matches!(value, Value::Constant(_)) || self.core.timing == Timing::Full {
             return false;
         }
-        let (outside, slow, host) = (self.check_window(i, base), self.slow(), Self::target(i.rt()));
+        let (shift, window) = (shape(i.op).0, self.core.memory.window());
+        let (outside, slow, host) = (self.label(), self.slow(), Self::target(i.rt()));
+        let base = self.in_register(true, value, RDX);
+        self.path.known.in_rdx = None;
+        emit!(self; lea rax, [Rq(base) + i.signed() - window.start as i32]);
+        if shift != 0 {
+            emit!(self; rorx rcx, rax, shift as i8);
+        }
+        self.asm.fit_jump(7 + JUMP_BYTES);
+        emit!(self
+            ; cmp Rq(if shift == 0 { RAX } else { RCX }), window.len() as i32 >> shift
+            ; jae =>outside
+        );
         self.read_memory(i.op, host, [R14, base], i.signed());
         let loaded = self.label_here();
         self.rarely(outside, move |this| this.load_by_detour(i.op, host, slow, loaded));

@@ -50,6 +50,14 @@ struct Path {
     known: Known,
 }
 
+/// A set-on-less instruction whose code ends at `end`.
+#[derive(Clone, Copy)]
+struct Comparison {
+    end: usize,
+    register: usize,
+    less: Flag,
+}
+
 type Later<'a> = Box<dyn FnOnce(&mut Translator<'a>) + 'a>;
 
 pub struct Translator<'a> {
@@ -74,6 +82,9 @@ pub struct Translator<'a> {
     top: DynamicLabel,
     /// Known from the first run of floats on.
     in_loop: Option<runs::Loop>,
+    reentry: Option<runs::Reentry>,
+    /// The last comparison, if the host's flags may still hold it.
+    compared: Option<Comparison>,
     /// Code to place after the straight path: first the taken branches, then the rare cases.
     taken: Vec<Later<'a>>,
     rare: Vec<Later<'a>>,
@@ -94,6 +105,8 @@ impl<'a> Translator<'a> {
         Self {
             top: asm.ops.new_dynamic_label(),
             in_loop: None,
+            reentry: None,
+            compared: None,
             asm,
             core,
             traps,
@@ -243,6 +256,7 @@ impl<'a> Translator<'a> {
             if let Some(slow) = self.slow.take() {
                 emit!(self; =>slow);
             }
+            self.store_unstored();
             self.call_site(site);
         } else if let Some(slow) = self.slow.take() {
             let site = self.site(i, pc, delay, narrow);
@@ -309,8 +323,11 @@ impl<'a> Translator<'a> {
 
     fn call_site_from(&mut self, from: DynamicLabel, site: i32) {
         let (back, in_rdx) = (self.label_here(), self.path.known.in_rdx);
+        let unstored = self.path.known.unstored.clone();
         self.rarely(from, move |this| {
+            this.store_lanes(&unstored);
             this.call_site(site);
+            this.reload_lanes(&unstored);
             if let Some(register) = in_rdx {
                 emit!(this; mov rdx, [rbp + gpr_offset(register)]);
             }
@@ -324,6 +341,7 @@ impl<'a> Translator<'a> {
 
     fn label_here(&mut self) -> DynamicLabel {
         let label = self.label();
+        self.compared = None;
         emit!(self; =>label);
         label
     }

@@ -3,9 +3,10 @@
 //! Two things are put off or skipped. A 32-bit result in a host register is not sign-extended until
 //! something needs its upper half. And a register that lives in memory is not reloaded while the host
 //! has a copy: the last integer result, and the latest floats and vectors. Those are written
-//! through, so memory is always current.
+//! through, so memory is current, but for the [`Unstored`] results of a loop.
 
 use super::Translator;
+use super::runs::Unstored;
 use crate::recompiler::blocks::Vector;
 use crate::recompiler::host::{
     COPIES, FIRST_COPY, PINNED, RDX, emit, gpr_offset, in_core, in_workspace, pinned,
@@ -22,6 +23,7 @@ pub struct Known {
     /// The register without a host register of its own that `rdx` has a copy of.
     pub in_rdx: Option<usize>,
     pub copies: [Option<Vector>; COPIES],
+    pub unstored: Vec<Unstored>,
     last_used: [u32; COPIES],
     clock: u32,
     /// FCR31's O and U.
@@ -35,6 +37,10 @@ impl Known {
 
     pub fn is_word(&self, register: usize) -> bool {
         (self.words | 1) >> register & 1 != 0
+    }
+
+    pub fn lane_of(&self, register: Vector) -> Option<Unstored> {
+        self.unstored.iter().copied().find(|it| it.register == register)
     }
 
     /// The register gets a value that nothing is known of.

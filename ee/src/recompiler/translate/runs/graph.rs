@@ -67,6 +67,11 @@ impl Graph {
         matches!(register, Vector::Fpr(number) if self.exported >> number & 1 != 0)
     }
 
+    /// Whether the run uses the value that the register had before it.
+    pub fn reads(&self, register: Vector) -> bool {
+        self.nodes.iter().any(|node| node.operands.contains(&Source::Register(register)))
+    }
+
     /// Each register that the run writes, and its last value.
     pub fn results(&self) -> impl Iterator<Item = (Vector, Source)> {
         self.written.iter().enumerate().filter_map(|(at, source)| Some((register(at), (*source)?)))

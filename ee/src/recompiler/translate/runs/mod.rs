@@ -9,11 +9,14 @@ mod graph;
 mod lanes;
 mod packs;
 mod steady;
+mod unstored;
 
+use dynasmrt::DynamicLabel;
 use graph::{Graph, Operation, Source, is_passenger};
 use lanes::Lanes;
 use packs::{Pack, Packs};
 pub use steady::Loop;
+pub use unstored::{Reentry, Unstored};
 
 use super::Translator;
 use super::mmi::order;
@@ -83,11 +86,17 @@ impl Translator<'_> {
         self.follow_loop(pc);
         self.forget_copies();
         let (before, one_by_one) = (self.path.clone(), self.slow());
-        self.check_bases(&run.graph);
+        self.check_bases(&run.graph.loads, one_by_one);
+        let unstored = self.can_wait(run, pc.wrapping_add(4 * instructions.len() as u32));
+        if !unstored.is_empty() {
+            self.reentry =
+                Some(Reentry { label: self.label_here(), loads: run.graph.loads.clone() });
+        }
         for pack in &run.packs.list {
             self.compute(run, pack);
         }
         self.slow = None;
+        self.path.known.unstored.clone_from(&unstored);
         self.store_results(run);
         for (&i, pc) in instructions.iter().zip(addresses.clone()) {
             if is_passenger(i) {
@@ -106,6 +115,7 @@ impl Translator<'_> {
                 this.path.steps += 1;
             }
             this.widen(!narrow);
+            this.reload_lanes(&unstored);
             emit!(this; jmp =>done);
         });
     }
@@ -123,9 +133,8 @@ impl Translator<'_> {
     }
 
     /// One test for each base register shows that all of its loads are aligned and in the window.
-    fn check_bases(&mut self, graph: &Graph) {
-        let (window, slow) = (self.core.memory.window(), self.slow());
-        let mut loads = graph.loads.clone();
+    fn check_bases(&mut self, loads: &[(usize, i32)], outside: DynamicLabel) {
+        let (window, mut loads) = (self.core.memory.window(), loads.to_vec());
         loads.sort_unstable();
         for group in loads.chunk_by(|a, b| a.0 == b.0) {
             let ((base, least), (_, most)) = (group[0], group[group.len() - 1]);
@@ -137,7 +146,7 @@ impl Translator<'_> {
             self.asm.fit_jump(7 + JUMP_BYTES);
             emit!(self
                 ; cmp rcx, (window.len() as i32 - (most - least)) / 4
-                ; jae =>slow
+                ; jae =>outside
             );
         }
     }
@@ -220,6 +229,7 @@ impl Translator<'_> {
         for (register, source) in run.graph.results() {
             let at = register.offset();
             match self.operand(run, source) {
+                _ if self.path.known.lane_of(register).is_some() => {}
                 // Integer code is about to read these, and gets them soonest from an integer store.
                 Operand::Lane(host, lane @ 0..2) if run.graph.is_exported(register) => {
                     if in_rcx.replace(host) != Some(host) {
@@ -227,10 +237,7 @@ impl Translator<'_> {
                     }
                     emit!(self; mov [rbp + at], Rd([RCX, RDX][usize::from(lane)]));
                 }
-                Operand::Lane(host, 0) => emit!(self; vmovd [rbp + at], Rx(host)),
-                Operand::Lane(host, lane) => {
-                    emit!(self; vextractps DWORD [rbp + at], Rx(host), lane as i8);
-                }
+                Operand::Lane(host, lane) => self.store_lanes(&[Unstored { register, host, lane }]),
                 memory @ Operand::Memory(..) => {
                     self.asm.broadcast(0, memory);
                     emit!(self; vmovd [rbp + at], xmm0);

@@ -31,6 +31,11 @@ impl Translator<'_> {
         }
     }
 
+    /// The address of the last instruction of the loop that the current run is in.
+    pub(super) fn loop_end(&self) -> Option<u32> {
+        self.in_loop.as_ref().filter(|it| !it.has_ended).map(|it| it.last)
+    }
+
     /// The loop that the block starts with, if it has not ended before `pc`.
     fn find_loop(&mut self, pc: u32) -> Option<Loop> {
         let start = self.key.pc();
