@@ -7,6 +7,7 @@ use anyhow::{Context, Result, ensure};
 use clap::Args;
 use twinstep_machine::{Event, Machine, Options, Program, Stop};
 
+use crate::logging::print_line;
 use crate::machine_flags::MachineFlags;
 use crate::status::Status;
 
@@ -45,13 +46,13 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
         let name =
             program.strip_prefix(&arguments.folder).ok().filter(|name| name.file_name().is_some());
         let verdict = if faults.is_empty() { "ok  " } else { "FAIL" };
-        println!("{verdict} {}", name.unwrap_or(program).display());
+        print_line(format_args!("{verdict} {}", name.unwrap_or(program).display()));
         for fault in &faults {
-            println!("     {fault}");
+            print_line(format_args!("     {fault}"));
         }
         failed += usize::from(!faults.is_empty());
     }
-    println!("{} passed, {failed} failed", programs.len() - failed);
+    print_line(format_args!("{} passed, {failed} failed", programs.len() - failed));
     Ok(if failed == 0 { Status::Done } else { Status::Failed })
 }
 

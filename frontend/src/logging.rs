@@ -59,6 +59,11 @@ pub fn print_console(machine: &mut Machine) {
     _ = io::stdout().write_all(&machine.take_console());
 }
 
+/// A line of results. A reader that has left, as `head` does, does not stop the work.
+pub fn print_line(line: impl Display) {
+    _ = writeln!(io::stdout(), "{line}");
+}
+
 /// A line for the user. Unlike `eprintln!`, it does not panic when nobody is reading.
 pub fn say(message: impl Display) {
     _ = writeln!(io::stderr(), "twinstep: {message}");

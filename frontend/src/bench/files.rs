@@ -8,6 +8,7 @@ use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
 
 use super::{Arguments, Figures};
+use crate::logging::print_line;
 
 /// A frame limit for programs that end by themselves.
 const TO_THE_END: u32 = 1_000_000;
@@ -111,7 +112,7 @@ pub fn time(file: &Path, arguments: &Arguments, figures: &mut Figures) -> Result
         );
     }
     figures.add(&name, "times the peer's speed", ratios(&other, &own));
-    peer_fault.inspect(|fault| println!("{name:<28}the peer {fault}"));
+    peer_fault.inspect(|fault| print_line(format_args!("{name:<28}the peer {fault}")));
     Ok(())
 }
 

@@ -13,6 +13,7 @@ use serde::Serialize;
 use twinstep_hle::Pack;
 use twinstep_support::write_atomically;
 
+use crate::logging::print_line;
 use crate::machine_flags::MachineFlags;
 use crate::status::Status;
 
@@ -89,7 +90,9 @@ impl Figures {
         } else {
             0
         };
-        println!("{work:<28}{median:>10.digits$} {unit} ({low:.digits$} to {high:.digits$})");
+        print_line(format_args!(
+            "{work:<28}{median:>10.digits$} {unit} ({low:.digits$} to {high:.digits$})"
+        ));
         self.figures.push(Figure { work: work.into(), unit, median, runs });
     }
 }

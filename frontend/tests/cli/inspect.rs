@@ -39,6 +39,18 @@ fn conform_ignores_line_ends_and_shows_what_differs() {
 }
 
 #[test]
+fn results_that_nobody_reads_are_no_fault() {
+    let rig = Rig::new();
+    rig.write("timing.elf", twinstep_testroms::TIMING_ELF);
+    rig.write("timing.expected", "something else");
+    for (line, status) in [("conform .", 1), ("bench timing.elf --runs 1 --frames 2", 0)] {
+        let (_, unread) = std::io::pipe().unwrap();
+        let output = rig.command(line).stdout(unread).output().unwrap();
+        assert_eq!(output.status.code(), Some(status), "{output:?}");
+    }
+}
+
+#[test]
 #[cfg(unix)]
 fn bench_times_a_file_beside_a_peer() {
     let rig = Rig::new();
