@@ -124,6 +124,31 @@ fn fast_arithmetic_equals_the_exact_units() {
     }
 }
 
+/// An operand's first visit fills the table's word, and its neighbours then find their bits there.
+#[test]
+fn last_bits_come_from_their_tables() {
+    let (mut rigs, mut random) = (rigs(Timing::Pipeline), Random(4));
+    for name in ["div", "sqrt", "rsqrt"] {
+        for rig in &mut rigs {
+            rig.load(&[instruction("fpu", name), instruction("vu", name)]);
+        }
+        for case in 0..300 {
+            let fraction = [0, 0x7f_ffc0].get(case % 10).copied();
+            let first = random.float() & !63;
+            let first = fraction.map_or(first, |fraction| first & 0xff80_0000 | fraction);
+            let above = random.float() & 0xff80_0000;
+            for below in first..=first + 63 {
+                let [plain, fast] = rigs.each_mut().map(|rig| {
+                    compute(rig, [[above; 4], [below; 4], [0; 4]]);
+                    let (fpu, vu) = (&rig.ee.core.regs, &rig.ee.core.vu0.regs);
+                    (fpu.fpr[3], fpu.fcr31, vu.q, vu.flags)
+                });
+                assert_eq!(plain, fast, "{name} of {above:#x} and {below:#x}");
+            }
+        }
+    }
+}
+
 /// A program soon wears its floats down to zeros and overflows, so this keeps giving it fresh ones.
 #[test]
 fn runs_of_floats_equal_the_exact_units() {

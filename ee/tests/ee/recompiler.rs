@@ -172,3 +172,41 @@ fn several_processors_share_a_process() {
     });
     assert_eq!(sums.map(|sum| sum.join().unwrap()), [50_000, 100_000, 150_000]);
 }
+
+#[test]
+fn a_branch_follows_the_comparison_just_before_it() {
+    let comparisons = [
+        op(Op::Slt, [V0, A0, T0]),
+        op(Op::Sltu, [T0, A0, T0]),
+        op(Op::Slti, [V0, V0, 1]),
+        op(Op::Sltiu, [T0, A0, -1]),
+        op(Op::CLtS, [1, 2]),
+        op(Op::CLeS, [1, 2]),
+        op(Op::CEqS, [1, 2]),
+    ];
+    let mut branches = [Op::Bc1t, Op::Bc1f, Op::Bc1tl].map(|it| op(it, [2])).to_vec();
+    for register in [V0, T0] {
+        branches.extend([Op::Beq, Op::Bne, Op::Bnel].map(|it| op(it, [register, ZERO, 2])));
+        branches.extend([Op::Blez, Op::Bgtz, Op::Bltz, Op::Bgez].map(|it| op(it, [register, 2])));
+        branches.push(op(Op::Beq, [register, A0, 2]));
+    }
+    let mut rigs = rigs(Timing::Pipeline);
+    for (comparison, &branch) in
+        comparisons.iter().flat_map(|&it| std::iter::repeat(it).zip(&branches))
+    {
+        for between in [NOP, op(Op::Addiu, [S1, S1, -1])] {
+            let program = [comparison, between, branch, NOP, op(Op::Addiu, [S0, S0, 1])];
+            for (a, b) in [(0, 0), (1, 0), (0, 1), (u32::MAX, 1), (1, u32::MAX)] {
+                let [plain, fast] = rigs.each_mut().map(|rig| {
+                    for (register, value) in [(A0, a), (T0, b), (V0, a), (S1, 1)] {
+                        rig.set(register, value);
+                    }
+                    rig.ee.core.regs.fpr[1..3].copy_from_slice(&[a << 29, b << 29]);
+                    rig.finish(&program);
+                    rig.hash()
+                });
+                assert_eq!(plain, fast, "{program:x?} with {a} and {b}");
+            }
+        }
+    }
+}

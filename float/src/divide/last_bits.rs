@@ -51,6 +51,11 @@ pub fn reciprocal_table() -> &'static [AtomicU64] {
     &RECIPROCALS.0
 }
 
+/// The same for roots, by the low 24 bits of the operand. [`sqrt`](crate::sqrt) fills it.
+pub fn root_table() -> &'static [AtomicU64] {
+    &ROOTS.0
+}
+
 #[inline]
 pub fn reciprocal_word(divisor: u32) -> u64 {
     RECIPROCALS.word(

@@ -77,6 +77,9 @@ impl Translator<'_> {
             Condition::NotNegative => (0, !Flag::LESS),
             Condition::Positive => (0, Flag::GREATER),
             Condition::NotPositive => (0, !Flag::GREATER),
+            Condition::Coprocessor(1, level) if let Some(holds) = self.still_compared(None) => {
+                return Some(if level { holds } else { !holds });
+            }
             Condition::Coprocessor(number, level) => {
                 if number == 0 {
                     emit!(self; test BYTE [rbp + in_core!(cpcond0)], 1);
@@ -86,7 +89,7 @@ impl Translator<'_> {
                 return Some(if level { !Flag::EQUAL } else { Flag::EQUAL });
             }
         };
-        if let Some(less) = self.still_compared(i.rs()).filter(|_| other == 0) {
+        if let Some(less) = self.still_compared(Some(i.rs())).filter(|_| other == 0) {
             match condition {
                 Condition::Equal | Condition::NotPositive => return Some(!less),
                 Condition::NotEqual | Condition::Positive => return Some(less),
@@ -101,10 +104,11 @@ impl Translator<'_> {
         Some(flag)
     }
 
-    /// The host flag that `register` has just been set from. A branch on that is resolved sooner.
-    fn still_compared(&self, register: usize) -> Option<Flag> {
+    /// The host flag that a register, or the FPU's condition, has just been set from.
+    /// A branch on that is resolved sooner.
+    fn still_compared(&self, register: Option<usize>) -> Option<Flag> {
         let last = self.compared?;
-        (last.end == self.asm.here() && last.register == register).then_some(last.less)
+        (last.end == self.asm.here() && last.register == register).then_some(last.holds)
     }
 
     /// The taken way. `body` is the length of the straight path up to the branch.

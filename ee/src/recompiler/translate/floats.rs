@@ -5,12 +5,11 @@
 //! short, and the divider is often one unit over.
 
 use dynasmrt::DynamicLabel;
-use twinstep_float::{MAX, last_bits};
+use twinstep_float::MAX;
 
 use super::Translator;
-use crate::recompiler::host::{Flag, JUMP_BYTES, emit, in_workspace};
+use crate::recompiler::host::emit;
 use crate::recompiler::runtime::Assist;
-use crate::recompiler::workspace::{QUOTIENT_BITS, Quotient};
 
 pub const EXPONENT: u32 = 0x7f80_0000;
 /// A product is plainly truncated unless these bits of it are all zero.
@@ -57,84 +56,6 @@ impl Translator<'_> {
         emit!(self; vmovdqa xmm0, Rx(a); vmovdqa xmm1, Rx(b); vmovdqa xmm2, Rx(d));
         self.asm.call(self.thunks.correct_products);
         emit!(self; vmovdqa Rx(d), xmm2);
-    }
-
-    /// Puts in the first lane of `d` the divider's result for those of `a` and `b`. Operands that fill
-    /// all lanes give a quotient that does. It uses `xmm0` and `xmm1`, which cannot be operands.
-    pub(super) fn quotient(&mut self, operation: Assist, d: u8, a: u8, b: u8) {
-        let slow = self.slow();
-        if operation != Assist::Divide {
-            self.remembered(operation, a, b, slow);
-            return emit!(self; vmovd Rx(d), eax);
-        }
-        // Over a power of two, as in a perspective divide, a shared table has the last bit. The
-        // load of that bit is slow, so as little as possible waits for it. Exponents of 96 to 159
-        // over 64 to 191 keep the quotient in range.
-        let (general, table) = (self.label(), last_bits::reciprocal_table().as_ptr() as i64);
-        let (place, one) = (self.splat(31), self.splat(1));
-        let scramble = self.splat(last_bits::SCRAMBLE as u32);
-        emit!(self; vmovd eax, Rx(a); lea eax, [rax + rax - (96 << 24)]);
-        self.asm.fit_jump(6 + JUMP_BYTES);
-        emit!(self
-            ; test eax, !(63 << 24)
-            ; jnz =>general
-            ; vmovd ecx, Rx(b)
-            ; vdivps Rx(d), Rx(a), Rx(b)
-            ; mov eax, 18 << 8 | 5
-            ; bextr eax, ecx, eax
-            ; mov rdx, QWORD table
-            ; vbroadcastss xmm0, DWORD [rdx + rax * 4]
-            ; cmp DWORD [rdx + rax * 4], BYTE 0
-        );
-        self.jump_if(Flag::EQUAL, general);
-        emit!(self; add ecx, ecx; sub ecx, 64 << 24);
-        self.jump_if(Flag::SIGN, general);
-        emit!(self
-            ; vpand xmm1, Rx(b), [r14 + place]
-            ; vpxor xmm0, xmm0, [r14 + scramble]
-            ; vpsrlvd xmm0, xmm0, xmm1
-            ; vpand xmm0, xmm0, [r14 + one]
-            ; vpaddd Rx(d), Rx(d), xmm0
-        );
-        let done = self.label_here();
-        self.rarely(general, move |this| {
-            this.remembered(operation, a, b, slow);
-            emit!(this; vmovd Rx(d), eax; vpshufd Rx(d), Rx(d), 0; jmp =>done);
-        });
-    }
-
-    /// Gives the result in `eax`.
-    fn remembered(&mut self, operation: Assist, a: u8, b: u8, slow: DynamicLabel) {
-        const WAYS: i32 = in_workspace!(quotients);
-        let other_way = self.label();
-        emit!(self
-            ; vmovd eax, Rx(a)
-            ; vmovd edx, Rx(b)
-            ; shl rdx, 32
-            ; or rdx, rax
-            ; mov rcx, QWORD Quotient::HASH as i64
-            ; imul rcx, rdx
-            ; shr rcx, 64 - QUOTIENT_BITS as i8
-            ; shl ecx, 5
-            ; cmp rdx, [r14 + rcx + WAYS]
-            ; jne =>other_way
-            ; cmp DWORD [r14 + rcx + WAYS + 8], operation as i32
-            ; jne =>other_way
-            ; mov eax, [r14 + rcx + WAYS + 12]
-        );
-        let found = self.label_here();
-        self.rarely(other_way, move |this| {
-            emit!(this
-                ; mov eax, [r14 + rcx + WAYS + 28]
-                ; cmp rdx, [r14 + rcx + WAYS + 16]
-                ; jne >missing
-                ; cmp DWORD [r14 + rcx + WAYS + 24], operation as i32
-                ; je =>found
-                ; missing:
-            );
-            this.assist(operation, [0, a, b], slow);
-            emit!(this; vmovd eax, xmm0; jmp =>found);
-        });
     }
 
     /// Sign-magnitude order is the order of integers, reversed when both are negative.

@@ -3,9 +3,9 @@
 
 use twinstep_float::{MAX, SIGN};
 
-use super::Translator;
 use super::floats::{BORROW_BITS, EXPONENT};
 use super::registers::Width;
+use super::{Comparison, Translator};
 use crate::Registers;
 use crate::decode::{Instruction, Op};
 use crate::recompiler::blocks::Vector;
@@ -239,6 +239,14 @@ impl Translator<'_> {
             Op::CLtS => emit!(self; vpcmpgtd xmm0, xmm1, xmm0; vmovd eax, xmm0),
             _ => emit!(self; vpcmpgtd xmm0, xmm0, xmm1; vmovd eax, xmm0; not eax),
         }
-        emit!(self; xor eax, [rbp + FCR31]; and eax, Registers::FCR31_CONDITION as i32; xor [rbp + FCR31], eax);
+        emit!(self
+            ; mov ecx, [rbp + FCR31]
+            ; and ecx, !Registers::FCR31_CONDITION as i32
+            ; and eax, Registers::FCR31_CONDITION as i32
+            ; lea ecx, [rcx + rax]
+            ; mov [rbp + FCR31], ecx
+        );
+        self.compared =
+            Some(Comparison { end: self.asm.here(), register: None, holds: !Flag::EQUAL });
     }
 }

@@ -207,7 +207,8 @@ impl Translator<'_> {
             Flag::BELOW
         };
         self.set(register, host, Width::Word);
-        self.compared = Some(Comparison { end: self.asm.here(), register, less });
+        self.compared =
+            Some(Comparison { end: self.asm.here(), register: Some(register), holds: less });
     }
 
     fn trap(&mut self, i: Instruction) {

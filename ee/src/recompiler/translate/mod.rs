@@ -2,6 +2,7 @@
 
 mod caches;
 mod control;
+mod divider;
 mod floats;
 mod fpu;
 mod idle;
@@ -50,12 +51,13 @@ struct Path {
     known: Known,
 }
 
-/// A set-on-less instruction whose code ends at `end`.
+/// A comparison whose code ends at `end`.
 #[derive(Clone, Copy)]
 struct Comparison {
     end: usize,
-    register: usize,
-    less: Flag,
+    /// Where its result went: a register, or else the FPU's condition bit.
+    register: Option<usize>,
+    holds: Flag,
 }
 
 type Later<'a> = Box<dyn FnOnce(&mut Translator<'a>) + 'a>;
