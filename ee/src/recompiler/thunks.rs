@@ -5,7 +5,7 @@ use std::ops::Range;
 use twinstep_float::tree;
 
 use super::host::{
-    Assembler, Counter, FIRST_COPY, MXCSR_FLAGS, PINNED, emit, gpr_offset, in_core, in_workspace,
+    Assembler, Counter, FIRST_COPY, PINNED, emit, gpr_offset, in_core, in_workspace,
 };
 use super::workspace::{JUMPS, Key};
 use super::{runtime, traps};
@@ -102,8 +102,6 @@ impl Builder {
             ; mov rbp, rdi
             ; mov r14, rsi
             ; mov [r14 + in_workspace!(stack)], rsp
-            ; stmxcsr [r14 + in_workspace!(host_mxcsr)]
-            ; or DWORD [r14 + in_workspace!(host_mxcsr)], MXCSR_FLAGS as i32
         );
         self.load_state();
         // A guest return whose call came before this entry lands here, with its key in `rax`.

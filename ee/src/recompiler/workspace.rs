@@ -2,7 +2,7 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use super::host::{Counter, GUEST_MXCSR};
+use super::host::{Counter, GUEST_MXCSR, HOST_MXCSR};
 use crate::memory::{Page, layout};
 use crate::timing::{Caches, cycles};
 use crate::{Memory, Status};
@@ -153,7 +153,7 @@ impl Workspace {
     pub fn reset(&mut self) {
         self.close_shortcuts(SHORTCUTS);
         self.jumps.fill(Jump { key: Key::NONE, code: 0 });
-        self.guest_mxcsr = GUEST_MXCSR;
+        (self.guest_mxcsr, self.host_mxcsr) = (GUEST_MXCSR, HOST_MXCSR);
         self.vector_flags = std::array::from_fn(|lanes| {
             let mac = u32::from((lanes as u8).reverse_bits().rotate_left(4));
             let status = u32::from(mac & 15 != 0) | u32::from(mac >> 4 != 0) << 1;

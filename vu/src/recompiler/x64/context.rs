@@ -18,8 +18,8 @@ pub(super) const LINKS: usize = 16384;
 /// The pipeline's four, and at most two for each pair of a span and sixteen for its exit.
 const SLOTS: usize = 576;
 /// The exception flags. Nothing reads them, and with all of them set no operation can change the
-/// register, which would stall its next reading on Intel processors.
-pub(super) const MXCSR_FLAGS: u32 = 0x3f;
+/// register, which would stall its next use on Intel processors.
+const MXCSR_FLAGS: u32 = 0x3f;
 pub(super) const EXPONENT: u32 = 0x7f80_0000;
 
 /// Values that one cycle produced and a later one reads.
@@ -130,6 +130,8 @@ impl Context {
         context.reciprocals = last_bits::reciprocal_table().as_ptr().expose_provenance();
         // Truncate, treat exponent 0 as zero both ways, and mask every exception.
         context.guest_mxcsr = 0xffc0 | MXCSR_FLAGS;
+        // The one mode that Rust code can run in.
+        context.host_mxcsr = 0x1f80 | MXCSR_FLAGS;
         context
     }
 

@@ -6,7 +6,7 @@ use twinstep_float::tree;
 
 use super::Assembler;
 use super::arena::Arena;
-use super::context::{Constant, Context, MXCSR_FLAGS};
+use super::context::{Constant, Context};
 use super::emitter::slot_at;
 use super::encode::lane_signs;
 use super::plan::Stream;
@@ -53,8 +53,6 @@ fn enter(ops: &mut Assembler) {
         ; mov rbp, [rbx + vu!(cycle)]
         ; mov r14d, [r13 + slot_at(Stream::Clip, 0)]
         ; mov r15d, [r13 + slot_at(Stream::Status, 0)]
-        ; vstmxcsr [r13 + context!(host_mxcsr)]
-        ; or DWORD [r13 + context!(host_mxcsr)], MXCSR_FLAGS as i32
         ; vldmxcsr [r13 + context!(guest_mxcsr)]
         ; jmp rcx
     );
