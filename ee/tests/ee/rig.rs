@@ -72,8 +72,8 @@ impl Bus for Device {
                 self.write(core, DEVICE + offset, 4, u128::from(self.log >> 32));
             } else if self.log & 0x70 == 0x10 {
                 let word = (self.log >> 32 & 1) as u32;
-                core.write_bytes(DATA + (self.log >> 40 & 0xc) as u32, &word.to_le_bytes())
-                    .unwrap();
+                let at = DATA as usize + (self.log >> 40 & 0xc) as usize;
+                core.memory.ram_mut(at..at + 4).copy_from_slice(&word.to_le_bytes());
             }
         }
     }

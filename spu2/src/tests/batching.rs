@@ -45,7 +45,10 @@ fn apply(spu: &mut Spu2, action: &Action) {
         }
         Action::Play(core, voice, at, pitch) => spu.play(core, voice, at, pitch),
         Action::Shape(voice, ref data, adsr, release) => {
-            spu.upload(SAMPLE, data);
+            // An earlier write may have turned on auto-DMA, which need not take it all.
+            spu.set_address(TSA, SAMPLE);
+            spu.dma_write(0, data);
+            spu.dma_finished(0);
             spu.play(0, voice, SAMPLE, data[1] % 0x2000);
             spu.write(voice * 16 + 6, adsr[0]);
             spu.write(voice * 16 + 8, adsr[1]);
