@@ -7,6 +7,8 @@ mod files;
 #[cfg(target_arch = "x86_64")]
 mod jumps;
 mod messagepack;
+#[cfg(target_arch = "x86_64")]
+pub mod mxcsr;
 mod unknown;
 
 pub use block::Block;

@@ -29,14 +29,6 @@ pub const JUMP_BYTES: usize = 6;
 pub const FIRST_COPY: usize = 7;
 pub const COPIES: usize = 16 - FIRST_COPY;
 
-/// Round toward zero, with denormal inputs and results taken as zero.
-pub const GUEST_MXCSR: u32 = 0xffc0 | MXCSR_FLAGS;
-/// The one mode that Rust code can run in.
-pub const HOST_MXCSR: u32 = 0x1f80 | MXCSR_FLAGS;
-/// The exception flags. Nothing reads them, and with all of them set no operation can change the
-/// register, which would stall its next use on Intel processors.
-const MXCSR_FLAGS: u32 = 0x3f;
-
 pub fn pinned(guest: usize) -> Option<u8> {
     PINNED.iter().find(|pair| pair.0 == guest).map(|pair| pair.1)
 }

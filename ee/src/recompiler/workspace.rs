@@ -1,8 +1,9 @@
 //! The data that generated code shares with the recompiler. None of it is guest state.
 
 use bytemuck::{Pod, Zeroable};
+use twinstep_support::mxcsr;
 
-use super::host::{Counter, GUEST_MXCSR, HOST_MXCSR};
+use super::host::Counter;
 use crate::memory::{Page, layout};
 use crate::timing::{Caches, cycles};
 use crate::{Memory, Status};
@@ -153,7 +154,7 @@ impl Workspace {
     pub fn reset(&mut self) {
         self.close_shortcuts(SHORTCUTS);
         self.jumps.fill(Jump { key: Key::NONE, code: 0 });
-        (self.guest_mxcsr, self.host_mxcsr) = (GUEST_MXCSR, HOST_MXCSR);
+        (self.guest_mxcsr, self.host_mxcsr) = (mxcsr::GUEST, mxcsr::HOST);
         self.vector_flags = std::array::from_fn(|lanes| {
             let mac = u32::from((lanes as u8).reverse_bits().rotate_left(4));
             let status = u32::from(mac & 15 != 0) | u32::from(mac >> 4 != 0) << 1;

@@ -4,7 +4,7 @@ use twinstep_ee::{Backend, Core, Exit, Place, Status, Timing, disassemble};
 
 use crate::asm::op;
 use crate::handler::{TRAPS, trap_address};
-use crate::random::{POINTERS, Random, START, WORDS, exception_handler, interrupt_handler};
+use crate::random::{POINTERS, Random, START, WORDS, cases, exception_handler, interrupt_handler};
 use crate::rig::{BACKENDS, CODE, DATA, Rig};
 use twinstep_ee::decode::Op;
 
@@ -142,7 +142,7 @@ fn run_batch(batch: u64, timing: Timing) -> [Rig; 2] {
 }
 
 fn run_cases(timing: Timing, first_batch: u64) {
-    let cases = std::env::var("TWINSTEP_CASES").map_or(1000, |text| text.parse::<u64>().unwrap());
+    let cases = cases(1000);
     let first_case =
         std::env::var("TWINSTEP_FIRST_CASE").map_or(0, |text| text.parse::<u64>().unwrap());
     let first_batch = first_batch + first_case / BATCH % (1 << 32);

@@ -4,7 +4,7 @@ use twinstep_ee::decode::Op;
 use twinstep_ee::{Exit, Timing};
 
 use crate::asm::{NOP, S0, T1, T8, V0, op};
-use crate::random::Random;
+use crate::random::{Random, cases};
 use crate::rig::{CODE, DATA, DEVICE, rigs};
 
 const RAM_END: u32 = 0x200_0000;
@@ -75,7 +75,7 @@ fn transform(random: &mut Random) -> Vec<u32> {
 
 #[test]
 fn every_way_out_of_a_loop_shows_its_results() {
-    let cases = std::env::var("TWINSTEP_CASES").map_or(10_000, |text| text.parse().unwrap());
+    let cases = cases(10_000);
     let (mut rigs, mut random) = (rigs(Timing::Pipeline), Random(3));
     for case in 0..cases {
         if case % 20 == 0 {
@@ -85,10 +85,7 @@ fn every_way_out_of_a_loop_shows_its_results() {
             }
         }
         let wildness = random.pick(&[10, 100, 1000]);
-        let operands = [(); WORDS].map(|()| {
-            let tame = 0x3e00_0000 + (random.next() as u32 & 0x83ff_ffff);
-            if random.one_in(wildness) { random.float() } else { tame }
-        });
+        let operands = [(); WORDS].map(|()| random.tame_float(wildness, 1 << 31));
         let source = random.pick(&[DATA, DATA, DATA | 1 << 31, RAM_END - 64]);
         let target = random.pick(&[DATA + 0x1000, DATA | 1 << 31, DEVICE, DEVICE + 0x30, 2]);
         let period = random.pick(&[7, 90, 10_000]);

@@ -4,7 +4,7 @@ use twinstep_ee::decode::Op;
 use twinstep_ee::{Exit, Timing};
 
 use crate::asm::{NOP, S0, T8, XYZW, op};
-use crate::random::Random;
+use crate::random::{Random, cases};
 use crate::rig::{CODE, DATA, DONE, Rig, rigs};
 
 const VECTORS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../shared/float-vectors.tsv");
@@ -106,7 +106,7 @@ fn every_console_result_comes_out_of_both_back_ends() {
 
 #[test]
 fn fast_arithmetic_equals_the_exact_units() {
-    let cases = std::env::var("TWINSTEP_CASES").map_or(10_000, |text| text.parse().unwrap());
+    let cases = cases(10_000);
     let (mut rigs, mut random) = (rigs(Timing::Pipeline), Random(1));
     for name in ["add", "sub", "mul", "madd", "msub", "div", "rsqrt", "sqrt", "max", "min"] {
         for rig in &mut rigs {
@@ -152,7 +152,7 @@ fn last_bits_come_from_their_tables() {
 /// A program soon wears its floats down to zeros and overflows, so this keeps giving it fresh ones.
 #[test]
 fn runs_of_floats_equal_the_exact_units() {
-    let cases = std::env::var("TWINSTEP_CASES").map_or(30_000, |text| text.parse().unwrap());
+    let cases = cases(30_000);
     let (mut rigs, mut random) = (rigs(Timing::Pipeline), Random(2));
     for case in 0..cases {
         if case % 100 == 0 {
@@ -162,10 +162,7 @@ fn runs_of_floats_equal_the_exact_units() {
             }
         }
         let (wildness, signs) = (random.pick(&[2, 20, 500]), random.pick(&[0, 1 << 31]));
-        let operands = [(); 64].map(|()| {
-            let tame = 0x3e00_0000 + (random.next() as u32 & (signs | 0x03ff_ffff));
-            if random.one_in(wildness) { random.float() } else { tame }
-        });
+        let operands = [(); 64].map(|()| random.tame_float(wildness, signs));
         let [plain, fast] = rigs.each_mut().map(|rig| {
             rig.write(DATA, &operands[32..]);
             for base in [S0, T8, 2, 8] {

@@ -21,6 +21,11 @@ pub const POINTERS: [(i32, u32); 6] = [
     (GP, DEVICE),
 ];
 
+/// `TWINSTEP_CASES`, or else `quick`.
+pub fn cases(quick: u64) -> u64 {
+    std::env::var("TWINSTEP_CASES").map_or(quick, |text| text.parse().unwrap())
+}
+
 /// SplitMix64.
 pub struct Random(pub u64);
 
@@ -57,6 +62,12 @@ impl Random {
         };
         let fraction = self.next() as u32 & u32::MAX << self.pick(&[0, 0, 0, 8, 12, 16, 20, 23]);
         fraction & 0x807f_ffff | (exponent as u32) << 23
+    }
+
+    /// Near 1, with a sign from `signs`; but one in `wildness` is any [`float`](Self::float).
+    pub fn tame_float(&mut self, wildness: usize, signs: u32) -> u32 {
+        let tame = 0x3e00_0000 + (self.next() as u32 & (signs | 0x03ff_ffff));
+        if self.one_in(wildness) { self.float() } else { tame }
     }
 
     pub fn word(&mut self) -> u32 {

@@ -9,6 +9,7 @@ use std::mem::offset_of;
 
 use bytemuck::{Zeroable, cast};
 use twinstep_float::{MAX, ONE, SIGN, last_bits};
+use twinstep_support::mxcsr;
 
 use super::ranges::FACTORS;
 use super::routines::Routines;
@@ -17,9 +18,6 @@ use crate::{FlagSet, Vector, Vu};
 pub(super) const LINKS: usize = 16384;
 /// The pipeline's four, and at most two for each pair of a span and sixteen for its exit.
 const SLOTS: usize = 576;
-/// The exception flags. Nothing reads them, and with all of them set no operation can change the
-/// register, which would stall its next use on Intel processors.
-const MXCSR_FLAGS: u32 = 0x3f;
 pub(super) const EXPONENT: u32 = 0x7f80_0000;
 
 /// Values that one cycle produced and a later one reads.
@@ -128,10 +126,7 @@ impl Context {
         context.zero_in = from_fn(|lanes| from_fn(|lane| MAX * (!lanes >> lane & 1) as u32));
         context.jumps.fill([u32::MAX; 2]);
         context.reciprocals = last_bits::reciprocal_table().as_ptr().expose_provenance();
-        // Truncate, treat exponent 0 as zero both ways, and mask every exception.
-        context.guest_mxcsr = 0xffc0 | MXCSR_FLAGS;
-        // The one mode that Rust code can run in.
-        context.host_mxcsr = 0x1f80 | MXCSR_FLAGS;
+        (context.guest_mxcsr, context.host_mxcsr) = (mxcsr::GUEST, mxcsr::HOST);
         context
     }
 
