@@ -85,14 +85,14 @@ impl Builder {
         for (guest, host) in PINNED {
             emit!(self; mov Rq(host), [rbp + gpr_offset(guest)]);
         }
-        emit!(self; mov r15, [r14 + in_workspace!(counter)]; ldmxcsr [r14 + in_workspace!(guest_mxcsr)]);
+        emit!(self; mov r15, [r14 + in_workspace!(counter)]; call QWORD [r14 + in_workspace!(to_guest_mode)]);
     }
 
     fn save_state(&mut self) {
         for (guest, host) in PINNED {
             emit!(self; mov [rbp + gpr_offset(guest)], Rq(host));
         }
-        emit!(self; mov [r14 + in_workspace!(counter)], r15; ldmxcsr [r14 + in_workspace!(host_mxcsr)]);
+        emit!(self; mov [r14 + in_workspace!(counter)], r15; call QWORD [r14 + in_workspace!(to_host_mode)]);
     }
 
     fn enter(&mut self, leave_indirect: usize) -> usize {
@@ -213,7 +213,7 @@ impl Builder {
             emit!(self; vmovdqa [r14 + in_workspace!(vectors) + 16 * i32::from(n)], Rx(n));
         }
         if uses_floats {
-            emit!(self; ldmxcsr [r14 + in_workspace!(host_mxcsr)]);
+            emit!(self; call QWORD [r14 + in_workspace!(to_host_mode)]);
         }
         emit!(self
             ; push rbx; push rsi; push rdi; push r8; push r9; push r10; push r11
@@ -227,7 +227,7 @@ impl Builder {
             ; pop r11; pop r10; pop r9; pop r8; pop rdi; pop rsi; pop rbx
         );
         if uses_floats {
-            emit!(self; ldmxcsr [r14 + in_workspace!(guest_mxcsr)]);
+            emit!(self; call QWORD [r14 + in_workspace!(to_guest_mode)]);
         }
         self.load_vectors(0..16);
         emit!(self; test al, al; ret);

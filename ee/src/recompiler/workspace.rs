@@ -136,8 +136,8 @@ pub struct Workspace {
     pub failed_guesses: u32,
     pub product: u32,
     pub vu0_busy: u32,
-    pub host_mxcsr: u32,
-    pub guest_mxcsr: u32,
+    pub to_host_mode: usize,
+    pub to_guest_mode: usize,
 }
 
 impl Workspace {
@@ -154,7 +154,7 @@ impl Workspace {
     pub fn reset(&mut self) {
         self.close_shortcuts(SHORTCUTS);
         self.jumps.fill(Jump { key: Key::NONE, code: 0 });
-        (self.guest_mxcsr, self.host_mxcsr) = (mxcsr::GUEST, mxcsr::HOST);
+        (self.to_guest_mode, self.to_host_mode) = (mxcsr::to_guest(), mxcsr::to_host());
         self.vector_flags = std::array::from_fn(|lanes| {
             let mac = u32::from((lanes as u8).reverse_bits().rotate_left(4));
             let status = u32::from(mac & 15 != 0) | u32::from(mac >> 4 != 0) << 1;

@@ -38,13 +38,13 @@ impl Translator<'_> {
             emit!(self; mov [rbp + gpr_offset(guest)], Rq(host));
         }
         emit!(self
-            ; ldmxcsr [r14 + in_workspace!(host_mxcsr)]
+            ; call QWORD [r14 + in_workspace!(to_host_mode)]
             ; mov rbx, rsp
             ; and rsp, -16
             ; mov rdi, rbp
             ; call QWORD [r14 + field(offset_of!(OpenShortcut, function))]
             ; mov rsp, rbx
-            ; ldmxcsr [r14 + in_workspace!(guest_mxcsr)]
+            ; call QWORD [r14 + in_workspace!(to_guest_mode)]
         );
         for &(guest, host) in &PINNED[..SPILLED] {
             emit!(self; mov Rq(host), [rbp + gpr_offset(guest)]);

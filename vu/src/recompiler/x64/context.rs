@@ -110,8 +110,8 @@ pub(super) struct Context {
     given: [u64; 4],
     has_given: bool,
     pub window_address: u32,
-    pub host_mxcsr: u32,
-    pub guest_mxcsr: u32,
+    pub to_host_mode: usize,
+    pub to_guest_mode: usize,
     pub routines: Routines,
     /// For JR, by target: the key last seen there, and its place in `links`.
     pub jumps: [[u32; 2]; 2048],
@@ -126,7 +126,7 @@ impl Context {
         context.zero_in = from_fn(|lanes| from_fn(|lane| MAX * (!lanes >> lane & 1) as u32));
         context.jumps.fill([u32::MAX; 2]);
         context.reciprocals = last_bits::reciprocal_table().as_ptr().expose_provenance();
-        (context.guest_mxcsr, context.host_mxcsr) = (mxcsr::GUEST, mxcsr::HOST);
+        (context.to_guest_mode, context.to_host_mode) = (mxcsr::to_guest(), mxcsr::to_host());
         context
     }
 

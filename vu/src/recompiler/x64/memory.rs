@@ -124,10 +124,10 @@ impl Emitter {
     fn call_with_port(&mut self, helper: *const ()) {
         emit!(self.ops
             ; mov rsi, [r13 + context!(port)]
-            ; vldmxcsr [r13 + context!(host_mxcsr)]
+            ; call QWORD [r13 + context!(to_host_mode)]
         );
         self.call(helper);
-        emit!(self.ops; vldmxcsr [r13 + context!(guest_mxcsr)]);
+        emit!(self.ops; call QWORD [r13 + context!(to_guest_mode)]);
         self.restore_copies();
     }
 

@@ -53,14 +53,14 @@ fn enter(ops: &mut Assembler) {
         ; mov rbp, [rbx + vu!(cycle)]
         ; mov r14d, [r13 + slot_at(Stream::Clip, 0)]
         ; mov r15d, [r13 + slot_at(Stream::Status, 0)]
-        ; vldmxcsr [r13 + context!(guest_mxcsr)]
+        ; call QWORD [r13 + context!(to_guest_mode)]
         ; jmp rcx
     );
 }
 
 fn leave(ops: &mut Assembler) {
     emit!(ops
-        ; vldmxcsr [r13 + context!(host_mxcsr)]
+        ; call QWORD [r13 + context!(to_host_mode)]
         ; mov [rbx + vu!(cycle)], rbp
         ; pop rcx
         ; pop r15
