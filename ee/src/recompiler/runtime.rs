@@ -245,7 +245,11 @@ pub extern "sysv64" fn assist(workspace: &mut Workspace, operation: Assist) -> b
     let [a, b] = [workspace.vectors[0], workspace.vectors[1]];
     let outcome = match operation {
         Assist::Divide => float::div(a[0], b[0]),
-        Assist::Root => float::sqrt(b[0]),
+        Assist::Root => {
+            // Generated code reads the table for every root, even one that `sqrt` can do without it.
+            float::last_bits::root_word(b[0]);
+            float::sqrt(b[0])
+        }
         Assist::DivideByRoot => float::rsqrt(a[0], b[0]),
         Assist::Multiply => float::mul(a[0], b[0]),
     };

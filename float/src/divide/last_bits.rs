@@ -51,7 +51,7 @@ pub fn reciprocal_table() -> &'static [AtomicU64] {
     &RECIPROCALS.0
 }
 
-/// The same for roots, by the low 24 bits of the operand. [`sqrt`](crate::sqrt) fills it.
+/// The same for roots, by the low 24 bits of the operand. [`root_word`] fills it.
 pub fn root_table() -> &'static [AtomicU64] {
     &ROOTS.0
 }
@@ -70,13 +70,13 @@ pub fn reciprocal_word(divisor: u32) -> u64 {
 }
 
 #[inline]
-pub(super) fn root_word(word: u32) -> u64 {
+pub fn root_word(word: u32) -> u64 {
     ROOTS.word(
         word & 0xff_ffff,
         #[inline(always)]
         |words| {
             let results = recurrence::roots(words.map(radicand));
-            from_fn(|lane| results[lane] - truncated_root(words[lane]))
+            from_fn(|lane| results[lane] - (guarded_root(words[lane]) >> 1))
         },
     )
 }
@@ -131,13 +131,20 @@ pub(super) const fn radicand(word: u32) -> u32 {
     significand(word) << 1 << (!word >> 23 & 1)
 }
 
+/// The truncated root, with one more bit below it.
 #[inline(always)]
-fn truncated_root(word: u32) -> u32 {
-    low_word((f64::from(radicand(word) as i32) * (1 << 22) as f64).sqrt())
+fn guarded_root(word: u32) -> u32 {
+    low_word((f64::from(radicand(word) as i32) * (1 << 24) as f64).sqrt())
 }
 
 /// The significand of the root of a word that is not zero.
+///
+/// The divider works out one more digit than it keeps, so its excess shows only where that bit is
+/// set. The other half of the roots need not wait for the table, which is seldom in the host's cache.
 #[inline]
 pub(super) fn root(word: u32) -> u32 {
-    correct(truncated_root(word), root_word(word), word)
+    match guarded_root(word) {
+        guarded if guarded & 1 == 0 => guarded >> 1,
+        guarded => correct(guarded >> 1, root_word(word), word),
+    }
 }
