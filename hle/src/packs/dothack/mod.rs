@@ -15,6 +15,7 @@ mod camera;
 mod cloud;
 mod flare;
 mod lights;
+mod projection;
 mod random;
 mod sprite;
 mod vu0;

@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use super::projection::{Projection, Vertex};
 use super::world::length;
 use super::{float, real};
 use crate::{Case, F32, Global, Guest, Mat4, Ptr, Vec4, guest_fn, guest_struct, hook};
@@ -28,7 +29,7 @@ struct Mesh {
     #[at(0x04)]
     count: i32,
     #[at(0x10)]
-    xyz: Ptr<[i16; 3]>,
+    xyz: Ptr<Vertex>,
     #[at(0x1c)]
     st: Ptr<[u16; 2]>,
 }
@@ -86,26 +87,12 @@ pub fn water_uv(g: &mut Guest, object: Ptr<Object>, eye: &Vec4, reach: F32) -> b
     let (mesh, unit) = (g[g[model].mmat], g[model].scale / real(4096.0));
     let screen = g[g[SYSTEM_LAYER].view].world_to_screen;
     let vertices = g.slice(mesh.xyz, mesh.count.max(0) as usize);
-    // A matrix product takes four vertices at once.
-    let project = |four: &[[i16; 3]]| {
-        let mut points = Mat4::default();
-        for (point, &[x, y, z]) in points.0.iter_mut().zip(four) {
-            *point =
-                Vec4 { w: F32::ONE, ..Vec4::from_f32(x.into(), y.into(), z.into(), 0.0) * unit };
-        }
-        screen * (world * points)
-    };
-    let (count, mut places) = (vertices.len(), vertices.chunks(4).map(project).collect::<Vec<_>>());
-    let places = &mut bytemuck::cast_slice_mut::<_, Vec4>(&mut places)[..count];
-    // Each reciprocal waits for a large table. In a loop of their own, the waits overlap.
-    for place in &mut *places {
-        place.w = F32::ONE / place.w;
-    }
+    let pixels = Projection { unit, world, screen }.pixels(vertices);
     let (across, down) = (&*ACROSS, &*DOWN);
-    for (st, place) in g.slice_mut(mesh.st, count).iter_mut().zip(&*places) {
-        *st = [across.texel(place.x * place.w), down.texel(place.y * place.w)];
+    for (st, &[x, y]) in g.slice_mut(mesh.st, pixels.len()).iter_mut().zip(&pixels) {
+        *st = [across.texel(x), down.texel(y)];
     }
-    g.charge(200 * count as u32);
+    g.charge(200 * pixels.len() as u32);
     true
 }
 
@@ -127,10 +114,9 @@ impl Axis {
         Self { texels: (0..4096).map(|pixel| axis.work_out(pixel)).collect(), ..axis }
     }
 
-    /// From a GS coordinate, by way of whole pixels, to 256ths of the picture.
+    /// In 256ths of the picture.
     #[inline]
-    fn texel(&self, coordinate: F32) -> u16 {
-        let pixel = coordinate.to_fixed::<4>() / 16;
+    fn texel(&self, pixel: i32) -> u16 {
         self.texels.get(pixel as usize).copied().unwrap_or_else(|| self.work_out(pixel))
     }
 
@@ -146,7 +132,7 @@ fn pools(case: &mut Case, object: &mut Ptr<Object>, eye: &mut Vec4, reach: &mut 
     case[*object].local.0[3] = super::world::point(case);
 
     let (model, count) = (case[*object].model, case.int(0..=12));
-    let vertices: Vec<[i16; 3]> = (0..count).map(|_| case.any()).collect();
+    let vertices: Vec<Vertex> = (0..count).map(|_| case.any()).collect();
     let old: Vec<[u16; 2]> = (0..count).map(|_| case.any()).collect();
     let mesh = Mesh { count, xyz: case.alloc(&vertices), st: case.alloc(&old), ..Mesh::default() };
     case[model].mmat = case.alloc(&[mesh]);
