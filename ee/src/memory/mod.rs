@@ -9,6 +9,7 @@ mod saved;
 mod tlb;
 
 use std::ops::Range;
+use std::slice;
 
 pub(crate) use map::Page;
 pub use map::{BadAddress, Place};
@@ -97,34 +98,36 @@ impl Memory {
     /// `len` bytes at a virtual address, if they are RAM that is mapped at its own address.
     #[inline(always)]
     pub fn plain(&self, vaddr: u32, len: usize) -> Option<&[u8]> {
-        let range = self.plain_range(vaddr, len)?;
         // SAFETY: the window lies in RAM.
-        Some(unsafe { self.arena.get_unchecked(range) })
+        self.is_plain(vaddr, len)
+            .then(|| unsafe { slice::from_raw_parts(self.arena.as_ptr().add(vaddr as usize), len) })
     }
 
     /// As [`Self::plain`], if no code has been compiled from them.
     #[inline(always)]
     pub fn plain_data_mut(&mut self, vaddr: u32, len: usize) -> Option<&mut [u8]> {
-        let range = self.plain_range(vaddr, len)?;
-        let has_code = |offset: usize| self.code_pages[(offset >> 12) % (RAM_BYTES >> 12)];
-        if (has_code(range.start) | has_code(range.end) || len > 4096)
-            && self.is_code(range.clone())
-        {
+        if !self.is_plain(vaddr, len) {
             return None;
         }
+        let range = vaddr as usize..vaddr as usize + len;
+        let has_code = |offset: usize| self.code_pages[(offset >> 12) % (RAM_BYTES >> 12)];
+        if has_code(range.start) | has_code(range.end) || len > 4096 {
+            std::hint::cold_path();
+            // Nothing here can panic or call, so the caller's values stay in registers.
+            let marks =
+                layout::CODE_MARKS + range.start / 4..layout::CODE_MARKS + range.end.div_ceil(4);
+            if self.arena.get(marks)?.iter().any(|&mark| mark != 0) {
+                return None;
+            }
+        }
         // SAFETY: the window lies in RAM.
-        Some(unsafe { self.arena.get_unchecked_mut(range) })
-    }
-
-    #[cold]
-    fn is_code(&mut self, range: Range<usize>) -> bool {
-        self.code_marks(range).contains(&1)
+        Some(unsafe { slice::from_raw_parts_mut(self.arena.as_mut_ptr().add(range.start), len) })
     }
 
     #[inline(always)]
-    fn plain_range(&self, vaddr: u32, len: usize) -> Option<Range<usize>> {
-        let range = vaddr as usize..(vaddr as usize).checked_add(len)?;
-        (vaddr >= self.window.start && range.end <= self.window.end as usize).then_some(range)
+    fn is_plain(&self, vaddr: u32, len: usize) -> bool {
+        vaddr >= self.window.start
+            && (vaddr as usize).saturating_add(len) <= self.window.end as usize
     }
 
     /// `N` bytes at an offset that a [`Page`] gave.

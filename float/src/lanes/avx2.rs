@@ -3,12 +3,13 @@
 //! Within the bounds below, the error of a host sum or product is itself a float. Its sign tells
 //! whether the result was rounded away from zero, and so is one unit above the truncated one.
 
+use std::arch::asm;
 #[allow(clippy::wildcard_imports)]
 use std::arch::x86_64::*;
 
 use bytemuck::cast;
 
-use super::{Matrix, Vector, plain};
+use super::{Matrix, Vector};
 use crate::word::{HIDDEN_BIT, MAX, SIGN};
 
 type Words = __m256i;
@@ -34,7 +35,7 @@ macro_rules! products {
 
 /// Two sets of lanes share one pass through the tree, in the halves of each word.
 #[inline(never)]
-#[target_feature(enable = "avx2,fma")]
+#[target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt")]
 fn settled(a: [Words; 2], b: [Words; 2], likely: [Words; 2], suspect: [Words; 2]) -> [Words; 2] {
     let halves =
         |[low, high]: [Words; 2]| _mm256_blend_epi16::<0xaa>(low, _mm256_slli_epi32::<16>(high));
@@ -47,51 +48,22 @@ fn settled(a: [Words; 2], b: [Words; 2], likely: [Words; 2], suspect: [Words; 2]
 
 #[cold]
 #[inline(never)]
-#[target_feature(enable = "avx2,fma")]
+#[target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt")]
 #[allow(improper_ctypes_definitions)]
-extern "sysv64" fn settled_alone(a: Words, b: Words, likely: Words, suspect: Words) -> Words {
-    shortened(a, b, likely, suspect, shortfalls(a, b))
+extern "sysv64" fn settled_alone(a: Words, b: Words) -> Words {
+    let (likely, suspect) = likely_product(a, b);
+    if none(suspect) { likely } else { shortened(a, b, likely, suspect, shortfalls(a, b)) }
 }
 
 macro_rules! simd {
     ($($function:item)*) => {$(
         #[inline]
-        #[target_feature(enable = "avx2,fma")]
+        #[target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt")]
         $function
     )*};
 }
 
-#[inline(always)]
-pub fn by_value(vector: &Vector) -> __m128i {
-    cast(*vector)
-}
-
-/// This convention keeps vectors in registers, where Rust's own would pass them through memory.
-macro_rules! in_registers {
-    ($($name:ident = $attempt:ident;)*) => {$(
-        #[inline]
-        #[target_feature(enable = "avx2,fma")]
-        #[allow(improper_ctypes_definitions)]
-        pub extern "sysv64" fn $name(a: __m128i, b: __m128i) -> __m128i {
-            $attempt(a, b).unwrap_or_else(|| cast(plain::$name(cast(a), cast(b))))
-        }
-    )*};
-}
-
-in_registers! {
-    add = try_add;
-    mul = try_mul;
-}
-
 simd! {
-    pub fn apply(a: &Matrix, b: &Vector) -> Vector {
-        try_apply(a, b).unwrap_or_else(|| plain::apply(*a, *b))
-    }
-
-    pub fn compose(a: &Matrix, b: &Matrix) -> Matrix {
-        try_compose(a, b).unwrap_or_else(|| plain::compose(*a, *b))
-    }
-
     pub(super) fn try_add(a: __m128i, b: __m128i) -> Option<__m128i> {
         all(within(_mm256_set_m128i(a, b), ADDENDS)).then(|| low(sum(widened(a), widened(b))))
     }
@@ -101,8 +73,8 @@ simd! {
             return None;
         }
         let (a, b) = (widened(a), widened(b));
-        let (product, suspect) = likely_product(a, b);
-        Some(low(if none(suspect) { product } else { settled_alone(a, b, product, suspect) }))
+        let product = truncated_product(a, b);
+        Some(low(if none(suspects(a, b)) { product } else { settled_alone(a, b) }))
     }
 
     pub(super) fn try_apply(a: &Matrix, b: &Vector) -> Option<Vector> {
@@ -147,7 +119,7 @@ simd! {
         let (large, small) = (_mm256_max_epi32(x, y), _mm256_min_epi32(x, y));
         let gap = _mm256_sub_epi32(_mm256_srli_epi32::<23>(large), _mm256_srli_epi32::<23>(small));
         // The adder keeps one guard bit: this clears `gap - 1` bits, and all from a gap of 25.
-        let kept = _mm256_srai_epi32::<8>(_mm256_sllv_epi32(splat(0xffff_ff80), gap));
+        let kept = _mm256_srai_epi32::<8>(shifted_left(splat(0xffff_ff80), gap));
         let small: __m256 = cast(and(or(small, and(xor(a, b), splat(SIGN))), kept));
         let nearest = _mm256_add_ps(cast(large), small);
         let is_over = _mm256_cmp_ps::<_CMP_GT_OQ>(_mm256_sub_ps(nearest, cast(large)), small);
@@ -218,6 +190,15 @@ simd! {
         let (s4, c4) = carry_save(c2, s3, c3);
         let (s5, c5) = carry_save(s2, s4, c4);
         xor(xor(s5, _mm256_add_epi16(c5, n7)), _mm256_mullo_epi16(a, b))
+    }
+
+    /// The intrinsic compiles to four instructions, since it allows for counts above 31.
+    fn shifted_left(mut words: Words, counts: Words) -> Words {
+        // SAFETY: it touches only these registers.
+        unsafe {
+            asm!("vpsllvd {0}, {0}, {1}", inout(ymm_reg) words, in(ymm_reg) counts, options(pure, nomem, nostack, preserves_flags));
+        }
+        words
     }
 
     fn pair(low: &Vector, high: &Vector) -> Words {

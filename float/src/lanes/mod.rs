@@ -5,15 +5,12 @@
 
 #[cfg(target_arch = "x86_64")]
 mod avx2;
+#[cfg(target_arch = "x86_64")]
+mod dispatch;
 #[cfg(test)]
 mod tests;
 
 use std::array::from_fn;
-#[cfg(target_arch = "x86_64")]
-use std::convert::identity;
-
-#[cfg(target_arch = "x86_64")]
-use avx2::by_value;
 
 use crate::SIGN;
 
@@ -21,37 +18,40 @@ pub type Vector = [u32; 4];
 /// The images of x, y, z and w.
 pub type Matrix = [Vector; 4];
 
-/// Whether the host has AVX2 and FMA, which the fast way needs.
-#[inline(always)]
+/// Whether the host has AVX2, FMA and the bit instructions that came with them.
+///
+/// The fast way names the last too: it can be inlined only into a function with just its features.
 pub fn has_simd() -> bool {
     #[cfg(target_arch = "x86_64")]
-    return is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma");
+    return is_x86_feature_detected!("avx2")
+        && is_x86_feature_detected!("fma")
+        && is_x86_feature_detected!("bmi1")
+        && is_x86_feature_detected!("bmi2")
+        && is_x86_feature_detected!("lzcnt");
     #[cfg(not(target_arch = "x86_64"))]
     false
 }
 
 macro_rules! operations {
-    ($($(#[$note:meta])* $name:ident($a:ty, $b:ty) -> $result:ty, $pass:ident;)*) => {$(
+    ($($(#[$note:meta])* $name:ident($a:ty, $b:ty) -> $result:ty;)*) => {$(
         $(#[$note])*
         #[inline(always)]
         pub fn $name(a: &$a, b: &$b) -> $result {
             #[cfg(target_arch = "x86_64")]
-            if has_simd() {
-                // SAFETY: the host has AVX2 and FMA.
-                return bytemuck::cast(unsafe { avx2::$name($pass(a), $pass(b)) });
-            }
+            return dispatch::$name(a, b);
+            #[cfg(not(target_arch = "x86_64"))]
             plain::$name(*a, *b)
         }
     )*};
 }
 
 operations! {
-    add(Vector, Vector) -> Vector, by_value;
-    mul(Vector, Vector) -> Vector, by_value;
+    add(Vector, Vector) -> Vector;
+    mul(Vector, Vector) -> Vector;
     /// `((a0 x + a1 y) + a2 z) + a3 w`, as VMULA, VMADDA, VMADDA and VMADD give it.
-    apply(Matrix, Vector) -> Vector, identity;
+    apply(Matrix, Vector) -> Vector;
     /// Each vector of `b`, through `a`.
-    compose(Matrix, Matrix) -> Matrix, identity;
+    compose(Matrix, Matrix) -> Matrix;
 }
 
 #[inline(always)]

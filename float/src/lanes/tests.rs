@@ -2,6 +2,11 @@
 
 use super::*;
 
+#[cfg(target_arch = "x86_64")]
+fn by_value(vector: &Vector) -> std::arch::x86_64::__m128i {
+    bytemuck::cast(*vector)
+}
+
 /// SplitMix64.
 struct Random(u64);
 
@@ -68,7 +73,7 @@ fn simd_takes_ordinary_numbers() {
     let mut random = Random(1);
     let m: Matrix = from_fn(|_| random.vector((100, 60)));
     if has_simd() {
-        // SAFETY: the host has AVX2 and FMA.
+        // SAFETY: the host has SIMD.
         unsafe {
             let (a, b) = (by_value(&m[0]), by_value(&m[1]));
             assert!(avx2::try_add(a, b).and(avx2::try_mul(a, b)).is_some());

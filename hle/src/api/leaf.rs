@@ -54,15 +54,17 @@ impl Entries {
     }
 }
 
-extern "C" fn enter<L: Leaf, const N32: bool>(core: &mut Core) -> bool {
-    // SAFETY: `Entries::get` gives this only to a host with SIMD, and it is called only by the
-    // recompiler, which needs the other features.
-    stop::quietly(|| unsafe { run::<L, N32>(core) }).unwrap_or(false)
+/// The features let the vector arithmetic be inlined here.
+///
+/// # Safety
+/// The host must have them, as [`Entries::get`] checks.
+#[cfg_attr(target_arch = "x86_64", target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt"))]
+unsafe extern "C" fn enter<L: Leaf, const N32: bool>(core: &mut Core) -> bool {
+    stop::quietly(|| run::<L, N32>(core)).unwrap_or(false)
 }
 
-/// The features let the vector arithmetic be inlined here. They would not reach through the catch.
-#[cfg_attr(target_arch = "x86_64", target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt"))]
-unsafe fn run<L: Leaf, const N32: bool>(core: &mut Core) -> bool {
+#[inline(always)]
+fn run<L: Leaf, const N32: bool>(core: &mut Core) -> bool {
     // Written out, since a loop over the plan would be left to run time.
     macro_rules! arguments {
         ($($index:literal)*) => {[$(
