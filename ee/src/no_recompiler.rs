@@ -1,5 +1,7 @@
 //! Stands in for the recompiler on hosts that have none.
 
+use std::ops::Range;
+
 use crate::debug::Traps;
 use crate::sandbox::Sprint;
 use crate::trap::Left;
@@ -33,11 +35,19 @@ impl Recompiler {
         match *self {}
     }
 
-    pub fn open_shortcut(&mut self, _: &mut Core, _address: u32, _: &Shortcut<'_>) {
+    pub fn watch(&mut self, _: &mut Core, _address: u32, _: &[Range<u32>]) {
         match *self {}
     }
 
-    pub fn close_shortcut(&mut self, _: &mut Core, _address: u32) -> u32 {
+    pub fn is_unchanged(&self, _: &Core, _address: u32) -> bool {
+        match *self {}
+    }
+
+    pub fn open_shortcut(&mut self, _: &mut Core, _address: u32, _: &Shortcut) {
+        match *self {}
+    }
+
+    pub fn count_shortcut(&mut self, _: &mut Core, _address: u32, _close: bool) -> u32 {
         match *self {}
     }
 }

@@ -103,7 +103,13 @@ impl Ee {
     /// As [`FastPaths::close_shortcut`], between runs.
     pub fn close_shortcut(&mut self, address: u32) -> u32 {
         let Slot::Made(recompiler) = &mut self.recompiler else { return 0 };
-        recompiler.close_shortcut(&mut self.core, address)
+        recompiler.count_shortcut(&mut self.core, address, true)
+    }
+
+    /// As [`Self::close_shortcut`], but it stays open for the calls that it has left.
+    pub fn take_shortcut_calls(&mut self, address: u32) -> u32 {
+        let Slot::Made(recompiler) = &mut self.recompiler else { return 0 };
+        recompiler.count_shortcut(&mut self.core, address, false)
     }
 
     /// While there are any, the interpreter runs everything.

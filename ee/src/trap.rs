@@ -41,13 +41,12 @@ pub type LeafFn = unsafe extern "C" fn(&mut Core) -> bool;
 
 /// A handler's standing answer at one trap: generated code calls `function` itself, adds `cycles`
 /// and returns to `ra`.
-pub struct Shortcut<'a> {
+pub struct Shortcut {
     pub function: LeafFn,
     pub cycles: u32,
-    /// The handler is asked again after this many.
+    /// The handler is asked again after this many, or once what it [watches](FastPaths::watch) for
+    /// the trap has changed.
     pub calls: u32,
-    /// It is also asked again once any of these virtual addresses is written or remapped.
-    pub relies_on: &'a [Range<u32>],
 }
 
 /// What the recompiler offers a handler. The default, like the interpreter, offers nothing.
@@ -60,8 +59,21 @@ impl FastPaths<'_> {
         FastPaths(self.0.as_mut().map(|(recompiler, traps)| (&mut **recompiler, *traps)))
     }
 
+    /// Starts to watch some virtual addresses for the trap at `address`.
+    pub fn watch(&mut self, core: &mut Core, address: u32, ranges: &[Range<u32>]) {
+        if let Some((recompiler, _)) = &mut self.0 {
+            recompiler.watch(core, address, ranges);
+        }
+    }
+
+    /// Whether it is certain that none has been written or remapped since [`watch`](Self::watch).
+    #[inline]
+    pub fn is_unchanged(&self, core: &Core, address: u32) -> bool {
+        self.0.as_ref().is_some_and(|(recompiler, _)| recompiler.is_unchanged(core, address))
+    }
+
     /// Offers a shortcut for the trap at `address`, which may be taken fewer times or not at all.
-    pub fn open_shortcut(&mut self, core: &mut Core, address: u32, shortcut: &Shortcut<'_>) {
+    pub fn open_shortcut(&mut self, core: &mut Core, address: u32, shortcut: &Shortcut) {
         if let Some((recompiler, _)) = &mut self.0 {
             recompiler.open_shortcut(core, address, shortcut);
         }
@@ -69,7 +81,7 @@ impl FastPaths<'_> {
 
     /// Returns how often it was taken.
     pub fn close_shortcut(&mut self, core: &mut Core, address: u32) -> u32 {
-        self.0.as_mut().map_or(0, |(recompiler, _)| recompiler.close_shortcut(core, address))
+        self.0.as_mut().map_or(0, |(recompiler, _)| recompiler.count_shortcut(core, address, true))
     }
 
     /// As [`Core::run_sandboxed`], but most of the code may run recompiled. Of that part the observer

@@ -23,7 +23,7 @@ use blocks::{Blocks, Records};
 use buffer::Buffer;
 use host::{Assembler, Counter};
 use runtime::{Outside, Runtime};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use thunks::{Builder, INDIRECT, LEFT_AT_SITE, NO_EVENT_POINT, Thunks};
 use translate::Translator;
 use workspace::{Jump, Key, Workspace};
@@ -48,6 +48,8 @@ pub struct Recompiler {
     unlinked: Option<u32>,
     /// By the address of a trap that has had a shortcut, its place in the workspace.
     shortcuts: FxHashMap<u32, usize>,
+    /// The traps that have had a watch set since code last changed.
+    unchanged: FxHashSet<u32>,
 }
 
 impl Recompiler {
@@ -61,14 +63,14 @@ impl Recompiler {
             && is_x86_feature_detected!("lzcnt");
         let buffer = Buffer::new(code_bytes.min(1 << 30) + 2 * BLOCK_BYTES).filter(|_| capable)?;
         core.memory.remapped = true;
-        let (thunks, blocks, records, shortcuts) = Default::default();
-        Some(Self { buffer, thunks, blocks, records, unlinked: None, shortcuts })
+        let (thunks, blocks, records, shortcuts, unchanged) = Default::default();
+        Some(Self { buffer, thunks, blocks, records, unlinked: None, shortcuts, unchanged })
     }
 
     #[cold]
     fn flush(&mut self, core: &mut Core) {
         core.stats.cache_flushes += u64::from(self.blocks.were_any_made());
-        (self.blocks, self.records, self.unlinked) = Default::default();
+        (self.blocks, self.records, self.unlinked, self.unchanged) = Default::default();
         self.records.number(Residue::default());
         core.pipeline.forget_number();
         core.memory.forget_code();
@@ -156,6 +158,7 @@ impl Recompiler {
         while let Some(written) = core.memory.stale.pop() {
             let workspace = Workspace::of(&mut core.memory);
             workspace.close_shortcuts(self.shortcuts.len());
+            self.unchanged.clear();
             self.blocks.invalidate(&written, &self.records.exits, &mut self.buffer, workspace);
             if self.blocks.are_mostly_dropped() {
                 self.flush(core);

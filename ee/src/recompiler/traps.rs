@@ -1,5 +1,7 @@
 //! Traps in generated code: the call to the handler, and the shortcuts past it.
 
+use std::ops::Range;
+
 use super::Recompiler;
 use super::host::Counter;
 use super::runtime::{Runtime, set_counter};
@@ -41,7 +43,24 @@ pub extern "sysv64" fn run_trap(runtime: &mut Runtime, key: Key) -> u64 {
 }
 
 impl Recompiler {
-    pub fn open_shortcut(&mut self, core: &mut Core, address: u32, shortcut: &Shortcut<'_>) {
+    /// The words count as code, so a change to one drops every watch and closes every shortcut.
+    pub fn watch(&mut self, core: &mut Core, address: u32, ranges: &[Range<u32>]) {
+        self.unchanged.remove(&address);
+        for vaddr in ranges.iter().flat_map(|it| (it.start & !3..it.end).step_by(4)) {
+            let Some(Place::Ram(offset)) = core.memory.rely_on_page(vaddr).place(vaddr) else {
+                return;
+            };
+            core.memory.mark_code(offset);
+        }
+        self.unchanged.insert(address);
+    }
+
+    #[inline]
+    pub fn is_unchanged(&self, core: &Core, address: u32) -> bool {
+        !core.memory.remapped && core.memory.stale.is_empty() && self.unchanged.contains(&address)
+    }
+
+    pub fn open_shortcut(&mut self, core: &mut Core, address: u32, shortcut: &Shortcut) {
         let Some(&number) = self.shortcuts.get(&address) else {
             if self.shortcuts.len() < SHORTCUTS {
                 Workspace::of(&mut core.memory).shortcuts[self.shortcuts.len()].taken = 0;
@@ -51,11 +70,8 @@ impl Recompiler {
             }
             return;
         };
-        for vaddr in shortcut.relies_on.iter().flat_map(|it| (it.start & !3..it.end).step_by(4)) {
-            let Some(Place::Ram(offset)) = core.memory.rely_on_page(vaddr).place(vaddr) else {
-                return;
-            };
-            core.memory.mark_code(offset);
+        if !self.is_unchanged(core, address) {
+            return;
         }
         let open = &mut Workspace::of(&mut core.memory).shortcuts[number];
         *open = OpenShortcut {
@@ -66,10 +82,10 @@ impl Recompiler {
         };
     }
 
-    pub fn close_shortcut(&mut self, core: &mut Core, address: u32) -> u32 {
+    pub fn count_shortcut(&mut self, core: &mut Core, address: u32, close: bool) -> u32 {
         let Some(&number) = self.shortcuts.get(&address) else { return 0 };
         let open = &mut Workspace::of(&mut core.memory).shortcuts[number];
-        open.limit = 0;
+        open.limit = if close { 0 } else { open.limit.saturating_sub(open.taken) };
         std::mem::take(&mut open.taken)
     }
 }

@@ -48,9 +48,9 @@ extern "C" fn direct_leaf(core: &mut Core) -> bool {
 
 impl Handler {
     /// Counts the calls that generated code has made by itself.
-    pub fn close_shortcuts(&mut self, ee: &mut Ee) {
+    pub fn count_shortcuts(&mut self, ee: &mut Ee) {
         for number in 0..TRAPS {
-            self.count(number, ee.close_shortcut(trap_address(number)));
+            self.count(number, ee.take_shortcut_calls(trap_address(number)));
         }
     }
 
@@ -72,13 +72,14 @@ impl Handler {
         let calls = &mut self.leaf_calls[number as usize];
         *calls += 1;
         // The leaf is off while this word is odd. No code is compiled from it otherwise.
-        let relies_on = &[DATA + 0x10..DATA + 0x14, 0..0];
+        if !fast.is_unchanged(core, address) {
+            fast.watch(core, address, &[DATA + 0x10..DATA + 0x14, 0..0]);
+        }
         if core.memory.ram()[DATA as usize + 0x10] & 1 != 0 {
             return Answer::Pass;
         }
         let ahead = PERIOD - 1 - *calls % PERIOD;
-        let shortcut =
-            Shortcut { function: direct_leaf, cycles: LEAF_CYCLES, calls: ahead, relies_on };
+        let shortcut = Shortcut { function: direct_leaf, cycles: LEAF_CYCLES, calls: ahead };
         fast.open_shortcut(core, address, &shortcut);
         if ahead == PERIOD - 1 || !leaf(core) {
             return Answer::Pass;

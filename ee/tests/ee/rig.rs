@@ -123,7 +123,7 @@ impl Rig {
     pub fn run_handled(&mut self, cycles: u64) -> Exit {
         self.ee.core.deadline = self.ee.core.cycle + cycles;
         let exit = self.ee.run_with(&mut self.bus, &mut self.handler);
-        self.handler.close_shortcuts(&mut self.ee);
+        self.handler.count_shortcuts(&mut self.ee);
         exit
     }
 

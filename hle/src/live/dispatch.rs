@@ -1,10 +1,13 @@
 //! Who gets each trap: a debugger, the tracer or a hook.
 
+use std::cell::Cell;
+
 use rustc_hash::FxHashMap;
 use twinstep_ee::{Answer, Bus, Core, Ee, Exit, FastPaths, TrapHandler};
 
 use super::engine::{Engine, Findings};
 use super::trace::Tracer;
+use crate::program::bind::Bindings;
 
 /// Who wants the guest to stop at an address.
 #[derive(Default)]
@@ -13,6 +16,29 @@ pub struct Trap {
     pub hooks: Vec<usize>,
     pub traced: bool,
     pub breakpoint: bool,
+    /// The hook whose code was there at the last look.
+    last_resident: Cell<Option<usize>>,
+}
+
+impl Trap {
+    /// Code is compared again only if it may have changed.
+    #[inline]
+    fn resident(
+        &self,
+        core: &mut Core,
+        fast: &mut FastPaths<'_>,
+        bindings: &Bindings,
+    ) -> Option<usize> {
+        let (address, image) = (core.regs.pc, bindings.image());
+        if self.last_resident.get().is_none() || !fast.is_unchanged(core, address) {
+            let found = self.hooks.iter().find(|&&it| bindings.hooks[it].is_resident(core, image));
+            if let Some(&index) = found {
+                fast.watch(core, address, &bindings.hooks[index].residence(image));
+            }
+            self.last_resident.set(found.copied());
+        }
+        self.last_resident.get()
+    }
 }
 
 /// Follows a run from inside, as a benchmark needs to.
@@ -60,10 +86,9 @@ impl TrapHandler for Dispatcher<'_> {
         for &index in &trap.hooks {
             engine.slots[index].settle(|| fast.close_shortcut(core, address));
         }
-        let is_resident = |&index: &usize| {
-            engine.bindings.hooks[index].is_resident(core, engine.bindings.image())
+        let Some(index) = trap.resident(core, &mut fast, &engine.bindings) else {
+            return Answer::Pass;
         };
-        let Some(index) = trap.hooks.iter().copied().find(is_resident) else { return Answer::Pass };
         let entered = engine.enter(index, core, fast.reborrow(), self.frame, self.findings);
         if entered.changed {
             self.must_arm = true;

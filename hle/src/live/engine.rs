@@ -10,7 +10,7 @@ use crate::check::recording::Recording;
 use crate::check::{Checker, Outcome};
 use crate::program::bind::{Bindings, Hook};
 use crate::program::links::Links;
-use crate::sandbox::abi;
+use crate::sandbox::{Sandbox, abi};
 
 /// Later mismatches of a hook are counted, and not described.
 const MOST_DESCRIBED: u32 = 3;
@@ -59,8 +59,15 @@ impl Slot {
     /// Counts the calls that took the hook's shortcut, if it has one for `close` to close.
     #[inline]
     pub fn settle(&mut self, close: impl FnOnce() -> u32) {
-        if std::mem::take(&mut self.has_shortcut) {
-            let calls = u64::from(close());
+        self.count(close);
+        self.has_shortcut = false;
+    }
+
+    /// The same, for a shortcut that stays open.
+    #[inline]
+    pub fn count(&mut self, take_calls: impl FnOnce() -> u32) {
+        if self.has_shortcut {
+            let calls = u64::from(take_calls());
             self.trust.calls = self.trust.calls.saturating_add(calls);
             self.trust.native = self.trust.native.saturating_add(calls);
         }
@@ -87,6 +94,8 @@ pub struct Engine {
     pub slots: Vec<Slot>,
     /// One for each too, set up with the hook's declared calls.
     checkers: Vec<Checker>,
+    /// For twins that run alone. They share it, so that it stays in the host's cache.
+    sandbox: Sandbox,
 }
 
 impl Engine {
@@ -97,7 +106,8 @@ impl Engine {
             checker
         };
         let checkers = bindings.hooks.iter().map(checker).collect();
-        Self { slots: bindings.hooks.iter().map(|_| Slot::default()).collect(), checkers, bindings }
+        let slots = bindings.hooks.iter().map(|_| Slot::default()).collect();
+        Self { sandbox: Sandbox::new(bindings.image().abi), bindings, slots, checkers }
     }
 
     pub fn report(&self) -> Vec<HookReport> {
@@ -133,16 +143,17 @@ impl Engine {
     ) -> Entered {
         let (hook, links) = (&self.bindings.hooks[index], &self.bindings.links);
         let (slot, checker) = (&mut self.slots[index], &mut self.checkers[index]);
-        checker.sandbox.originals_only = slot.trust.originals_only;
+        self.sandbox.originals_only = slot.trust.originals_only;
         let captures = slot.to_capture > 0;
         if captures {
             slot.to_capture -= 1;
+            checker.sandbox.originals_only = slot.trust.originals_only;
             let (_, recording) = checker.record(core, links, hook);
             findings.captures.push(Recording::at_frame(recording, frame));
         }
         match slot.trust.enter(slot.present_mode()) {
             Action::Original => Entered { returned: false, changed: captures },
-            Action::Twin if run_twin(core, fast, links, hook, checker) => {
+            Action::Twin if run_twin(core, fast, links, hook, &mut self.sandbox) => {
                 slot.trust.native = slot.trust.native.saturating_add(1);
                 Entered { returned: true, changed: captures }
             }
@@ -164,14 +175,9 @@ impl Engine {
             (&self.bindings.hooks[index], &mut self.slots[index], self.bindings.image());
         let Some(function) = hook.twin.leaf.and_then(|leaf| leaf.get(image.abi)) else { return };
         let calls = slot.trust.native_calls_ahead(slot.present_mode());
-        // The call that has just ended may have overwritten the original.
-        if calls > 0 && hook.is_resident(core, image) {
-            let (cycles, relies_on) = (hook.twin.cycles.max(1), &hook.residence(image));
-            fast.open_shortcut(
-                core,
-                hook.address(),
-                &Shortcut { function, cycles, calls, relies_on },
-            );
+        if calls > 0 {
+            let cycles = hook.twin.cycles.max(1);
+            fast.open_shortcut(core, hook.address(), &Shortcut { function, cycles, calls });
             slot.has_shortcut = true;
         }
     }
@@ -183,17 +189,13 @@ fn run_twin(
     mut fast: FastPaths<'_>,
     links: &Links,
     hook: &Hook,
-    checker: &mut Checker,
+    sandbox: &mut Sandbox,
 ) -> bool {
-    let sandbox = &mut checker.sandbox;
     let caller = abi::address_in(&core.regs, abi::RA);
-    // Nothing is compared, so the declared calls need no log.
-    let watched = std::mem::take(&mut sandbox.watched);
     sandbox.begin(core);
     let ran = Guest::new(core, links, sandbox)
         .with_fast_paths(fast.reborrow())
         .run_twin(hook.function, hook.twin);
-    sandbox.watched = watched;
     let Ok(cycles) = ran else {
         sandbox.rollback(core);
         return false;
@@ -213,6 +215,7 @@ fn verify(
     slot: &mut Slot,
 ) -> Option<Mismatch> {
     slot.trust.ways.resize(hook.code.len() / 4, 0);
+    checker.sandbox.originals_only = slot.trust.originals_only;
     let branches = &mut checker.sandbox.branches;
     (branches.start, branches.grew) = (hook.address(), false);
     branches.ways.clone_from(&slot.trust.ways);

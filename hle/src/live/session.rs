@@ -73,7 +73,7 @@ impl Session {
             let event = machine.advance(|ee, bus| probe.run(ee, bus, &mut dispatcher));
             let must_arm = dispatcher.must_arm;
             if event.is_some() {
-                self.close_shortcuts();
+                self.count_shortcuts();
             }
             self.follow_program();
             match event {
@@ -91,7 +91,15 @@ impl Session {
         event
     }
 
-    /// No shortcut outlasts a run, so outside one the counts are whole and anything may change.
+    /// Makes the counts whole, as they are whenever no run is under way.
+    fn count_shortcuts(&mut self) {
+        let Some(Engine { bindings, slots, .. }) = &mut self.engine else { return };
+        for (hook, slot) in bindings.hooks.iter().zip(slots) {
+            slot.count(|| self.machine.ee.take_shortcut_calls(hook.address()));
+        }
+    }
+
+    /// Must come with any change to what a trap's handler would do.
     fn close_shortcuts(&mut self) {
         let Some(Engine { bindings, slots, .. }) = &mut self.engine else { return };
         for (hook, slot) in bindings.hooks.iter().zip(slots) {
@@ -122,6 +130,7 @@ impl Session {
 
     /// Sets the traps that are wanted now, and clears the others.
     fn arm(&mut self) {
+        self.close_shortcuts();
         let mut traps = FxHashMap::<u32, Trap>::default();
         if let Some(Engine { bindings, slots, .. }) = &self.engine {
             for (index, (hook, slot)) in bindings.hooks.iter().zip(slots).enumerate() {

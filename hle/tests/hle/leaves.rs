@@ -1,7 +1,7 @@
 //! The short ways of a native call: a leaf that generated code calls, and callees that run
 //! recompiled. The interpreter has neither, so it is the reference.
 
-use twinstep_hle::internal::{CALLS_TO_TRUST, HookReport, Mode};
+use twinstep_hle::internal::{CALLS_TO_TRUST, HookReport, Mode, Session};
 use twinstep_hle::{Global, Guest, Pack, guest_fn, hook};
 use twinstep_machine::{Backend, Event, Options};
 
@@ -33,6 +33,11 @@ fn bump_twice(_: &mut Guest, number: &mut u32) {
 fn panics_at_300(_: &mut Guest, number: &mut u32) {
     *number += 1;
     assert_ne!(*number, 300);
+}
+
+#[hook("bump", uses(TOTAL))]
+fn bump_total_twice(g: &mut Guest, _number: u32) {
+    g[TOTAL] += 2;
 }
 
 #[hook("bump", uses(TOTAL, helper))]
@@ -98,6 +103,48 @@ fn a_leaf_ends_when_its_original_is_patched() {
     let pack = Pack::new("tiny").hook::<bump_twice>();
     let (total, report) = run(&[&patch[..], &ON_TOTAL].concat(), &[], &pack, Mode::Native);
     assert_eq!((total, report.calls), (2 * 500, 500));
+}
+
+#[test]
+fn a_twin_that_uses_its_guest_ends_then_too() {
+    let patch = [addiu(V0, S0, -500), bnez(V0, 2), lui(T0, 0x10), sw(0, T0, 0x10c)];
+    let pack = Pack::new("tiny").hook::<bump_total_twice>();
+    let (total, report) = run(&[&patch[..], &ON_TOTAL].concat(), &[], &pack, Mode::Native);
+    assert_eq!((total, report.calls), (2 * 500, 500));
+}
+
+#[test]
+fn between_runs_the_counts_are_whole_and_anything_may_change() {
+    let pause = [addiu(V1, 0, 1000), addiu(V1, V1, -1), bnez(V1, -2), NOP];
+    let main = [&ON_TOTAL[..], &pause, &[j(piece(0)), NOP]].concat();
+    let program = tiny::program(&[&main, &BUMP]);
+    let [fast, plain] = [Backend::Recompiler, Backend::Interpreter].map(|backend| {
+        let (options, pack) = (Options { backend, ..Options::default() }, Pack::new("tiny"));
+        let mut session = tiny::session(&program, pack.hook::<bump>(), NAMES, &options);
+        let (start, mut seen) = (session.snapshot(), Vec::new());
+        let changes: [&dyn Fn(&mut Session); 6] = [
+            &|_| (),
+            &|session| session.restore(&start).unwrap(),
+            &|session| session.set_mode("bump", Mode::Verify).unwrap(),
+            &|session| session.set_mode("bump", Mode::Native).unwrap(),
+            &|session| session.capture("bump", 3).unwrap(),
+            &|session| session.machine_mut().ee.core.write_bytes(piece(1) + 12, &[0; 4]).unwrap(),
+        ];
+        for change in changes {
+            change(&mut session);
+            for _ in 0..2 {
+                assert_eq!(session.run(), Event::Frame);
+                seen.push((
+                    session.hooks(),
+                    session.take_captures().len(),
+                    demo::hashes(&mut session),
+                ));
+            }
+        }
+        assert!(session.hooks()[0].native > CALLS);
+        seen
+    });
+    assert_eq!(fast, plain);
 }
 
 #[test]
