@@ -97,20 +97,14 @@ fn a_leaf_that_stores_into_code_changes_what_runs() {
 }
 
 #[test]
-fn a_leaf_ends_when_its_original_is_patched() {
+fn a_leaf_or_any_other_twin_ends_when_its_original_is_patched() {
     // Halfway, a NOP goes over the original's store, which no compiled block need have reached.
     let patch = [addiu(V0, S0, -500), bnez(V0, 2), lui(T0, 0x10), sw(0, T0, 0x10c)];
-    let pack = Pack::new("tiny").hook::<bump_twice>();
-    let (total, report) = run(&[&patch[..], &ON_TOTAL].concat(), &[], &pack, Mode::Native);
-    assert_eq!((total, report.calls), (2 * 500, 500));
-}
-
-#[test]
-fn a_twin_that_uses_its_guest_ends_then_too() {
-    let patch = [addiu(V0, S0, -500), bnez(V0, 2), lui(T0, 0x10), sw(0, T0, 0x10c)];
-    let pack = Pack::new("tiny").hook::<bump_total_twice>();
-    let (total, report) = run(&[&patch[..], &ON_TOTAL].concat(), &[], &pack, Mode::Native);
-    assert_eq!((total, report.calls), (2 * 500, 500));
+    let tiny = || Pack::new("tiny");
+    for pack in [tiny().hook::<bump_twice>(), tiny().hook::<bump_total_twice>()] {
+        let (total, report) = run(&[&patch[..], &ON_TOTAL].concat(), &[], &pack, Mode::Native);
+        assert_eq!((total, report.calls), (2 * 500, 500));
+    }
 }
 
 #[test]

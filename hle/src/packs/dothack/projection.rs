@@ -46,13 +46,17 @@ impl Projection {
         pixels
     }
 
-    /// A matrix product takes four vertices at once.
-    fn exact(&self, vertices: [Vertex; 4]) -> [Pixel; 4] {
+    /// Before the division. A matrix product takes four vertices at once.
+    fn places(&self, vertices: [Vertex; 4]) -> [Vec4; 4] {
         let points = Mat4(vertices.map(|[x, y, z]| Vec4 {
             w: F32::ONE,
             ..Vec4::from_f32(x.into(), y.into(), z.into(), 0.0) * self.unit
         }));
-        let places = (self.screen * (self.world * points)).0;
+        (self.screen * (self.world * points)).0
+    }
+
+    fn exact(&self, vertices: [Vertex; 4]) -> [Pixel; 4] {
+        let places = self.places(vertices);
         // Each reciprocal waits for a large table. Side by side, the waits overlap.
         let scales = places.map(|place| F32::ONE / place.w);
         from_fn(|n| [places[n].x, places[n].y].map(|it| (it * scales[n]).to_fixed::<4>() / 16))
@@ -187,6 +191,17 @@ mod tests {
     }
 
     proptest! {
+        /// Nine twelfths of the bound are for the way to x, y and w.
+        #[test]
+        fn the_consoles_place_is_within_the_bound(projection in prop_oneof![tight(), wild()], length in 1..=i16::MAX) {
+            let (vertex, estimate) = ([length; 3], projection.estimate(&[[length; 3]]));
+            let [Vec4 { x, y, w, .. }, ..] = projection.places([vertex; 4]);
+            let guess = apply(&estimate.matrix, vertex.map(f64::from));
+            for (lane, exact) in [x, y, w].into_iter().enumerate() {
+                prop_assert!((exact.to_f64() - guess[lane]).abs() <= 0.75 * estimate.errors[lane]);
+            }
+        }
+
         #[test]
         fn errors_that_add_up_move_no_pixel(
             projection in tight(),
