@@ -33,33 +33,9 @@
 //! Give the pack to `twinstep_frontend::main_with` for the whole command line, or to [`Game`] in a
 //! test. A twin that cannot go on is left by unwinding, so do not build with `panic = "abort"`.
 
-// The attributes' code names this crate, also when it is used inside it.
-extern crate self as twinstep_hle;
+mod game;
 
-mod api;
-mod cases;
-mod check;
-mod error;
-mod live;
-pub mod packs;
-mod program;
-mod sandbox;
-mod stored;
-mod types;
-
-pub use api::case::Case;
-pub use api::declaration::Function;
-pub use api::game::Game;
-pub use api::guest::Guest;
-pub use api::pack::Pack;
-pub use api::value::{Global, Ptr, Scalar, Value};
-pub use api::vector::{Mat4, Vec4};
-pub use cases::verdict::Verdict;
-pub use check::difference::Difference;
-pub use check::mismatch::Mismatch;
-pub use error::{Error, Result};
-pub use live::call::{Called, Change};
-pub use twinstep_float::F32;
+pub use game::Game;
 /// Declares a guest function, so that a twin can call it.
 ///
 /// The argument is its symbol, mangled or not. Parameters are as for a [`hook`], and may also be
@@ -117,32 +93,19 @@ pub use twinstep_hle_macros::guest_struct;
 /// `name::original(g, ..)` always runs the original. `twinstep hooks --notes` prints its
 /// documentation.
 pub use twinstep_hle_macros::hook;
+#[doc(hidden)]
+pub use twinstep_twins::__private;
+pub use twinstep_twins::{
+    Called, Case, Change, Difference, Error, F32, Function, Global, Guest, Mat4, Mismatch, Pack,
+    Ptr, Result, Scalar, Value, Vec4, Verdict, packs,
+};
 
 /// For Twinstep's own front end. Any item here can change in any release.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::cases::bench::{Bench, Plan};
-    pub use crate::check::recording::{CaseFile, Recording};
-    pub use crate::live::dispatch::Probe;
-    pub use crate::live::engine::HookReport;
-    pub use crate::live::profile::{Profile, ProfileLine};
-    pub use crate::live::session::Session;
-    pub use crate::live::trace::{TracedCall, selects};
-    pub use crate::live::trust::{CALLS_TO_TRUST, Mode};
-    pub use crate::program::bind::Binding;
-    pub use crate::program::image::{Image, Located, Names, Source};
-    pub use crate::program::signature::Signatures;
-    pub use crate::types::views::write as write_views;
-}
-
-/// For the attributes' code.
-#[doc(hidden)]
-pub mod __private {
-    pub use bytemuck::{Pod, Zeroable, bytes_of, bytes_of_mut};
-
-    pub use crate::api::declaration::{
-        Argument, Declaration, Name, Parameter, Passing, Twin, declaration,
+    pub use twinstep_twins::{
+        Bench, Binding, CALLS_TO_TRUST, CaseFile, HookReport, Image, Located, Mode, Names, Plan,
+        Probe, Profile, ProfileLine, Recording, Session, Signatures, Source, TracedCall, selects,
+        write_views,
     };
-    pub use crate::api::layout::{Field, Layout, Shape, gaps};
-    pub use crate::api::leaf::{Entries, Leaf, LeafMemory};
 }

@@ -3,10 +3,10 @@
 use std::fmt::Write;
 
 use twinstep_formats::SymbolFile;
-use twinstep_hle::internal::{Binding, Mode, Names, Session, Signatures, Source};
 use twinstep_hle::{F32, Game, Global, Guest, Pack, Ptr, guest_struct, hook, packs};
 use twinstep_machine::{Machine, Options, Program};
 use twinstep_testroms::RELINKED_DISC;
+use twinstep_twins::{Binding, Mode, Names, Session, Signatures, Source};
 
 use crate::demo;
 use crate::tiny::{self, A0, NOP, RETURN, V0, addiu, j, jal, piece};

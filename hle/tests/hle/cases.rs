@@ -1,9 +1,9 @@
 //! Captures, mutations, sequences, stubs and shrinking.
 
 use proptest::prelude::*;
-use twinstep_hle::internal::{Bench, CaseFile, Mode, Plan, Recording};
 use twinstep_hle::{Case, F32, Guest, Pack, Verdict, guest_fn, hook, packs};
 use twinstep_machine::Options;
+use twinstep_twins::{Bench, CaseFile, Mode, Plan, Recording};
 
 use crate::demo::{self, Cloud, DRAWS, SEED};
 

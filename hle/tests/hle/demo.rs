@@ -2,10 +2,10 @@
 
 use std::sync::LazyLock;
 
-use twinstep_hle::internal::{Mode, Session};
 use twinstep_hle::{F32, Game, Global, Pack, Ptr, Vec4, guest_struct, packs};
 use twinstep_machine::{Event, Machine, Options, Program, Snapshot};
 use twinstep_testroms::DEMO_DISC;
+use twinstep_twins::{Mode, Session};
 
 #[guest_struct("CLOUD", size = 0x40)]
 pub struct Cloud {
@@ -40,7 +40,7 @@ static AT_THE_GATE: LazyLock<Snapshot> = LazyLock::new(|| {
 });
 
 pub fn game(pack: Pack) -> Game {
-    Game::boot(&PROGRAM, &[pack], &twinstep_hle::internal::Names::default()).unwrap()
+    Game::boot(&PROGRAM, &[pack], &twinstep_twins::Names::default()).unwrap()
 }
 
 pub fn session(packs: &[Pack], options: &Options) -> Session {

@@ -2,9 +2,9 @@
 
 use std::sync::LazyLock;
 
-use twinstep_hle::internal::{Bench, CaseFile, Mode, Plan};
 use twinstep_hle::{Case, F32, Global, Guest, Mat4, Mismatch, Pack, Ptr, Vec4, guest_fn, hook};
 use twinstep_machine::Options;
+use twinstep_twins::{Bench, CaseFile, Mode, Plan};
 
 use crate::demo::{self, Cloud, DRAWS, SEED};
 

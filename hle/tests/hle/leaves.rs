@@ -1,9 +1,9 @@
 //! The short ways of a native call: a leaf that generated code calls, and callees that run
 //! recompiled. The interpreter has neither, so it is the reference.
 
-use twinstep_hle::internal::{CALLS_TO_TRUST, HookReport, Mode, Session};
 use twinstep_hle::{Global, Guest, Pack, guest_fn, hook};
 use twinstep_machine::{Backend, Event, Options};
+use twinstep_twins::{CALLS_TO_TRUST, HookReport, Mode, Session};
 
 use crate::demo;
 use crate::tiny::{

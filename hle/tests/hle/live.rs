@@ -1,8 +1,8 @@
 //! The modes, on the running demo.
 
-use twinstep_hle::internal::{CALLS_TO_TRUST, HookReport, Mode, Session};
 use twinstep_hle::{F32, Guest, Pack, hook, packs};
 use twinstep_machine::{Backend, Options};
+use twinstep_twins::{CALLS_TO_TRUST, HookReport, Mode, Session};
 
 use crate::demo::{self, DRAWS, SEED};
 

@@ -1,9 +1,9 @@
 //! DWARF 1 in the Metrowerks dialect, from an ELF's section to views, paths and refusals.
 
 use serde_json::json;
-use twinstep_hle::internal::{Session, write_views};
 use twinstep_hle::{F32, Guest, Pack, Ptr, guest_struct, hook};
 use twinstep_machine::Options;
+use twinstep_twins::{Session, write_views};
 
 use crate::tiny::{self, NOP, RETURN, j, piece};
 

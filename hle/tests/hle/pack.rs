@@ -1,7 +1,7 @@
 //! The .hack pack against the demo's originals, and the originals against published values.
 
-use twinstep_hle::internal::{Bench, Plan};
 use twinstep_hle::{F32, Global, Guest, Ptr, Vec4, guest_fn, packs};
+use twinstep_twins::{Bench, Plan};
 
 use crate::demo::{self, Cloud, SEED};
 

@@ -1,8 +1,8 @@
 //! Every way into a hook, and every way that a call can leave the sandbox.
 
-use twinstep_hle::internal::{Bench, Mode, Plan, Session};
 use twinstep_hle::{Global, Guest, Pack, guest_fn, hook};
 use twinstep_machine::{Backend, Event, Options};
+use twinstep_twins::{Bench, Mode, Plan, Session};
 
 use crate::demo;
 use crate::tiny::{

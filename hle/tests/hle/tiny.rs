@@ -1,8 +1,8 @@
 //! Programs of a few instructions, with no symbols.
 
 use twinstep_hle::Pack;
-use twinstep_hle::internal::Session;
 use twinstep_machine::{Machine, Options, Program};
+use twinstep_twins::Session;
 
 pub const BASE: u32 = 0x10_0000;
 pub const NOP: u32 = 0;

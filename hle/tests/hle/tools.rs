@@ -2,9 +2,9 @@
 
 use proptest::prelude::*;
 use serde_json::json;
-use twinstep_hle::internal::{Mode, Profile, write_views};
 use twinstep_hle::{Pack, packs};
 use twinstep_machine::Options;
+use twinstep_twins::{Mode, Profile, write_views};
 
 use crate::demo::{self, SEED};
 

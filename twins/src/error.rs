@@ -15,11 +15,13 @@ pub struct Error {
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 impl Error {
-    pub(crate) fn of(cause: impl fmt::Display) -> Self {
+    /// An error that prints as `cause`.
+    pub fn of(cause: impl fmt::Display) -> Self {
         Self { text: cause.to_string(), is_guest_failure: false }
     }
 
-    pub(crate) fn about(subject: impl fmt::Display, cause: impl fmt::Display) -> Self {
+    /// An error that prints as `subject: cause`.
+    pub fn about(subject: impl fmt::Display, cause: impl fmt::Display) -> Self {
         Self::of(format_args!("{subject}: {cause}"))
     }
 

@@ -15,8 +15,9 @@ use super::trust::{Mode, Trust};
 use crate::check::mismatch::Mismatch;
 use crate::check::recording::Recording;
 use crate::program::bind::{Binding, Bindings};
-use crate::program::image::{Image, Names};
-use crate::{Error, Pack, Result};
+use crate::program::image::{Image, Names, Wanted};
+use crate::sandbox::{Sandbox, Stop, stop};
+use crate::{Error, Guest, Pack, Result};
 
 const SECTION: &str = "hooks";
 
@@ -278,6 +279,45 @@ impl Session {
             twinstep_formats::read_limited(path, Snapshot::MOST_FILE_BYTES).map_err(Error::of)?;
         let restored = Snapshot::from_bytes(&bytes).and_then(|state| self.restore(&state));
         restored.map_err(|cause| Error::about(path.display(), cause))
+    }
+
+    /// The address of a function that is in no overlay, or in only one.
+    pub fn function_address(&self, symbol: &str) -> Option<u32> {
+        let found = self.image().ok()?.resolve(symbol, Wanted::Function, |_| false);
+        found.ok().map(|function| function.symbol.address)
+    }
+
+    /// Puts a function's overlay into memory, if it has one.
+    pub fn place_overlay_of(&mut self, symbol: &str) -> Result<()> {
+        let (core, bindings) = self.parts()?;
+        if let Some(overlay) = bindings.image().function(core, symbol)?.overlay {
+            bindings.image().place(core, overlay)?;
+        }
+        Ok(())
+    }
+
+    /// Runs `body` as if it were a twin.
+    pub fn with<R>(&mut self, mut body: impl FnMut(&mut Guest<'_>) -> R) -> Result<R> {
+        let (core, bindings) = self.parts()?;
+        let (image, mut placed) = (bindings.image(), Vec::new());
+        loop {
+            let outcome = Sandbox::new(image.abi).run_aside(core, image.gp(), |sandbox, core| {
+                stop::catch(|| body(&mut Guest::new(core, &bindings.links, sandbox)))
+            });
+            match outcome {
+                Ok(result) => return Ok(result),
+                Err(Stop::NotResident(overlay)) if !placed.contains(&overlay) => {
+                    placed.push(overlay);
+                    image.place(core, overlay)?;
+                }
+                Err(stop) => {
+                    return Err(Error::stopped(
+                        "the call",
+                        &stop.describe(|at| image.describe(core, at)),
+                    ));
+                }
+            }
+        }
     }
 
     pub fn image(&self) -> Result<&Image> {

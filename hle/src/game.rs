@@ -3,14 +3,9 @@
 use std::path::Path;
 
 use twinstep_machine::{Event, Machine, Options, Program};
+use twinstep_twins::{Bench, Mode, Names, Plan, Session};
 
-use super::guest::Guest;
-use crate::cases::bench::{Bench, Plan};
-use crate::live::session::Session;
-use crate::live::trust::Mode;
-use crate::program::image::{Names, Wanted};
-use crate::sandbox::{Sandbox, Stop, stop};
-use crate::{Called, Error, Mismatch, Pack, Result, Verdict};
+use crate::{Called, Error, Guest, Mismatch, Pack, Result, Verdict};
 
 /// Start-up code that has not reached `main` by now is not going to.
 const MOST_BOOT_FRAMES: u32 = 120;
@@ -68,10 +63,7 @@ impl Game {
     /// Runs a guest function by its symbol, with arguments as `twinstep call` takes them. If its
     /// overlay is not in memory, that is put there first. What it writes stays.
     pub fn call(&mut self, symbol: &str, arguments: &[&str]) -> Result<Called> {
-        let (core, bindings) = self.session.parts()?;
-        if let Some(overlay) = bindings.image().function(core, symbol)?.overlay {
-            bindings.image().place(core, overlay)?;
-        }
+        self.session.place_overlay_of(symbol)?;
         self.session.call(symbol, arguments)
     }
 
@@ -80,27 +72,8 @@ impl Game {
     ///
     /// If it calls into an overlay that is not in memory, the overlay is put there and `body` starts
     /// again.
-    pub fn with<R>(&mut self, mut body: impl FnMut(&mut Guest<'_>) -> R) -> Result<R> {
-        let (core, bindings) = self.session.parts()?;
-        let (image, mut placed) = (bindings.image(), Vec::new());
-        loop {
-            let outcome = Sandbox::new(image.abi).run_aside(core, image.gp(), |sandbox, core| {
-                stop::catch(|| body(&mut Guest::new(core, &bindings.links, sandbox)))
-            });
-            match outcome {
-                Ok(result) => return Ok(result),
-                Err(Stop::NotResident(overlay)) if !placed.contains(&overlay) => {
-                    placed.push(overlay);
-                    image.place(core, overlay)?;
-                }
-                Err(stop) => {
-                    return Err(Error::stopped(
-                        "the call",
-                        &stop.describe(|at| image.describe(core, at)),
-                    ));
-                }
-            }
-        }
+    pub fn with<R>(&mut self, body: impl FnMut(&mut Guest<'_>) -> R) -> Result<R> {
+        self.session.with(body)
     }
 
     /// Compares a hook with its original on `cases` made-up calls, as `twinstep diff` does. The
@@ -121,9 +94,8 @@ impl Game {
             Ok::<_, Error>(Session::with_names(machine, packs, names.clone()))
         };
         let mut session = power_on()?;
-        let image = session.image().map_err(|cause| Error::about(&program.name, cause))?;
-        let main =
-            image.resolve("main", Wanted::Function, |_| false).ok().map(|main| main.symbol.address);
+        session.image().map_err(|cause| Error::about(&program.name, cause))?;
+        let main = session.function_address("main");
         session.set_mode("all", Mode::Off)?;
         main.inspect(|&main| session.set_breakpoint(main, true));
         for _ in 0..if main.is_some() { MOST_BOOT_FRAMES } else { 1 } {

@@ -2,7 +2,6 @@
 
 pub mod case;
 pub mod declaration;
-pub mod game;
 pub mod guest;
 pub mod layout;
 pub mod leaf;
