@@ -128,7 +128,8 @@ impl Ee {
     }
 
     /// Runs to the first event point at or after `core.deadline`. Event points follow a taken
-    /// branch's delay slot, an exception, a host call, ERET, EI and a write to Status.
+    /// branch's delay slot, an exception, a host call, ERET, EI, a write to Status, and a load from
+    /// a device while an interrupt waits.
     pub fn run(&mut self, bus: &mut dyn Bus) -> Exit {
         self.run_with(bus, &mut StopAtTraps)
     }

@@ -32,4 +32,4 @@ pub use twinstep_iop::{Buttons, Card, PadState};
 pub const TIMING_REVISION: u32 = twinstep_ee::TIMING_REVISION + BOARD_TIMING_REVISION;
 
 /// Counts changes to the timing of everything but the EE's core.
-const BOARD_TIMING_REVISION: u32 = 1;
+const BOARD_TIMING_REVISION: u32 = 2;

@@ -47,10 +47,13 @@ impl Controller {
 
     /// Acknowledges the highest line that is raised and open.
     fn take(self, guest: &mut Guest) -> Option<u32> {
-        let register = if self == Self::Intc { INTC_STAT } else { DMAC_STAT };
-        let raised = guest.io(register);
-        let open = if self == Self::Intc { guest.io(INTC_MASK) } else { raised >> 16 };
-        let line = (raised & open).checked_ilog2()?;
+        let (register, requests) = if self == Self::Intc {
+            (INTC_STAT, guest.devices.intc_requests())
+        } else {
+            let stat = guest.io(DMAC_STAT);
+            (DMAC_STAT, stat & stat >> 16)
+        };
+        let line = requests.checked_ilog2()?;
         guest.set_io(register, 1 << line);
         Some(line)
     }

@@ -30,6 +30,9 @@ pub use self::threads::ThreadView;
 
 /// What the kernel needs of the machine, beyond its registers.
 pub trait Devices: Bus {
+    /// The INTC's lines that are raised and open. Unlike a load of INTC_STAT, this is no poll.
+    fn intc_requests(&self) -> u32;
+
     /// Programs the GS's video timing.
     fn set_crt(&mut self, interlaced: bool, mode: u32, frame_mode: bool);
 

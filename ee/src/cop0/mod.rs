@@ -213,7 +213,7 @@ impl Core {
     }
 
     #[inline]
-    fn interrupt_ready(&self) -> bool {
+    pub(crate) fn interrupt_ready(&self) -> bool {
         let Cop0 { status, cause, .. } = self.cop0;
         status.0 & cause.0 & INTERRUPT_LINES != 0 && status.interrupts_enabled()
     }

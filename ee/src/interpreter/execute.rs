@@ -29,6 +29,10 @@ impl Core {
             ($type:ty) => {{
                 let value = self.load::<{ size_of::<$type>() }>(address, env)?;
                 self.regs.set(rt, value as $type as u64);
+                // An interrupt that comes during a slow load is taken as soon as the load is done.
+                if self.interrupt_ready() && self.memory.page(address).io() {
+                    return Err(Detour::Event);
+                }
             }};
         }
         match i.op {

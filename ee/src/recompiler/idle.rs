@@ -71,7 +71,7 @@ impl Polls {
     pub fn read(&self, core: &mut Core, bus: &mut dyn Bus) -> Option<([u128; Self::MOST], bool)> {
         let mut values = [0; Self::MOST];
         for (value, &(paddr, bytes)) in values.iter_mut().zip(self.places.get(..self.count)?) {
-            *value = bus.read(core, paddr, bytes);
+            *value = bus.steady(paddr).then(|| bus.read(core, paddr, bytes))?;
         }
         Some((values, core.cpcond0))
     }

@@ -9,7 +9,6 @@ use super::Board;
 use super::ports::{read_unit, write_unit};
 use crate::scheduler::{Due, NEVER};
 
-const INTC_STAT: u32 = 0x1000_f000;
 const INTC_MASK: u32 = 0x1000_f010;
 const D_STAT: u32 = 0x1000_e010;
 const SERIAL_TRANSMIT: u32 = 0x1000_f180;
@@ -131,10 +130,11 @@ impl Bus for Board {
     }
 
     fn steady(&self, address: u32) -> bool {
-        !matches!(
-            region(address),
-            Region::Timers | Region::Fifo | Region::Sif | Region::Iop | Region::VuMemory
-        )
+        match region(address) {
+            Region::Timers | Region::Fifo | Region::Sif | Region::Iop | Region::VuMemory => false,
+            Region::Intc => !self.intc.holding(),
+            _ => true,
+        }
     }
 
     fn pass_events(&mut self, core: &mut Core) {
@@ -173,9 +173,9 @@ impl Board {
             Region::Vif0 => return Some(self.vif0.read(address & 0x3ff)),
             Region::Vif1 => return Some(self.vif1.read(address & 0x3ff)),
             Region::Dmac => return self.dmac.read(address),
-            Region::Intc => {
-                return Some(if address == INTC_STAT { self.intc.stat } else { self.intc.mask });
-            }
+            Region::Intc if address == INTC_MASK => return Some(self.intc.mask),
+            Region::Intc if !self.intc.holding() => return Some(self.intc.poll()),
+            Region::Intc => Some(self.intc.poll()),
             Region::Quiet => return Some(0),
             Region::Timers => {
                 self.update_timers(core.cycle, |timers, _| timers.read(address & 0x1fff))

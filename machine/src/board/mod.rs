@@ -122,7 +122,9 @@ impl Board {
         self.intc.raise_if(core.vu0.take_interrupt(), Interrupt::Vu0);
         self.intc.raise_if(self.vu1.take_interrupt(), Interrupt::Vu1);
         self.intc.raise_if(self.ipu.take_interrupt(), Interrupt::Ipu);
-        core.set_interrupt_lines(self.intc.pending(), self.dmac.interrupt_pending());
+        let intc = self.intc.line(core.cycle, core.cop0.status.interrupts_enabled());
+        self.scheduler.no_later_than(Due::Timers, self.intc.end_of_hold());
+        core.set_interrupt_lines(intc, self.dmac.interrupt_pending());
         core.cpcond0 = self.dmac.condition();
         core.deadline = core.deadline.min(self.scheduler.next());
     }
@@ -216,6 +218,10 @@ impl Board {
 }
 
 impl Devices for Board {
+    fn intc_requests(&self) -> u32 {
+        self.intc.stat & self.intc.mask
+    }
+
     fn set_crt(&mut self, interlaced: bool, mode: u32, frame_mode: bool) {
         self.gs.set_crt(interlaced, mode, frame_mode);
     }

@@ -4,6 +4,7 @@ mod asm;
 mod demo;
 mod exercise;
 mod hostile;
+mod interrupts;
 mod kernel;
 mod released;
 mod transfers;
