@@ -25,7 +25,9 @@ mod text;
 pub use contain::contain;
 pub use debug_info::DebugInfo;
 pub use demangle::{demangle, plain_name};
-pub use disc::{BootConfig, Date, Disc, Entry, ImageFormat, SECTOR_BYTES, VideoMode};
+pub use disc::{
+    BootConfig, Date, Disc, Entry, ImageFormat, SECTOR_BYTES, VideoMode, files_of_cue_sheet,
+};
 pub use elf::{Elf, Relocation, Section, Segment};
 pub use error::{Error, Result};
 pub use identify::{Kind, identify, identify_bytes};

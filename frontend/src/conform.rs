@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
-use twinstep_machine::{Event, Machine, Options, Program, Stop};
+use twinstep_hle::{Event, Game, Options, Stop};
 
 use crate::logging::print_line;
-use crate::machine_flags::MachineFlags;
+use crate::machine_flags::{DiscFlag, MachineFlags};
 use crate::status::Status;
 
 const BEGIN: &str = "-- TEST BEGIN";
@@ -30,6 +30,8 @@ pub struct Arguments {
     show: usize,
     #[command(flatten)]
     machine: MachineFlags,
+    #[command(flatten)]
+    disc: DiscFlag,
 }
 
 pub fn run(arguments: &Arguments) -> Result<Status> {
@@ -38,7 +40,8 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
     let folder = arguments.folder.display();
     ensure!(!programs.is_empty(), "{folder}: no .elf or .irx here has a .expected beside it");
     programs.sort();
-    let options = arguments.machine.options()?;
+    let (machine, disc) = (arguments.machine.options()?, arguments.disc.disc.clone());
+    let options = Options { machine, disc, ..Options::default() };
     let mut failed = 0;
     for program in &programs {
         let faults =
@@ -90,12 +93,12 @@ fn check(path: &Path, options: &Options, arguments: &Arguments) -> Result<Vec<St
     let expected =
         twinstep_formats::read_limited(&path.with_extension("expected"), MOST_EXPECTED_BYTES)?;
     let expected = compared_lines(&expected);
-    let mut machine = Machine::boot(&Program::open(path)?, options)?;
+    let mut game = Game::start(path, options)?;
     let (mut printed, mut ending) = (Vec::new(), None);
     while ending.is_none() {
-        let event = machine.run();
+        let event = game.resume()?;
         let fresh = printed.len().saturating_sub(END.len());
-        printed.extend(machine.take_console());
+        printed.extend(game.take_console());
         if printed[fresh..].windows(END.len()).any(|window| window == END.as_bytes()) {
             break;
         }
@@ -103,7 +106,7 @@ fn check(path: &Path, options: &Options, arguments: &Arguments) -> Result<Vec<St
             Event::Stopped(Stop::Crashed(cause)) => Some(format!("it crashed: {cause}")),
             Event::Stopped(Stop::Hung(_)) => Some("it hung".into()),
             Event::Stopped(_) => break,
-            _ if machine.frames() >= arguments.frames => Some("it reached the frame limit".into()),
+            _ if game.frames_run() >= arguments.frames => Some("it reached the frame limit".into()),
             _ => None,
         };
     }

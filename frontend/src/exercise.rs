@@ -4,27 +4,21 @@
 use std::cell::RefCell;
 use std::sync::Arc;
 
-use twinstep_hle::internal::{Bench, CaseFile, Image, Names, Plan, Signatures};
-use twinstep_hle::{Game, packs};
+use twinstep_hle::analysis::{Bench, CaseFile, Image, Names, Plan, Signatures};
+use twinstep_hle::{DEMO, Event, Game, Mode, Options, Script, packs};
 
 use crate::debug::pine::{SUCCESS, Served, answer};
-use crate::input::parse::parse;
-use crate::machine_flags::open_program;
 
 const NAME: &str = "input";
 
 /// The demo in its town, where its overlay is loaded and its pointers lead somewhere.
 fn town() -> Game {
-    let program = open_program("demo".as_ref()).unwrap();
-    let mut game = Game::boot(&program, &packs::all(), &Names::default()).unwrap();
-    let session = game.session();
-    session.set_mode("all", twinstep_hle::internal::Mode::Off).unwrap();
-    let init = session.list().iter().find(|hook| hook.name == "CLOUD::Init").unwrap().address;
-    session.set_breakpoint(init.unwrap(), true);
-    while session.run() != twinstep_machine::Event::Trap
-        || session.describe(init.unwrap()) != "CLOUD::Init"
-    {}
-    session.set_breakpoint(init.unwrap(), false);
+    let (packs, modes) = (packs::all(), vec![("all".into(), Mode::Off)]);
+    let mut game = Game::start(DEMO, &Options { packs, modes, ..Options::default() }).unwrap();
+    let init = game.function("CLOUD::Init").unwrap().symbol.address;
+    game.set_breakpoint(init, true);
+    while game.resume().unwrap() != Event::Breakpoint || game.describe(init) != "CLOUD::Init" {}
+    game.set_breakpoint(init, false);
     game
 }
 
@@ -32,21 +26,19 @@ thread_local! {
     /// It keeps what each input does to it, since a fresh one would cost more than the input.
     static GAME: RefCell<Game> = RefCell::new(town());
     static BENCH: RefCell<Bench> =
-        RefCell::new(GAME.with_borrow_mut(|game| Bench::new(game.session()).unwrap()));
+        RefCell::new(GAME.with_borrow_mut(|game| game.bench().unwrap()));
 }
 
 /// A script or a recording is read, or refused with its line.
 pub fn script(bytes: &[u8]) {
-    let text = String::from_utf8_lossy(bytes);
-    match parse(&text) {
-        Ok((_, steps)) => assert!(steps.is_sorted_by_key(|step| step.frame)),
-        Err((line, _)) => assert!((1..=text.lines().count()).contains(&line)),
+    if let Err(error) = Script::parse(NAME, &String::from_utf8_lossy(bytes)) {
+        assert!(error.to_string().starts_with(&format!("{NAME}: line ")));
     }
 }
 
 impl Served for Game {
-    fn machine(&mut self) -> &mut twinstep_machine::Machine {
-        self.session().machine_mut()
+    fn game(&mut self) -> &mut Game {
+        self
     }
 
     fn save_slot(&mut self, _: u8) -> anyhow::Result<()> {
@@ -70,13 +62,12 @@ pub fn typed(bytes: &[u8]) {
     let lines: Vec<_> = text.lines().collect();
     let Some((&name, values)) = lines.split_first() else { return };
     GAME.with_borrow_mut(|game| {
-        let session = game.session();
-        let is_known = session.read(name).is_ok();
+        let is_known = game.read(name).is_ok();
         for value in values {
-            assert!(session.write(name, value).is_err() || is_known);
+            assert!(game.write(name, value).is_err() || is_known);
         }
-        _ = session.image().unwrap().function(&session.machine().ee.core, name);
-        _ = session.call("fieldrand", values).map(|called| called.to_string());
+        _ = game.function(name);
+        _ = game.call("fieldrand", values).map(|called| called.to_string());
     });
 }
 
@@ -92,7 +83,7 @@ pub fn hook_file(bytes: &[u8]) {
     }
     if let Ok(signatures) = Signatures::parse(NAME, bytes) {
         GAME.with_borrow_mut(|game| {
-            let elf = Arc::clone(&game.session().image().unwrap().elf);
+            let elf = Arc::clone(&game.image().unwrap().elf);
             let names = Names { signatures: vec![signatures], ..Names::default() };
             Image::new(elf, None, names, &[]).functions();
         });
@@ -142,7 +133,7 @@ mod tests {
             "twinstep-input 1\nprogram 5d0c\ntiming-revision 1\nhash-version 1\ntiming full\n\
              clock 2003-02-11T03:00\nargument \"a\"\nstate b\nhook f=off\n0 registers 8c\n0 hash 3f",
         ];
-        assert!(scripts.iter().all(|script| parse(script).is_ok()));
+        assert!(scripts.iter().all(|script| Script::parse(NAME, script).is_ok()));
         spoil("script", &scripts, script);
         let request = b"\x02\0\0\x10\0\x06\0\0\x10\x01abcd\x08\x09\x01\x0b\x0c\x0d\x0e\x0f";
         spoil("pine", &[request], pine);
@@ -150,19 +141,16 @@ mod tests {
         let wanted = |bench: &mut Bench| bench.hook_names();
         let hooks = BENCH.with_borrow_mut(wanted);
         let files = GAME.with_borrow_mut(|game| {
-            let session = game.session();
             for hook in &hooks {
-                session.capture(hook, 1).unwrap();
+                game.capture(hook, 1).unwrap();
             }
-            for _ in 0..20 {
-                session.run();
-            }
-            let cases = session.take_captures().into_iter();
+            game.run(20).unwrap();
+            let cases = game.take_captures().into_iter();
             let mut files: Vec<_> =
                 cases.map(|case| CaseFile { cases: vec![case] }.to_json()).collect();
             assert!(files.len() > 2);
-            let is_small = |f: &twinstep_hle::internal::Located| f.symbol.name.contains("rand");
-            files.push(Signatures::of(session.image().unwrap(), is_small).to_json());
+            let is_small = |f: &twinstep_hle::analysis::Located| f.symbol.name.contains("rand");
+            files.push(Signatures::of(game.image().unwrap(), is_small).to_json());
             files
         });
         spoil("hook_file", &files, hook_file);

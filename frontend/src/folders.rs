@@ -4,8 +4,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use twinstep_machine::Program;
-use twinstep_support::write_atomically;
+use twinstep_hle::Program;
+use twinstep_hle::files::Output;
+use twinstep_support::files::folder_of;
 
 const MOST_RECENT: usize = 10;
 
@@ -86,11 +87,11 @@ fn short_name(program: &Program) -> String {
 }
 
 pub fn make_room(file: &Path) -> Result<()> {
-    let folder = crate::driver::folder_of(file);
+    let folder = folder_of(file);
     fs::create_dir_all(folder).with_context(|| folder.display().to_string())
 }
 
 pub fn write(file: &Path, bytes: &[u8]) -> Result<()> {
     make_room(file)?;
-    write_atomically(file, bytes).with_context(|| file.display().to_string())
+    Ok(Output::new(file).write(bytes)?)
 }

@@ -20,6 +20,18 @@ pub fn catch() {
     });
 }
 
+/// Ends the run as a first Ctrl-C does.
+#[cfg(feature = "window")]
+pub fn request() {
+    REQUESTS.fetch_max(1, Ordering::Relaxed);
+}
+
+/// Whether the user has asked so often that nothing is to be waited for.
+#[cfg(feature = "window")]
+pub fn is_insistent() -> bool {
+    REQUESTS.load(Ordering::Relaxed) > PATIENCE
+}
+
 pub fn requested() -> bool {
     REQUESTS.load(Ordering::Relaxed) > 0
 }

@@ -18,7 +18,7 @@ pub mod exercise;
 mod exercise;
 #[cfg_attr(not(feature = "window"), expect(dead_code, reason = "most is for the window"))]
 mod folders;
-mod input;
+mod guard;
 mod inspect;
 mod interrupt;
 mod logging;
@@ -37,7 +37,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use twinstep_hle::Pack;
 
 use crate::status::Status;
@@ -79,8 +79,13 @@ pub fn main() -> ExitCode {
 /// Runs the `twinstep` command line with these packs of hooks added to the built-in ones.
 pub fn main_with(packs: impl IntoIterator<Item = Pack>) -> ExitCode {
     let packs: Vec<_> = twinstep_hle::packs::all().into_iter().chain(packs).collect();
-    let cli = Cli::parse_from(with_implied_run(std::env::args_os().collect()));
-    let status = logging::start().and_then(|()| dispatch(cli, &packs)).unwrap_or_else(|error| {
+    let matches = Cli::command().get_matches_from(with_implied_run(std::env::args_os().collect()));
+    let run = || {
+        logging::start()?;
+        guard::check(&Cli::command(), &matches)?;
+        dispatch(Cli::from_arg_matches(&matches)?, &packs)
+    };
+    let status = run().unwrap_or_else(|error| {
         logging::say(format_args!("{error:#}"));
         Status::BadInput
     });
@@ -97,8 +102,8 @@ fn dispatch(cli: Cli, packs: &[Pack]) -> Result<Status> {
         Command::Workbench(command) => command.run(packs),
         Command::Conform(arguments) => conform::run(&arguments),
         Command::Completions { shell } => {
-            let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Cli::command(), "twinstep", &mut script);
+            let (mut command, mut script) = (guard::with_path_hints(Cli::command()), Vec::new());
+            clap_complete::generate(shell, &mut command, "twinstep", &mut script);
             _ = std::io::stdout().write_all(&script);
             Ok(Status::Done)
         }
@@ -110,8 +115,9 @@ fn with_implied_run(mut arguments: Vec<OsString>) -> Vec<OsString> {
     let is_game = |first: &OsString| {
         let word = first.to_string_lossy();
         let is_command = word == "help" || Command::has_subcommand(&word);
-        let is_file =
-            word == "demo" || word.contains(['.', '/', '\\']) || Path::new(first).exists();
+        let is_file = word == twinstep_hle::DEMO
+            || word.contains(['.', '/', '\\'])
+            || Path::new(first).exists();
         is_file && !is_command && !word.starts_with('-')
     };
     if arguments.get(1).is_some_and(is_game) {

@@ -9,7 +9,7 @@ use tracing::Level;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::layer::SubscriberExt;
 use tracing_subscriber::util::SubscriberInitExt;
-use twinstep_machine::Machine;
+use twinstep_hle::Game;
 
 const VARIABLE: &str = "TWINSTEP_LOG";
 
@@ -55,8 +55,8 @@ impl Write for WithoutRepeats {
 }
 
 /// Passes on what the guest has printed. A closed pipe is no reason to lose a card or a report.
-pub fn print_console(machine: &mut Machine) {
-    _ = io::stdout().write_all(&machine.take_console());
+pub fn print_console(game: &mut Game) {
+    _ = io::stdout().write_all(&game.take_console());
 }
 
 /// A line of results. A reader that has left, as `head` does, does not stop the work.

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum};
-use twinstep_machine::{Backend, Options, Program, Timing};
+use twinstep_hle::{Backend, MachineOptions, Program, Timing};
 
 /// More drawing threads than this only wait for each other.
 const MOST_DEFAULT_THREADS: usize = 8;
@@ -42,7 +42,7 @@ pub struct MachineFlags {
 }
 
 impl MachineFlags {
-    pub fn options(&self) -> Result<Options> {
+    pub fn options(&self) -> Result<MachineOptions> {
         if let Some(host) = &self.host {
             ensure!(
                 host.is_dir(),
@@ -52,7 +52,7 @@ impl MachineFlags {
         }
         let cores = || std::thread::available_parallelism().map_or(1, usize::from);
         let threads = self.threads.map_or_else(|| cores().min(MOST_DEFAULT_THREADS), usize::from);
-        Ok(Options {
+        Ok(MachineOptions {
             backend: match self.cpu {
                 Cpu::Recompiler => Backend::Recompiler,
                 Cpu::Interpreter => Backend::Interpreter,
@@ -63,15 +63,19 @@ impl MachineFlags {
             },
             workers: threads - 1,
             host: self.host.clone(),
-            ..Options::default()
+            ..MachineOptions::default()
         })
     }
 }
 
+#[derive(Args, Clone, Debug, Default)]
+pub struct DiscFlag {
+    /// The disc image in the drive, when FILE is an ELF or an IRX
+    #[arg(long, value_name = "IMAGE", help_heading = None::<&str>)]
+    pub disc: Option<PathBuf>,
+}
+
 /// Opens a command's FILE. `demo` is the built-in disc; a file of that name is `./demo`.
 pub fn open_program(file: &Path) -> Result<Program> {
-    if file.as_os_str() == "demo" {
-        return Ok(Program::from_static("demo", twinstep_testroms::DEMO_DISC)?);
-    }
-    Ok(Program::open(file)?)
+    Ok(twinstep_hle::open_program(file, None)?)
 }

@@ -1,8 +1,9 @@
 //! The JSON report of a run. Its fields are public: they can be added to, never changed.
 
 use serde::Serialize;
-use twinstep_hle::internal::{HookReport, Session};
-use twinstep_machine::{STATE_HASH_VERSION, Stop, TIMING_REVISION, Unimplemented, Work};
+use twinstep_hle::{
+    Game, HookReport, Replay, STATE_HASH_VERSION, Stop, TIMING_REVISION, Unimplemented, Work,
+};
 
 use crate::driver::Ending;
 
@@ -14,13 +15,19 @@ pub struct Report {
     exit_status: Option<i32>,
     /// For a crash, a hang or an error, what happened.
     diagnosis: Option<String>,
+    /// The vertical blanks of this run.
     frames: u64,
+    /// The frames at which the run began and ended, from power-on.
+    first_frame: u64,
+    last_frame: u64,
     ee_cycles: u64,
     state_hash: String,
     state_hash_version: u32,
     frame_hash: String,
     timing_revision: u32,
-    /// The first frame at which the run differed from its recording.
+    /// `matched`, `unfinished`, `desync` or `unchecked`, if a recording with hashes was played.
+    replay: Option<&'static str>,
+    /// The first frame at which the run differed from its recording, as the recording counts them.
     desync_frame: Option<u64>,
     unimplemented: Vec<Unimplemented>,
     hooks: Vec<HookReport>,
@@ -29,7 +36,7 @@ pub struct Report {
 }
 
 impl Report {
-    pub fn new(session: &mut Session, ending: &Ending, frames: u64, desync: Option<u64>) -> Self {
+    pub fn new(game: &mut Game, ending: &Ending) -> Self {
         let (stop, exit_status, diagnosis) = match ending {
             Ending::Frames => ("frames", None, None),
             Ending::Closed => ("closed", None, None),
@@ -41,22 +48,30 @@ impl Report {
             Ending::Guest(Stop::Crashed(text)) => ("crash", None, Some(text.clone())),
             Ending::Guest(Stop::Hung(text)) => ("hang", None, Some(text.clone())),
         };
-        let hooks = session.hooks();
-        let machine = session.machine_mut();
+        let (replay, desync_frame) = match game.replay() {
+            None => (None, None),
+            Some(Replay::Matched) => (Some("matched"), None),
+            Some(Replay::Unfinished) => (Some("unfinished"), None),
+            Some(Replay::Desync(frame)) => (Some("desync"), frame.in_run),
+            Some(Replay::Unchecked(_)) => (Some("unchecked"), None),
+        };
         Self {
             stop,
             exit_status,
             diagnosis,
-            frames,
-            ee_cycles: machine.cycles(),
-            state_hash: format!("{:016x}", machine.state_hash()),
+            frames: game.frames_run(),
+            first_frame: game.first_frame(),
+            last_frame: game.frame().since_power_on,
+            ee_cycles: game.cycles(),
+            state_hash: format!("{:016x}", game.state_hash()),
             state_hash_version: STATE_HASH_VERSION,
-            frame_hash: format!("{:016x}", machine.frame_hash()),
+            frame_hash: format!("{:016x}", game.frame_hash()),
             timing_revision: TIMING_REVISION,
-            desync_frame: desync,
-            unimplemented: machine.unimplemented().to_vec(),
-            hooks,
-            work: machine.work(),
+            replay,
+            desync_frame,
+            unimplemented: game.unimplemented().to_vec(),
+            hooks: game.hooks(),
+            work: game.work(),
         }
     }
 }

@@ -29,7 +29,7 @@ pub fn run(arguments: &Arguments, packs: &[Pack]) -> Result<Status> {
     interrupt::catch();
     let mut driver = Driver::start(&arguments.file, &arguments.flags, packs)?;
     driver.end_with_input();
-    while driver.advance(None) != Progress::Ended {
+    while driver.advance() != Progress::Ended {
         driver.serve(false, Instant::now());
     }
     driver.finish()

@@ -32,10 +32,21 @@
 //!
 //! Give the pack to `twinstep_frontend::main_with` for the whole command line, or to [`Game`] in a
 //! test. A twin that cannot go on is left by unwinding, so do not build with `panic = "abort"`.
+//!
+//! [`Game`] is also the engine under the command line and the window, for any program that wants to
+//! drive a game.
 
+pub mod analysis;
+mod cards;
+mod clock;
+pub mod debug;
+pub mod files;
+mod frame;
 mod game;
+mod input;
+mod patches;
+mod rewind;
 
-pub use game::Game;
 /// Declares a guest function, so that a twin can call it.
 ///
 /// The argument is its symbol, mangled or not. Parameters are as for a [`hook`], and may also be
@@ -96,16 +107,22 @@ pub use twinstep_hle_macros::hook;
 #[doc(hidden)]
 pub use twinstep_twins::__private;
 pub use twinstep_twins::{
-    Called, Case, Change, Difference, Error, F32, Function, Global, Guest, Mat4, Mismatch, Pack,
-    Ptr, Result, Scalar, Value, Vec4, Verdict, packs,
+    Called, Case, Change, Difference, Error, F32, Function, Global, Guest, HookReport, Mat4,
+    Mismatch, Mode, Pack, Ptr, Result, Scalar, Value, Vec4, Verdict, packs,
 };
 
-/// For Twinstep's own front end. Any item here can change in any release.
-#[doc(hidden)]
-pub mod internal {
-    pub use twinstep_twins::{
-        Bench, Binding, CALLS_TO_TRUST, CaseFile, HookReport, Image, Located, Mode, Names, Plan,
-        Probe, Profile, ProfileLine, Recording, Session, Signatures, Source, TracedCall, selects,
-        write_views,
-    };
-}
+pub use serde_json::Value as Json;
+pub use twinstep_machine::{
+    Activity, Backend, Options as MachineOptions, PendingPicture, Picture, Program,
+    STATE_HASH_VERSION, Stop, TIMING_REVISION, Timing, Unimplemented, Unit, Work,
+};
+pub use twinstep_support::EE_HZ;
+
+pub use self::clock::parse_clock;
+pub use self::frame::Frame;
+pub use self::game::{
+    DEMO, Event, Game, Notice, Options, SAMPLE_RATE, Screenshot, Snapshot, describe_stop,
+    open_program,
+};
+pub use self::input::{Replay, Script, pad};
+pub use self::rewind::Rewind;

@@ -3,7 +3,7 @@
 //! Internal to Twinstep: any item here can change in any release.
 
 mod block;
-mod files;
+pub mod files;
 #[cfg(target_arch = "x86_64")]
 mod jumps;
 mod messagepack;

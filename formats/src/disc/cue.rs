@@ -27,6 +27,14 @@ pub(super) fn follow(source: &Source, path: &Path) -> Result<Option<(Source, Ext
     Ok(Some((Source::open(&image)?, extent)))
 }
 
+/// Every file that a cue sheet names and that exists. Anything but a cue sheet names none.
+pub fn files_of_cue_sheet(path: &Path) -> Vec<PathBuf> {
+    let bytes = crate::read_limited(path, limits::CONFIG_BYTES).unwrap_or_default();
+    let text = text::decode(&bytes);
+    let files = commands(&text).filter(|(_, command, _)| command == "FILE");
+    files.filter_map(|(.., rest)| locate(path, file_name(rest))).collect()
+}
+
 fn commands(text: &str) -> impl Iterator<Item = (usize, String, &str)> {
     text::lines(text).filter_map(|(number, line)| {
         let (command, rest) = line.split_once(char::is_whitespace)?;

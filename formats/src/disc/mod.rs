@@ -12,6 +12,7 @@ use std::fmt;
 use std::path::Path;
 
 pub use boot_config::{BootConfig, VideoMode};
+pub use cue::files_of_cue_sheet;
 pub use iso9660::{Date, Entry};
 
 use crate::identify::stranger;

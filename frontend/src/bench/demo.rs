@@ -1,36 +1,29 @@
 //! Work on the built-in disc, timed inside this process.
 
-use std::path::Path;
 use std::time::Instant;
 
-use anyhow::{Context, Result, bail, ensure};
-use twinstep_hle::internal::{Mode, Session};
-use twinstep_hle::{Game, Pack};
-use twinstep_machine::{Event, Machine};
-use twinstep_support::EE_HZ;
+use anyhow::{Context, Result, ensure};
+use twinstep_hle::{DEMO, EE_HZ, Game, Mode, Options, Pack};
 
 use super::{Arguments, Figures};
-use crate::machine_flags::open_program;
 
 /// Left alone, the demo is in its town by this frame.
 const IN_TOWN: u32 = 240;
 
 const FRAMES_A_MINUTE: u32 = 3600;
 
-pub fn play(session: &mut Session, frames: u32) -> Result<()> {
+pub fn play(game: &mut Game, frames: u32) -> Result<()> {
     for _ in 0..frames {
-        if let Event::Stopped(stop) = session.run() {
-            bail!("the demo stopped: {stop:?}");
-        }
-        session.machine_mut().take_samples();
-        session.machine_mut().take_console();
+        game.run(1)?;
+        game.take_samples();
+        game.take_console();
     }
     Ok(())
 }
 
-fn boot(arguments: &Arguments, packs: &[Pack]) -> Result<Session> {
-    let machine = Machine::boot(&open_program(Path::new("demo"))?, &arguments.machine.options()?)?;
-    Ok(Session::new(machine, packs))
+fn boot(arguments: &Arguments, packs: &[Pack]) -> Result<Game> {
+    let (machine, packs) = (arguments.machine.options()?, packs.to_vec());
+    Ok(Game::start(DEMO, &Options { machine, packs, ..Options::default() })?)
 }
 
 /// Times the town alone, with hooks off, until its last frame is drawn.
@@ -43,15 +36,15 @@ pub fn town(
     let name = if heavy { "heavy town" } else { "demo town" };
     let (mut speeds, mut triangles, mut pixels) = (Vec::new(), 0.0, 0.0);
     for _ in 0..arguments.runs {
-        let mut session = boot(arguments, packs)?;
-        session.set_mode("all", Mode::Off)?;
-        session.write("townMode", if heavy { "1" } else { "0" })?;
-        play(&mut session, IN_TOWN)?;
-        let (before, cycles) = (session.machine_mut().work(), session.machine().cycles());
+        let mut game = boot(arguments, packs)?;
+        game.set_mode("all", Mode::Off)?;
+        game.write("townMode", if heavy { "1" } else { "0" })?;
+        play(&mut game, IN_TOWN)?;
+        let (before, cycles) = (game.work(), game.cycles());
         let start = Instant::now();
-        play(&mut session, arguments.frames)?;
-        let after = session.machine_mut().work();
-        let guest_seconds = (session.machine().cycles() - cycles) as f64 / EE_HZ as f64;
+        play(&mut game, arguments.frames)?;
+        let after = game.work();
+        let guest_seconds = (game.cycles() - cycles) as f64 / EE_HZ as f64;
         speeds.push(guest_seconds / start.elapsed().as_secs_f64());
         triangles = (after.triangles - before.triangles) as f64 / guest_seconds;
         pixels = (after.pixels - before.pixels) as f64 / guest_seconds;
@@ -63,11 +56,11 @@ pub fn town(
 }
 
 pub fn hooks(arguments: &Arguments, packs: &[Pack], figures: &mut Figures) -> Result<()> {
-    let mut session = boot(arguments, packs)?;
-    session.set_mode("all", Mode::Off)?;
-    session.write("townMode", "1")?;
-    play(&mut session, IN_TOWN)?;
-    super::hooks::compare(&mut session, arguments.runs, arguments.frames, figures)
+    let mut game = boot(arguments, packs)?;
+    game.set_mode("all", Mode::Off)?;
+    game.write("townMode", "1")?;
+    play(&mut game, IN_TOWN)?;
+    super::hooks::compare(&mut game, arguments.runs, arguments.frames, figures)
 }
 
 pub fn diff(arguments: &Arguments, figures: &mut Figures) -> Result<()> {
@@ -98,10 +91,10 @@ fn private_megabytes() -> Result<f64> {
 }
 
 pub fn memory(arguments: &Arguments, packs: &[Pack], figures: &mut Figures) -> Result<()> {
-    let mut session = boot(arguments, packs)?;
+    let mut game = boot(arguments, packs)?;
     let mut played = 0;
     for minutes in [1, 10, 30, 60] {
-        play(&mut session, (minutes - played) * FRAMES_A_MINUTE)?;
+        play(&mut game, (minutes - played) * FRAMES_A_MINUTE)?;
         played = minutes;
         figures.add(&format!("demo at minute {minutes}"), "MB private", [private_megabytes()?]);
     }

@@ -81,7 +81,12 @@ fn ratios<'a>(over: &'a [f64], under: &'a [f64]) -> impl Iterator<Item = f64> + 
 }
 
 /// Times a file here, on the host and in the peer, by turns.
-pub fn time(file: &Path, arguments: &Arguments, figures: &mut Figures) -> Result<()> {
+pub fn time(
+    file: &Path,
+    disc: Option<&Path>,
+    arguments: &Arguments,
+    figures: &mut Figures,
+) -> Result<()> {
     let name = file.file_name().unwrap_or_default().to_string_lossy();
     let stem = file.file_stem().unwrap_or_default().to_string_lossy();
     let host = std::path::absolute(file)?
@@ -90,7 +95,8 @@ pub fn time(file: &Path, arguments: &Arguments, figures: &mut Figures) -> Result
     let (mut own, mut native, mut other, mut peer_fault) =
         (Vec::new(), Vec::new(), Vec::new(), None);
     for _ in 0..arguments.runs {
-        own.push(seconds(&mut ours(file, frames, arguments)?)?);
+        let in_drive = disc.into_iter().flat_map(|disc| [Path::new("--disc"), disc]);
+        own.push(seconds(ours(file, frames, arguments)?.args(in_drive))?);
         if host.is_file() {
             native.push(seconds(&mut Command::new(&host))?);
         }

@@ -8,11 +8,10 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
-use twinstep_ee::{Flow, flow};
-use twinstep_hle::internal::{Mode, Session};
+use twinstep_hle::analysis::stopwatch::{Moment, falls_through, read_clock};
+use twinstep_hle::{Game, Mode};
 
 use super::Figures;
-use super::stopwatch::{Moment, read_clock};
 
 const MOST_FRAMES: u32 = 40;
 /// Loading a state drops the compiled code, so these frames are not timed.
@@ -27,31 +26,27 @@ const DISTURBED_NANOSECONDS: f64 = 20_000.0;
 /// Nanoseconds, by function.
 type Times<'a> = BTreeMap<&'a str, f64>;
 
-/// `session` is in the town.
-pub fn compare(session: &mut Session, runs: u32, frames: u32, figures: &mut Figures) -> Result<()> {
-    let (start, frames) = (session.snapshot(), frames.min(MOST_FRAMES));
-    let sites = call_sites(session, WARMING_FRAMES + frames)?;
+/// `game` is in the town.
+pub fn compare(game: &mut Game, runs: u32, frames: u32, figures: &mut Figures) -> Result<()> {
+    let (start, frames) = (game.snapshot()?, frames.min(MOST_FRAMES));
+    let sites = call_sites(game, WARMING_FRAMES + frames)?;
     for &site in sites.keys() {
-        let is_plain = |address| {
-            let mut word = [0; 4];
-            session.machine().ee.core.read_bytes(address, &mut word).is_ok()
-                && flow(u32::from_le_bytes(word), address) == Flow::Next
-        };
+        let is_plain = |address| falls_through(game, address);
         // A reading just before the one that counts brings the clock's own code into the cache.
         let (call, before) = (site - CALL_BYTES, site - CALL_BYTES - 4);
         let before = (is_plain(before) && is_plain(before - 4)).then_some(before);
         let after = is_plain(site).then_some(site + 4);
         for address in [before, Some(call), Some(site), after].into_iter().flatten() {
-            session.set_breakpoint(address, true);
+            game.set_breakpoint(address, true);
         }
     }
     let mut pairs = Vec::new();
     for _ in 0..runs {
         let mut time = |mode| {
-            session.restore(&start)?;
-            session.set_mode("all", mode)?;
-            read_clock(session, WARMING_FRAMES)?;
-            times(&read_clock(session, frames)?, &sites)
+            game.restore(&start)?;
+            game.set_mode("all", mode)?;
+            read_clock(game, WARMING_FRAMES)?;
+            times(&read_clock(game, frames)?, &sites)
         };
         pairs.push((time(Mode::Off)?, time(Mode::Native)?));
     }
@@ -81,14 +76,14 @@ pub fn compare(session: &mut Session, runs: u32, frames: u32, figures: &mut Figu
 }
 
 /// The function that is called before each return address. A native run shows the outermost calls.
-fn call_sites(session: &mut Session, frames: u32) -> Result<BTreeMap<u32, String>> {
-    session.set_mode("all", Mode::Native)?;
-    for hook in session.hooks() {
-        session.trace(&hook.name)?;
+fn call_sites(game: &mut Game, frames: u32) -> Result<BTreeMap<u32, String>> {
+    game.set_mode("all", Mode::Native)?;
+    for hook in game.hooks() {
+        game.trace(&hook.name)?;
     }
-    super::demo::play(session, frames)?;
-    let calls = session.take_trace();
-    session.stop_tracing();
+    super::demo::play(game, frames)?;
+    let calls = game.take_trace();
+    game.stop_tracing();
     Ok(calls.into_iter().map(|call| (call.return_address, call.function)).collect())
 }
 

@@ -3,18 +3,17 @@
 mod demo;
 mod files;
 mod hooks;
-mod stopwatch;
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::{Args, ValueEnum};
 use serde::Serialize;
 use twinstep_hle::Pack;
-use twinstep_support::write_atomically;
+use twinstep_hle::files::Output;
 
 use crate::logging::print_line;
-use crate::machine_flags::MachineFlags;
+use crate::machine_flags::{DiscFlag, MachineFlags};
 use crate::status::Status;
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -57,9 +56,11 @@ pub struct Arguments {
     peer_timeout: u32,
     /// Also write the figures here
     #[arg(long, value_name = "PATH")]
-    json: Option<PathBuf>,
+    json: Option<Output>,
     #[command(flatten)]
     machine: MachineFlags,
+    #[command(flatten)]
+    disc: DiscFlag,
 }
 
 #[derive(Serialize)]
@@ -119,17 +120,16 @@ pub fn run(arguments: &Arguments, packs: &[Pack]) -> Result<Status> {
                 let folder = tempfile::tempdir()?;
                 let disc = folder.path().join("demo.iso");
                 std::fs::write(&disc, twinstep_testroms::DEMO_DISC)?;
-                files::time(&disc, arguments, &mut figures)?;
+                files::time(&disc, None, arguments, &mut figures)?;
                 files::start(&disc, arguments, &mut figures)?;
             }
         }
     }
     for file in &arguments.files {
-        files::time(file, arguments, &mut figures)?;
+        files::time(file, arguments.disc.disc.as_deref(), arguments, &mut figures)?;
     }
     if let Some(path) = &arguments.json {
-        let json = serde_json::to_string_pretty(&figures)? + "\n";
-        write_atomically(path, json.as_bytes()).with_context(|| path.display().to_string())?;
+        path.write(serde_json::to_string_pretty(&figures)? + "\n")?;
     }
     Ok(Status::Done)
 }

@@ -1,5 +1,5 @@
 //! The servers through which other programs reach a running guest. All are off unless asked for,
-//! and take connections from this computer only.
+//! and take connections from the user who started Twinstep only.
 
 mod gdb;
 pub mod pine;
@@ -9,7 +9,7 @@ use std::sync::atomic::AtomicBool;
 
 use anyhow::Result;
 use clap::Args;
-use twinstep_machine::Machine;
+use twinstep_hle::Game;
 
 pub use self::gdb::EeServer;
 pub use self::pine::{Pine, Served};
@@ -38,13 +38,13 @@ impl DebugFlags {
     /// `closing` ends a wait for a debugger, and a debugger's `kill` sets it.
     pub fn start(
         &self,
-        machine: &mut Machine,
+        game: &mut Game,
         closing: &Arc<AtomicBool>,
     ) -> Result<(Option<EeServer>, Option<Pine>)> {
         let waits = !self.gdb_no_wait;
         let ee = self.gdb.map(|port| EeServer::start(port, waits, closing)).transpose()?;
         if let Some(port) = self.gdb_iop {
-            machine.attach_to_iop(Box::new(gdb::IopServer::start(port, waits, closing)?));
+            game.attach_to_iop(gdb::IopServer::start(port, waits, closing)?);
         }
         Ok((ee, self.pine.then(|| Pine::start(self.pine_slot)).transpose()?))
     }

@@ -4,17 +4,14 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
+use anyhow::Result;
 use clap::{Args, FromArgMatches};
-use jiff::Timestamp;
-use jiff::civil::DateTime;
-use jiff::tz::TimeZone;
+use twinstep_hle::files::Output;
+use twinstep_hle::{Options, Pack, Script, parse_clock};
 
 use crate::debug::DebugFlags;
 use crate::machine_flags::MachineFlags;
 use crate::workbench::RunFlags;
-
-/// The console's clock holds two digits of the year.
-const YEARS: std::ops::RangeInclusive<i16> = 2000..=2099;
 
 #[derive(Args, Clone, Debug)]
 pub struct Flags {
@@ -73,22 +70,44 @@ pub struct FromWindow {
 pub struct OutputFlags {
     /// Write the last picture
     #[arg(long, value_name = "PNG")]
-    pub screenshot: Option<PathBuf>,
+    pub screenshot: Option<Output>,
     /// Write the sound
     #[arg(long, value_name = "WAV")]
-    pub wav: Option<PathBuf>,
+    pub wav: Option<Output>,
     /// Write how the run ended, its hashes and the work done
     #[arg(long, value_name = "JSON")]
-    pub report: Option<PathBuf>,
+    pub report: Option<Output>,
     /// Write the input, with hashes, for --input to play again
     #[arg(long, value_name = "FILE")]
-    pub record: Option<PathBuf>,
+    pub record: Option<Output>,
     /// Write a save state at the end
     #[arg(long, value_name = "FILE")]
-    pub save_state: Option<PathBuf>,
+    pub save_state: Option<Output>,
     /// At the end, say what each thread is doing
     #[arg(long)]
     pub diagnose: bool,
+}
+
+impl Flags {
+    pub fn options(&self, packs: &[Pack]) -> Result<Options> {
+        let script = self.input.as_deref().map(Script::open).transpose()?;
+        // A recording brings its own card and clock.
+        let window =
+            Some(&self.window).filter(|_| !script.as_ref().is_some_and(Script::is_recording));
+        let mut machine = self.machine.options()?;
+        machine.clock = self.clock.or_else(|| window?.clock);
+        machine.arguments.clone_from(&self.arguments);
+        Ok(Options {
+            machine,
+            cards: [self.card1.clone().or_else(|| window?.card.clone()), self.card2.clone()],
+            state: self.load_state.clone(),
+            script,
+            record: self.outputs.record.clone(),
+            patches: self.patch.clone(),
+            patch_groups: self.patch_group.clone(),
+            ..self.hooks.options(packs)
+        })
+    }
 }
 
 /// As with no flag given.
@@ -97,16 +116,4 @@ impl Default for Flags {
         let matches = Self::augment_args(clap::Command::new("run")).get_matches_from(["run"]);
         Self::from_arg_matches(&matches).expect("every flag is optional")
     }
-}
-
-/// Seconds since 1970.
-pub fn parse_clock(text: &str) -> Result<i64, String> {
-    let in_utc = || text.parse::<DateTime>().and_then(|time| TimeZone::UTC.to_timestamp(time));
-    let time =
-        if text == "now" { Ok(Timestamp::now()) } else { text.parse().or_else(|_| in_utc()) };
-    let time = time.map_err(|_| "write a time as 2003-02-11, 2003-02-11T03:00 or `now`")?;
-    if !YEARS.contains(&TimeZone::UTC.to_datetime(time).year()) {
-        return Err(format!("the console's clock runs from {} to {}", YEARS.start(), YEARS.end()));
-    }
-    Ok(time.as_second())
 }

@@ -1,38 +1,35 @@
 //! A run's sound as a WAV file, which appears whole or not at all.
 
 use std::fs::File;
-use std::io::{self, BufWriter, Seek};
-use std::path::{Path, PathBuf};
+use std::io::BufWriter;
 
 use anyhow::{Context, Result};
 use hound::{SampleFormat, WavSpec, WavWriter};
-use tempfile::NamedTempFile;
-
-use super::SAMPLE_RATE;
-use super::outputs::{draft_of, is_stream, resolve};
+use twinstep_hle::SAMPLE_RATE;
+use twinstep_hle::files::Output;
 
 /// Of both channels together. The format counts bytes in 32 bits, which is about six hours.
 const MOST_SAMPLES: usize = (u32::MAX as usize - 1024) / 2;
 
 pub struct Wav {
-    path: PathBuf,
-    draft: NamedTempFile,
+    path: Output,
+    scratch: File,
     writer: WavWriter<BufWriter<File>>,
     full: bool,
 }
 
 impl Wav {
-    pub fn create(path: &Path) -> Result<Self> {
+    pub fn create(path: &Output) -> Result<Self> {
+        let scratch = path.scratch()?;
         let create = || -> Result<Self> {
-            let draft = if is_stream(path) { NamedTempFile::new() } else { draft_of(path) }?;
             let format = WavSpec {
                 channels: 2,
                 sample_rate: SAMPLE_RATE,
                 bits_per_sample: 16,
                 sample_format: SampleFormat::Int,
             };
-            let writer = WavWriter::new(BufWriter::new(draft.as_file().try_clone()?), format)?;
-            Ok(Self { path: path.to_owned(), draft, writer, full: false })
+            let writer = WavWriter::new(BufWriter::new(scratch.try_clone()?), format)?;
+            Ok(Self { path: path.clone(), scratch, writer, full: false })
         };
         create().with_context(|| path.display().to_string())
     }
@@ -51,18 +48,7 @@ impl Wav {
     }
 
     pub fn finish(self) -> Result<()> {
-        let Self { path, mut draft, writer, .. } = self;
-        let finish = || -> Result<()> {
-            writer.finalize()?;
-            if is_stream(&path) {
-                draft.rewind()?;
-                io::copy(&mut draft, &mut File::create(&path)?)?;
-            } else {
-                draft.as_file().sync_all()?;
-                draft.persist(resolve(&path)).map_err(|failed| failed.error)?;
-            }
-            Ok(())
-        };
-        finish().with_context(|| path.display().to_string())
+        self.writer.finalize().with_context(|| self.path.display().to_string())?;
+        Ok(self.path.write_from(self.scratch)?)
     }
 }

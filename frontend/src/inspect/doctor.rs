@@ -3,14 +3,13 @@
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use clap::Args;
-use twinstep_machine::{Event, Machine, Program, Stop, TIMING_REVISION};
-use twinstep_support::write_atomically;
+use twinstep_hle::analysis::{Inventory, Needs};
+use twinstep_hle::files::{Guard, Output, Role};
+use twinstep_hle::{Event, Game, Options, Program, TIMING_REVISION, describe_stop, open_program};
 
-use super::inventory::Inventory;
-use super::needs::Needs;
-use crate::machine_flags::{MachineFlags, open_program};
+use crate::machine_flags::{DiscFlag, MachineFlags};
 use crate::status::Status;
 
 const DEFAULT_BUNDLE: &str = "twinstep-bug-report.txt";
@@ -30,6 +29,8 @@ pub struct Arguments {
     frames: u64,
     #[command(flatten)]
     machine: MachineFlags,
+    #[command(flatten)]
+    disc: DiscFlag,
 }
 
 pub fn run(arguments: &Arguments) -> Result<Status> {
@@ -42,14 +43,19 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
         (None, Some(Some(file))) => (file, Some(default)),
         (None, _) => bail!("doctor needs a FILE: a disc image, an ELF, an IRX, or `demo`"),
     };
-    if let Some(bundle) = bundle {
+    let bundle = bundle.map(Output::new);
+    if let Some(bundle) = &bundle {
         ensure!(
-            replaceable(bundle),
+            bundle.is_stream() || replaceable(bundle),
             "{}: this is not a bug report, so it is left alone",
             bundle.display()
         );
+        // The command line does not show whether `--bundle` names the report or FILE.
+        let mut guard = Guard::default();
+        guard.add(Role::Output, "--bundle", bundle);
+        guard.check()?;
     }
-    let program = open_program(file)?;
+    let program = open_program(file, arguments.disc.disc.as_deref())?;
     let inventory = Inventory::take(&program)?;
     let Needs { system_calls, imports, rom_files, lacking } = Needs::find(&inventory);
     let mut findings = format!(
@@ -70,7 +76,7 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
         let version = env!("CARGO_PKG_VERSION");
         let report = format!(
             "{HEADING}\nversion {version}, timing revision {TIMING_REVISION}, on {os} {cpu}\n\n{}\n{findings}\n{}",
-            super::info::describe(&program, &inventory)?,
+            super::info::describe(&program, &inventory),
             trial(&program, arguments)?,
         );
         // The user's folders are nobody else's business.
@@ -79,8 +85,7 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
         } else {
             report
         };
-        write_atomically(bundle, report.as_bytes())
-            .with_context(|| bundle.display().to_string())?;
+        bundle.write(report)?;
         eprintln!(
             "Wrote {}. It has names and addresses, and no code or data of the game.",
             bundle.display()
@@ -99,19 +104,18 @@ fn replaceable(path: &Path) -> bool {
 
 /// Runs with no input and no hooks, and says how it went. What the guest prints is left out.
 fn trial(program: &Program, arguments: &Arguments) -> Result<String> {
-    let mut machine = Machine::boot(program, &arguments.machine.options()?)?;
+    let options = Options { machine: arguments.machine.options()?, ..Options::default() };
+    let mut game = Game::from_program(program, &options)?;
     let ending = loop {
-        match machine.run() {
-            Event::Stopped(Stop::Crashed(cause)) => break format!("crashed: {cause}"),
-            Event::Stopped(Stop::Hung(_)) => break "hung".into(),
-            Event::Stopped(stop) => break format!("ended ({stop:?})"),
-            _ if machine.frames() >= arguments.frames => break "was still running".into(),
-            _ => drop(machine.take_console()),
+        match game.resume() {
+            Err(error) => break format!("could not go on: {error}"),
+            Ok(Event::Stopped(stop)) => break describe_stop(&stop),
+            _ if game.frames_run() >= arguments.frames => break "was still running".into(),
+            _ => drop(game.take_console()),
         }
     };
-    let mut text =
-        format!("After {} frames it {ending}.\n{:?}\n", machine.frames(), machine.work());
-    for unknown in machine.unimplemented() {
+    let mut text = format!("After {} frames it {ending}.\n{:?}\n", game.frames_run(), game.work());
+    for unknown in game.unimplemented() {
         let (name, cpu, pc, frame) = (&unknown.name, unknown.cpu, unknown.pc, unknown.frame);
         let symbol = unknown.symbol.as_deref().unwrap_or("no symbol");
         _ = writeln!(
@@ -119,6 +123,6 @@ fn trial(program: &Program, arguments: &Arguments) -> Result<String> {
             "not implemented: {name}; {cpu} at {pc:#010x} ({symbol}), frame {frame}"
         );
     }
-    let modules = machine.iop_kernel().describe_modules().join("\n  ");
-    Ok(format!("{text}IOP modules:\n  {modules}\n{}", machine.diagnosis()))
+    let modules = game.iop_modules().join("\n  ");
+    Ok(format!("{text}IOP modules:\n  {modules}\n{}", game.diagnosis()))
 }

@@ -6,9 +6,9 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::Args;
 use twinstep_formats::{Irx, SymbolKind};
-use twinstep_machine::Program;
+use twinstep_hle::Program;
+use twinstep_hle::analysis::Inventory;
 
-use super::inventory::Inventory;
 use crate::machine_flags::open_program;
 use crate::status::Status;
 
@@ -20,7 +20,7 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<Status> {
     let program = open_program(&arguments.file)?;
-    super::print(&describe(&program, &Inventory::take(&program)?)?);
+    super::print(&describe(&program, &Inventory::take(&program)?));
     Ok(Status::Done)
 }
 
@@ -30,7 +30,7 @@ fn module_name(module: &Irx) -> String {
 }
 
 /// Names, sizes and addresses only, so that it can go in a bug report.
-pub(super) fn describe(program: &Program, inventory: &Inventory) -> Result<String> {
+pub(super) fn describe(program: &Program, inventory: &Inventory) -> String {
     let mut text = String::new();
     let mut line = |label: &str, value: String| _ = writeln!(text, "{label:<13}{value}");
     if let Some(disc) = &program.disc {
@@ -40,10 +40,12 @@ pub(super) fn describe(program: &Program, inventory: &Inventory) -> Result<Strin
             (true, Some(_)) => "dual-layer DVD",
         };
         line("format", format!("{}, {medium}, {} sectors", disc.format(), disc.sectors()));
-        let config = disc.boot_config()?;
-        line("serial", config.serial.unwrap_or_else(|| "none".into()));
-        config.version.inspect(|version| line("version", version.clone()));
-        config.video.inspect(|video| line("video", format!("{video:?}").to_uppercase()));
+        // A disc that is only in the drive beside an ELF need not boot.
+        if let Ok(config) = disc.boot_config() {
+            line("serial", config.serial.unwrap_or_else(|| "none".into()));
+            config.version.inspect(|version| line("version", version.clone()));
+            config.video.inspect(|video| line("video", format!("{video:?}").to_uppercase()));
+        }
     } else {
         line("format", if program.elf.is_some() { "ELF" } else { "IRX" }.into());
     }
@@ -79,5 +81,5 @@ pub(super) fn describe(program: &Program, inventory: &Inventory) -> Result<Strin
     for cause in &inventory.unreadable {
         line("unreadable", cause.clone());
     }
-    Ok(text)
+    text
 }

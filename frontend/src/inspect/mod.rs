@@ -2,8 +2,6 @@
 
 pub mod doctor;
 pub mod info;
-mod inventory;
-mod needs;
 
 use std::io::Write;
 

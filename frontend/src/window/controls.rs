@@ -6,10 +6,8 @@ use std::fmt;
 use anyhow::{Context, Result};
 use serde::Deserialize;
 use serde::de::IntoDeserializer;
-use twinstep_machine::{Buttons, PadState};
+use twinstep_hle::pad::{Button, Buttons, PadState, reading};
 use winit::keyboard::KeyCode;
-
-use crate::input::pad::{Button, reading};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Hotkey {

@@ -4,7 +4,7 @@
 //! by half a line in turn, would shake if the fields were shown as they are.
 
 use serde::{Deserialize, Serialize};
-use twinstep_machine::Picture;
+use twinstep_hle::Picture;
 
 /// Opaque RGBA.
 pub type Pixel = [u8; 4];

@@ -4,18 +4,19 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use twinstep_machine::{Activity, Buttons, Unit};
-use twinstep_support::EE_HZ;
+use twinstep_hle::files::Output;
+use twinstep_hle::pad::Buttons;
+use twinstep_hle::{Activity, EE_HZ, Rewind, Stop, Unit};
 
 use super::game::{Command, Hands, Link, View};
 use super::meter::Meter;
 use super::pacing::Pacer;
 use super::presenter::{Presenter, Showing};
-use super::rewind::Rewind;
 use super::settings::Settings;
 use super::sound::Sound;
+use super::sudden_exit;
 use crate::debug::Served;
-use crate::driver::{Driver, Progress};
+use crate::driver::{Driver, Ending, Progress};
 use crate::folders::{self, Folders};
 use crate::logging::say;
 use crate::screenshot;
@@ -53,8 +54,8 @@ pub struct Emulation {
 impl Emulation {
     pub fn new(driver: Driver, link: Link, folders: Folders, settings: Settings) -> Self {
         Self {
-            activity: driver.session.machine().activity(),
-            presenter: Presenter::start(link.clone(), driver.aspect()),
+            activity: driver.game.activity(),
+            presenter: Presenter::start(link.clone(), driver.game.patched_aspect()),
             driver,
             link,
             folders,
@@ -89,7 +90,11 @@ impl Emulation {
                 },
             }
         }
-        let (link, ending) = (self.link, self.driver.describe_ending());
+        if sudden_exit::is_under_way() {
+            let cause = "the window has failed or lost its display, so the run has ended";
+            self.driver.ending = Some(Ending::Error(cause.into()));
+        }
+        let (link, ending) = (self.link, describe(self.driver.ending.as_ref()));
         let status = self.driver.finish();
         link.lock().over = Some(ending);
         link.wake_window();
@@ -123,7 +128,10 @@ impl Emulation {
     fn frame(&mut self) -> bool {
         let (started, hands) = (Instant::now(), self.take_hands());
         self.activity.enter(Unit::Ee);
-        if self.driver.advance(Some(&hands.pads)) == Progress::Ended {
+        if !self.driver.game.is_scripted() {
+            (0..).zip(hands.pads).for_each(|(port, pad)| self.driver.game.set_pad(port, pad));
+        }
+        if self.driver.advance() == Progress::Ended {
             return false;
         }
         self.activity.enter(Unit::FrontEnd);
@@ -133,7 +141,7 @@ impl Emulation {
         } else {
             self.pacer.reset();
         }
-        let cycles = self.driver.session.machine().cycles_per_frame();
+        let cycles = self.driver.game.cycles_per_frame();
         let period = Duration::from_secs_f64(cycles as f64 / EE_HZ as f64);
         let due = self.pacer.due(period, Instant::now());
         if !hands.fast_forward || self.last_picture.elapsed() >= FAST_PICTURES_APART {
@@ -141,7 +149,7 @@ impl Emulation {
             self.present(!hands.fast_forward, due);
         }
         let budget = usize::from(self.settings.rewind_megabytes) << 20;
-        self.rewind.note(&mut self.driver.session, budget);
+        self.rewind.note(&mut self.driver.game, budget);
         self.meter.frame(period, started.elapsed());
         self.activity.enter(Unit::Idle);
         self.driver.serve(self.paused, due);
@@ -163,7 +171,7 @@ impl Emulation {
 
     fn present(&mut self, follows: bool, due: Instant) {
         let unit = self.activity.enter(Unit::Gs);
-        let picture = self.driver.session.machine_mut().picture_later();
+        let picture = self.driver.game.picture_later();
         self.presenter.show(Showing { picture, method: self.settings.deinterlace, follows, due });
         self.last_picture = Instant::now();
         self.activity.enter(unit);
@@ -187,18 +195,14 @@ impl Emulation {
 
     /// The window sees it when it is next woken.
     fn publish(&mut self) {
-        let (session, machine) = (&self.driver.session, self.driver.session.machine());
+        let game = &self.driver.game;
         let rumbles = self.settings.rumble && !self.paused;
         let view = View {
-            frame: machine.frames(),
+            frame: game.frame().since_power_on,
             paused: self.paused,
-            rumble: [0, 1].map(|port| if rumbles { machine.rumble(port) } else { [0; 2] }),
-            hooks: session.hooks(),
-            mismatches: session
-                .mismatches()
-                .iter()
-                .map(|m| (m.hook.clone(), m.to_string()))
-                .collect(),
+            rumble: [0, 1].map(|port| if rumbles { game.rumble(port) } else { [0; 2] }),
+            hooks: game.hooks(),
+            mismatches: game.mismatches().iter().map(|m| (m.hook.clone(), m.to_string())).collect(),
             speed: self.meter.speed.clone(),
         };
         let mut exchange = self.link.lock();
@@ -223,8 +227,7 @@ impl Emulation {
     }
 
     fn step_back(&mut self) -> Result<()> {
-        if let Some(snapshot) = self.rewind.before(self.driver.session.machine().frames()) {
-            self.driver.rewind(snapshot)?;
+        if self.rewind.step_back(&mut self.driver.game)? {
             self.show_afresh();
         }
         Ok(())
@@ -247,12 +250,12 @@ impl Emulation {
             }
             Command::LoadFile(path) => self.driver.load_state(&path)?,
             Command::Screenshot => {
-                let path = self.folders.screenshot(self.driver.session.machine().program());
+                let path = self.folders.screenshot(self.driver.game.program());
                 folders::make_room(&path)?;
-                screenshot::save(&self.driver.session.machine_mut().picture(), &path)?;
+                screenshot::save(&self.driver.game.screenshot(), &Output::new(&path))?;
                 self.tell(format!("Saved {}", path.display()));
             }
-            Command::SetMode(name, mode) => self.driver.set_mode(name, mode)?,
+            Command::SetMode(name, mode) => self.driver.game.set_mode(&name, mode)?,
             Command::Configure(settings) => {
                 self.settings = *settings;
                 self.show_afresh();
@@ -261,5 +264,13 @@ impl Emulation {
         self.publish();
         self.link.wake_window();
         Ok(())
+    }
+}
+
+fn describe(ending: Option<&Ending>) -> String {
+    match ending {
+        Some(Ending::Guest(Stop::Crashed(cause))) => format!("The game crashed: {cause}"),
+        Some(Ending::Guest(Stop::Hung(_))) => "The game has hung".into(),
+        _ => "The game has ended".into(),
     }
 }

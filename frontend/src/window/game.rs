@@ -7,18 +7,18 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread::{self, JoinHandle};
 
 use anyhow::{Result, anyhow};
-use twinstep_hle::Pack;
-use twinstep_hle::internal::{HookReport, Mode};
-use twinstep_machine::Buttons;
+use twinstep_hle::pad::{Buttons, PadState, Pads};
+use twinstep_hle::{HookReport, Mode, Pack};
 use winit::event_loop::EventLoopProxy;
 
 use super::deinterlace::Image;
 use super::emulation::Emulation;
 use super::meter::Speed;
 use super::settings::Settings;
+use super::sudden_exit::{self, Unfinished};
 use crate::driver::{Driver, Flags};
 use crate::folders::Folders;
-use crate::input::Pads;
+use crate::logging::say;
 use crate::status::Status;
 
 /// As much as a main thread has, since twins and the recompiler run on it.
@@ -103,15 +103,21 @@ impl Game {
     ) -> Result<Self> {
         let name = file.file_name().unwrap_or_default().to_string_lossy().into_owned();
         let link = Link { exchange: Arc::default(), waker };
-        link.lock().hands.pads[0] = Some(twinstep_machine::PadState::default());
+        link.lock().hands.pads[0] = Some(PadState::default());
         let closing = Arc::clone(&flags.window.closing);
         let ((commands, inbox), (booted, boot)) = (mpsc::channel(), mpsc::channel());
         let (file, packs, theirs) = (file.to_owned(), packs.to_vec(), link.clone());
         let (folders, settings) = (folders.clone(), settings.clone());
         let run = move || {
+            let _unfinished = Unfinished::new();
             let driver = Driver::start(&file, &flags, &packs)?;
             _ = booted.send(());
-            Emulation::new(driver, theirs, folders, settings).run(&inbox)
+            let outcome = Emulation::new(driver, theirs, folders, settings).run(&inbox);
+            // The window's thread, which would tell of an error, is no more.
+            if let Some(error) = outcome.as_ref().err().filter(|_| sudden_exit::is_under_way()) {
+                say(format_args!("{error:#}"));
+            }
+            outcome
         };
         let thread =
             thread::Builder::new().name("machine".into()).stack_size(STACK_BYTES).spawn(run)?;

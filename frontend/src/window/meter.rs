@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use twinstep_machine::{Activity, Unit};
+use twinstep_hle::{Activity, Unit};
 
 const FRAMES_SHOWN: usize = 120;
 const AVERAGED_OVER: Duration = Duration::from_millis(500);

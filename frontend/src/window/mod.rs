@@ -13,10 +13,10 @@ mod meter;
 mod pacing;
 mod presenter;
 mod resample;
-mod rewind;
 mod screen;
 mod settings;
 mod sound;
+mod sudden_exit;
 mod ui;
 
 use std::path::Path;

@@ -7,7 +7,7 @@ use std::sync::mpsc::{self, SyncSender};
 use std::thread;
 use std::time::Instant;
 
-use twinstep_machine::PendingPicture;
+use twinstep_hle::PendingPicture;
 
 use super::deinterlace::{Deinterlacer, Method};
 use super::game::Link;

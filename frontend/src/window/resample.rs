@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rtrb::{Consumer, Producer, RingBuffer};
 
-use crate::driver::SAMPLE_RATE;
+use twinstep_hle::SAMPLE_RATE;
 
 pub type Frame = [f32; 2];
 

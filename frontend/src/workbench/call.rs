@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::Args;
 use twinstep_hle::Pack;
+use twinstep_hle::files::Output;
 
 use super::files;
 use super::names::NameFlags;
@@ -26,7 +27,7 @@ pub struct Arguments {
     load_state: Option<PathBuf>,
     /// Also write the outcome as JSON
     #[arg(long, value_name = "PATH")]
-    json: Option<PathBuf>,
+    json: Option<Output>,
     #[command(flatten)]
     names: NameFlags,
 }

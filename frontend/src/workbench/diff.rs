@@ -7,7 +7,8 @@ use anyhow::{Context, Result, ensure};
 use clap::Args;
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
-use twinstep_hle::internal::{Bench, CaseFile, Plan, Recording};
+use twinstep_hle::analysis::{Bench, CaseFile, Plan, Recording};
+use twinstep_hle::files::Output;
 use twinstep_hle::{Pack, Verdict};
 
 use super::names::NameFlags;
@@ -54,7 +55,7 @@ pub struct Arguments {
     pub load_state: Option<PathBuf>,
     /// Also write the verdicts as JSON
     #[arg(long, value_name = "PATH")]
-    pub json: Option<PathBuf>,
+    pub json: Option<Output>,
     #[command(flatten)]
     pub names: NameFlags,
     #[command(flatten)]
@@ -87,8 +88,8 @@ pub fn run(arguments: &Arguments, packs: &[Pack]) -> Result<Status> {
         shrink: !arguments.no_shrink && !is_replay,
     };
     ensure!(plan.cases > 0 || !plan.recorded.is_empty(), "there are no cases to run");
-    let mut game = arguments.names.game(&program, packs, arguments.load_state.as_deref())?;
-    let mut bench = Bench::new(game.session())?;
+    let game = arguments.names.game(&program, packs, arguments.load_state.as_deref())?;
+    let mut bench = game.bench()?;
     let names = choose_hooks(&bench, &arguments.hooks, &plan)?;
     ensure!(!names.is_empty(), "{}: no hook is bound; `twinstep hooks` says why", program.name);
 

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde::Serialize;
 use twinstep_hle::Mismatch;
-use twinstep_support::write_atomically;
+use twinstep_hle::files::Output;
 
 pub const CASE_FOLDER: &str = "twinstep-cases";
 
@@ -22,7 +22,7 @@ pub fn print(text: &str) -> Result<()> {
 }
 
 pub fn write(path: &Path, text: &str) -> Result<()> {
-    write_atomically(path, text.as_bytes()).with_context(|| path.display().to_string())
+    Ok(Output::new(path).write(text)?)
 }
 
 pub fn write_json(path: Option<&Path>, value: &impl Serialize) -> Result<()> {

@@ -6,7 +6,8 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::Args;
 use twinstep_hle::Pack;
-use twinstep_hle::internal::Binding;
+use twinstep_hle::analysis::Binding;
+use twinstep_hle::files::Output;
 
 use super::files;
 use super::names::NameFlags;
@@ -22,14 +23,14 @@ pub struct Arguments {
     notes: bool,
     /// Also write the list as JSON
     #[arg(long, value_name = "PATH")]
-    json: Option<PathBuf>,
+    json: Option<Output>,
     #[command(flatten)]
     names: NameFlags,
 }
 
 pub fn run(arguments: &Arguments, packs: &[Pack]) -> Result<Status> {
-    let session = arguments.names.session(&open_program(&arguments.file)?, packs)?;
-    let list = session.list();
+    let game = arguments.names.power_on(&open_program(&arguments.file)?, packs)?;
+    let list = game.bindings();
     let width = list.iter().map(|hook| hook.name.len()).max().unwrap_or(0);
     let mut text = String::new();
     for hooks in list.chunk_by(|a, b| a.pack == b.pack) {

@@ -1,18 +1,17 @@
 //! Names and types: `twinstep types`, `twinstep signatures`, and the flags that bring names in.
 
-use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
-use twinstep_formats::{DebugInfo, Elf, SymbolFile};
-use twinstep_hle::internal::{Image, Names, Session, Signatures, selects, write_views};
-use twinstep_hle::{Game, Pack};
-use twinstep_machine::{Machine, Options, Program};
+use twinstep_formats::{DebugInfo, Elf};
+use twinstep_hle::analysis::{Signatures, selects, write_views};
+use twinstep_hle::files::Output;
+use twinstep_hle::{Game, Options, Pack, Program};
 
 use super::files;
-use crate::machine_flags::open_program;
+use crate::machine_flags::{DiscFlag, open_program};
 use crate::status::Status;
 
 #[derive(Args, Clone, Debug, Default)]
@@ -24,33 +23,31 @@ pub struct NameFlags {
     /// of `twinstep signatures`
     #[arg(long, value_name = "FILE")]
     signatures: Vec<PathBuf>,
+    #[command(flatten)]
+    disc: DiscFlag,
 }
 
 impl NameFlags {
-    pub fn load(&self, program: &Program) -> Result<Names> {
-        let symbols = |path| Ok(SymbolFile::open(path)?.symbols(program.elf.as_deref()));
-        Ok(Names {
-            symbol_files: self.symbols.iter().map(symbols).collect::<Result<_>>()?,
-            signatures: self
-                .signatures
-                .iter()
-                .map(|path| read_signatures(path))
-                .collect::<Result<_>>()?,
-        })
+    pub fn options(&self, packs: &[Pack]) -> Options {
+        Options {
+            packs: packs.to_vec(),
+            symbols: self.symbols.clone(),
+            signatures: self.signatures.clone(),
+            disc: self.disc.disc.clone(),
+            ..Options::default()
+        }
     }
 
-    /// A session at power-on.
-    pub fn session(&self, program: &Program, packs: &[Pack]) -> Result<Session> {
+    /// The game before its first instruction.
+    pub fn power_on(&self, program: &Program, packs: &[Pack]) -> Result<Game> {
         elf_of(program)?;
-        let machine = Machine::boot(program, &Options::default())?;
-        Ok(Session::with_names(machine, packs, self.load(program)?))
+        Ok(Game::from_program(program, &self.options(packs))?)
     }
 
     /// The game at `main`, or at a save state.
     pub fn game(&self, program: &Program, packs: &[Pack], state: Option<&Path>) -> Result<Game> {
-        let mut game = Game::boot(program, packs, &self.load(program)?)?;
-        state.map(|state| game.load_state(state)).transpose()?;
-        Ok(game)
+        let state = state.map(Path::to_owned);
+        Ok(Game::at_main(program, &Options { state, ..self.options(packs) })?)
     }
 }
 
@@ -59,21 +56,6 @@ fn elf_of(program: &Program) -> Result<&Arc<Elf>> {
         .elf
         .as_ref()
         .with_context(|| format!("{}: an IOP module has no EE code to hook", program.name))
-}
-
-fn read_signatures(path: &Path) -> Result<Signatures> {
-    let mut first = [0];
-    if std::fs::File::open(path).and_then(|mut file| file.read_exact(&mut first)).is_ok()
-        && first == *b"{"
-    {
-        return Ok(Signatures::open(path)?);
-    }
-    let program = open_program(path)?;
-    let image =
-        Image::new(Arc::clone(elf_of(&program)?), program.disc.clone(), Names::default(), &[]);
-    let signatures = Signatures::of(&image, |_| true);
-    ensure!(!signatures.is_empty(), "{}: it has no symbols to make signatures from", program.name);
-    Ok(signatures)
 }
 
 #[derive(Args)]
@@ -102,15 +84,15 @@ pub struct SignaturesArguments {
     functions: Vec<String>,
     /// Write to this file, not to standard output
     #[arg(long, short, value_name = "JSON")]
-    output: Option<PathBuf>,
+    output: Option<Output>,
     #[command(flatten)]
     names: NameFlags,
 }
 
 pub fn signatures(arguments: &SignaturesArguments, packs: &[Pack]) -> Result<Status> {
     let program = open_program(&arguments.file)?;
-    let session = arguments.names.session(&program, packs)?;
-    let (image, patterns) = (session.image()?, &arguments.functions);
+    let game = arguments.names.power_on(&program, packs)?;
+    let (image, patterns) = (game.image()?, &arguments.functions);
     let functions = image.functions();
     ensure!(!functions.is_empty(), "{}: it has no symbols to make signatures from", program.name);
     for pattern in patterns {

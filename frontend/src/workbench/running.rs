@@ -1,15 +1,14 @@
 //! The hook flags of `twinstep run`.
 
 use std::collections::BTreeMap;
-use std::fs::File;
 use std::io::{self, BufWriter, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use clap::Args;
-use twinstep_hle::Pack;
-use twinstep_hle::internal::{CaseFile, Mode, Profile, Session};
-use twinstep_machine::Machine;
+use twinstep_hle::analysis::CaseFile;
+use twinstep_hle::files::Output;
+use twinstep_hle::{Game, Mode, Options, Pack};
 
 use super::files;
 use super::names::NameFlags;
@@ -37,21 +36,31 @@ pub struct RunFlags {
     watch: Vec<String>,
     /// Where --watch writes [default: standard error]
     #[arg(long, value_name = "FILE", requires = "watch")]
-    watch_file: Option<PathBuf>,
+    watch_file: Option<Output>,
     /// Log each call of these functions, where `*` is any text
     #[arg(long, value_name = "NAME")]
     trace: Vec<String>,
     /// Where --trace writes [default: standard error]
     #[arg(long, value_name = "FILE", requires = "trace")]
-    trace_file: Option<PathBuf>,
+    trace_file: Option<Output>,
     /// At the end, list the functions that took the most guest cycles
     #[arg(long)]
     profile: bool,
     /// Write the whole profile as JSON
     #[arg(long, value_name = "JSON")]
-    profile_file: Option<PathBuf>,
+    profile_file: Option<Output>,
     #[command(flatten)]
     names: NameFlags,
+}
+
+impl RunFlags {
+    pub fn options(&self, packs: &[Pack]) -> Options {
+        Options { modes: self.hle.clone(), ..self.names.options(packs) }
+    }
+
+    fn wants_profile(&self) -> bool {
+        self.profile || self.profile_file.is_some()
+    }
 }
 
 /// As with no flag given.
@@ -72,13 +81,11 @@ fn parse_choice(text: &str) -> Result<(String, Mode), String> {
 struct Log(String, BufWriter<Box<dyn Write + Send>>);
 
 impl Log {
-    fn open(path: Option<&Path>) -> Result<Self> {
+    fn open(path: Option<&Output>) -> Result<Self> {
         let Some(path) = path else {
             return Ok(Self("standard error".into(), BufWriter::new(Box::new(io::stderr()))));
         };
-        let name = path.display().to_string();
-        let file = File::create(path).with_context(|| name.clone())?;
-        Ok(Self(name, BufWriter::new(Box::new(file))))
+        Ok(Self(path.display().to_string(), BufWriter::new(Box::new(path.create()?))))
     }
 
     fn write(&mut self, lines: impl IntoIterator<Item = impl std::fmt::Display>) -> Result<()> {
@@ -87,69 +94,69 @@ impl Log {
     }
 }
 
-/// Carries the flags out beside a running session.
+/// Carries the flags out beside a running game.
 pub struct Workbench {
     flags: RunFlags,
     watch: Log,
     trace: Log,
-    profile: Option<Profile>,
     told: usize,
 }
 
 impl Workbench {
-    pub fn start(flags: &RunFlags, machine: Machine, packs: &[Pack]) -> Result<(Session, Self)> {
-        let names = flags.names.load(machine.program())?;
-        let mut session = Session::with_names(machine, packs, names);
-        for (name, mode) in &flags.hle {
-            session.set_mode(name, *mode)?;
-        }
+    pub fn start(flags: &RunFlags, game: &mut Game) -> Result<Self> {
         for name in &flags.capture {
-            session.capture(name, flags.capture_calls.into())?;
+            game.capture(name, flags.capture_calls.into())?;
         }
         for pattern in &flags.trace {
-            session.trace(pattern)?;
+            game.trace(pattern)?;
         }
         for path in &flags.watch {
-            session.read(path)?;
+            game.read(path)?;
         }
-        let profile =
-            (flags.profile || flags.profile_file.is_some()).then(|| Profile::start(&mut session));
+        if flags.wants_profile() {
+            game.start_profile();
+        }
         let (watch, trace) =
-            (Log::open(flags.watch_file.as_deref())?, Log::open(flags.trace_file.as_deref())?);
-        Ok((session, Self { flags: flags.clone(), watch, trace, profile, told: 0 }))
+            (Log::open(flags.watch_file.as_ref())?, Log::open(flags.trace_file.as_ref())?);
+        Ok(Self { flags: flags.clone(), watch, trace, told: 0 })
     }
 
     /// Call after each vertical blank.
-    pub fn frame(&mut self, session: &mut Session) -> Result<()> {
+    pub fn frame(&mut self, game: &mut Game) -> Result<()> {
         if !self.flags.watch.is_empty() {
             // A path that was good at the start can fail only because another ELF now runs.
             let values =
-                self.flags.watch.iter().map(|path| (path, session.read(path).unwrap_or_default()));
-            let line = serde_json::json!({ "frame": session.machine().frames(), "values": values.collect::<BTreeMap<_, _>>() });
+                self.flags.watch.iter().map(|path| (path, game.read(path).unwrap_or_default()));
+            let (frame, values) = (game.frame(), values.collect::<BTreeMap<_, _>>());
+            let mut line = serde_json::json!({ "frame": frame.since_power_on, "values": values });
+            if let Some(in_run) = frame.in_run_if_different() {
+                line["frame_of_run"] = in_run.into();
+            }
             self.watch.write([line])?;
         }
-        self.catch_up(session)
+        self.catch_up(game)
     }
 
-    fn catch_up(&mut self, session: &mut Session) -> Result<()> {
-        for mismatch in &session.mismatches()[self.told..] {
+    fn catch_up(&mut self, game: &mut Game) -> Result<()> {
+        for mismatch in &game.mismatches()[self.told..] {
             eprintln!("twinstep: {mismatch}");
+            let frame = mismatch.frame.map(|frame| game.frame_at(frame));
+            if let Some(frame) = frame.filter(|frame| frame.in_run_if_different().is_some()) {
+                eprintln!("  that is {frame}");
+            }
             if let Some(path) = files::save_mismatch(&self.flags.case_dir, mismatch) {
                 eprintln!("  run it again with `twinstep diff FILE --replay {}`", path.display());
             }
         }
-        self.told = session.mismatches().len();
-        if let Some(profile) = &mut self.profile {
-            profile.gather(session);
-        }
-        self.trace.write(session.take_trace())
+        self.told = game.mismatches().len();
+        self.trace.write(game.take_trace())
     }
 
     /// Saves the captures and the profile. The status is `Failed` after a mismatch.
-    pub fn finish(mut self, session: &mut Session) -> Result<Status> {
-        self.catch_up(session)?;
+    pub fn finish(mut self, game: &mut Game) -> Result<Status> {
+        self.catch_up(game)?;
         let mut captures = BTreeMap::<_, CaseFile>::new();
-        for case in session.take_captures() {
+        for case in game.take_captures() {
             captures.entry(case.hook.clone()).or_default().cases.push(case);
         }
         for (hook, file) in &captures {
@@ -159,7 +166,8 @@ impl Workbench {
         if captures.is_empty() && !self.flags.capture.is_empty() {
             eprintln!("twinstep: nothing was captured: the game made no such call");
         }
-        if let Some(lines) = self.profile.map(|profile| profile.lines(session)) {
+        if self.flags.wants_profile() {
+            let lines = game.profile();
             if self.flags.profile {
                 eprintln!(" share        cycles  function");
                 for line in lines.iter().take(PROFILE_LINES) {
@@ -177,6 +185,6 @@ impl Workbench {
                 &serde_json::json!({ "functions": lines }),
             )?;
         }
-        Ok(if session.mismatches().is_empty() { Status::Done } else { Status::Failed })
+        Ok(if game.mismatches().is_empty() { Status::Done } else { Status::Failed })
     }
 }

@@ -7,13 +7,10 @@ use clap::Args;
 use indicatif::ProgressBar;
 use serde::Serialize;
 use serde_json::Value;
-use twinstep_hle::Pack;
-use twinstep_hle::internal::{Mode, Session};
-use twinstep_machine::{Event, Program, Stop};
+use twinstep_hle::{Event, Game, Mode, Options, Pack, Program, Script, describe_stop};
 
 use super::diff::Arguments;
 use super::files;
-use crate::input::{Input, Script};
 use crate::status::Status;
 
 /// A side that goes this many vertical blanks without a call of `--each` is taken to have no more.
@@ -46,8 +43,7 @@ struct Parting {
 }
 
 struct Side {
-    session: Box<Session>,
-    input: Option<Input>,
+    game: Box<Game>,
     /// The name and address of the function that marks a frame.
     marker: Option<(String, u32)>,
 }
@@ -60,8 +56,7 @@ pub fn run(
 ) -> Result<Status> {
     let side = |mode| Side::new(arguments, program, packs, mode);
     let mut sides = [side(Mode::Off)?, side(Mode::Native)?];
-    let native_calls =
-        |side: &Side| side.session.hooks().iter().map(|hook| hook.native).sum::<u64>();
+    let native_calls = |side: &Side| side.game.hooks().iter().map(|hook| hook.native).sum::<u64>();
     let (bar, calls_before) = (ProgressBar::new(frames), native_calls(&sides[1]));
     let (mut compared, mut parting) = (0, None);
     while compared < frames && parting.is_none() {
@@ -75,12 +70,11 @@ pub fn run(
             break;
         }
         for path in &arguments.whole.watch {
-            let (off, native) = (sides[0].session.read(path)?, sides[1].session.read(path)?);
+            let (off, native) = (sides[0].game.read(path)?, sides[1].game.read(path)?);
             parting = parting.or_else(|| first_difference(frame, path.clone(), &off, &native));
         }
-        let [off, native] = sides
-            .each_mut()
-            .map(|side| Value::from(format!("{:016x}", side.session.machine_mut().frame_hash())));
+        let [off, native] =
+            sides.each_mut().map(|side| Value::from(format!("{:016x}", side.game.frame_hash())));
         parting =
             parting.or_else(|| first_difference(frame, "the picture's hash".into(), &off, &native));
         compared += u64::from(parting.is_none());
@@ -104,52 +98,42 @@ pub fn run(
 
 impl Side {
     fn new(arguments: &Arguments, program: &Program, packs: &[Pack], mode: Mode) -> Result<Self> {
-        let mut session = arguments.names.session(program, packs)?;
-        ensure!(
-            !session.hooks().is_empty(),
-            "{}: no hook is bound; `twinstep hooks` says why",
-            program.name
-        );
-        if let Some(state) = &arguments.load_state {
-            session.load_state(state)?;
-        }
-        session.set_mode("all", if arguments.hooks.is_empty() { mode } else { Mode::Off })?;
-        for name in &arguments.hooks {
-            session.set_mode(name, mode)?;
-        }
+        let others = if arguments.hooks.is_empty() { mode } else { Mode::Off };
+        let named = arguments.hooks.iter().map(|name| (name.clone(), mode));
+        // A recording's hashes are of another timing, so what the game says of them is not read.
+        let options = Options {
+            state: arguments.load_state.clone(),
+            script: arguments.whole.input.as_deref().map(Script::open).transpose()?,
+            modes: [("all".into(), others)].into_iter().chain(named).collect(),
+            ..arguments.names.options(packs)
+        };
+        let mut game = Game::from_program(program, &options)?;
+        let name = &program.name;
+        ensure!(!game.hooks().is_empty(), "{name}: no hook is bound; `twinstep hooks` says why");
         let mut marker = None;
         if let Some(name) = &arguments.whole.each {
-            let symbol = session.image()?.function(&session.machine().ee.core, name)?.symbol;
-            session.set_breakpoint(symbol.address, true);
+            let symbol = game.function(name)?.symbol;
+            game.set_breakpoint(symbol.address, true);
             marker = Some((symbol.plain_name(), symbol.address));
         }
-        let script = arguments.whole.input.as_deref().map(Script::open).transpose()?;
-        let mut input = script.map(|script| Input::new(script, &mut session)).transpose()?;
-        input.as_mut().map(|input| input.frame(&mut session)).transpose()?;
-        Ok(Self { session: Box::new(session), input, marker })
+        Ok(Self { game: Box::new(game), marker })
     }
 
     /// Runs one frame, or says why there is none.
     fn advance(&mut self) -> Result<Option<String>> {
         let mut blanks = 0;
         while blanks < PATIENCE {
-            let event = self.session.run();
-            self.session.machine_mut().take_console();
-            if let (Event::Frame, Some(input)) = (&event, &mut self.input) {
-                // A recording's hashes are of another timing, so what it says of them is dropped.
-                input.frame(&mut self.session)?;
-            }
+            let event = self.game.resume()?;
+            self.game.take_console();
             return Ok(match (event, &self.marker) {
                 (Event::Frame, None) => None,
                 // Another overlay may have other code at the address.
-                (Event::Trap, Some((name, address)))
-                    if name.starts_with("0x") || self.session.describe(*address) == *name =>
+                (Event::Breakpoint, Some((name, address)))
+                    if name.starts_with("0x") || self.game.describe(*address) == *name =>
                 {
                     None
                 }
-                (Event::Stopped(Stop::Crashed(cause)), _) => Some(format!("crashed: {cause}")),
-                (Event::Stopped(Stop::Hung(_)), _) => Some("hung".into()),
-                (Event::Stopped(stop), _) => Some(format!("{stop:?}")),
+                (Event::Stopped(stop), _) => Some(describe_stop(&stop)),
                 (event, _) => {
                     blanks += u64::from(event == Event::Frame);
                     continue;

@@ -30,7 +30,7 @@ fn a_script_presses_writes_and_calls_at_its_frames() {
         "2 press R1 L1 for 6\n3 write taskCycles = 77\n3 call RAD2DEG 0.0\n14 end\n",
     );
     let flags = "--headless --input in.txt --watch pad.held --watch taskCycles --watch-file w";
-    rig.run(&format!("{FROM_TOWN} {flags}")).expect(0).says("frame 3: RAD2DEG");
+    rig.run(&format!("{FROM_TOWN} {flags}")).expect(0).says("frame 203 (3 of this run): RAD2DEG");
     let read = |line| serde_json::from_str::<serde_json::Value>(line).unwrap()["values"].clone();
     let text = rig.text("w");
     let values: Vec<_> = text.lines().map(read).collect();
@@ -55,11 +55,14 @@ fn a_recording_plays_again_and_names_a_desync() {
     let ran = rig.run("demo --headless --input edited.txt --frames 8 --report r.json").expect(1);
     let frame = rig.json("r.json")["desync_frame"].as_u64().unwrap();
     assert!((3..=7).contains(&frame), "{frame}");
-    ran.says(&format!("desync at frame {frame}"));
+    ran.says(&format!("desync at frame {} ({frame} of this run)", 200 + frame));
 
     let revision = format!("timing-revision {}", twinstep_machine::TIMING_REVISION);
     rig.write("old.txt", rig.text("edited.txt").replace(&revision, "timing-revision 999"));
-    rig.run("demo --headless --input old.txt --frames 8").expect(0).says("timing revision 999");
+    rig.run("demo --headless --input old.txt --frames 8 --report r.json")
+        .expect(1)
+        .says("timing revision 999");
+    assert_eq!(rig.json("r.json")["replay"], "unchecked");
 
     rig.write_elf("other.elf", &crate::rig::FOREVER);
     rig.run("other.elf --headless --input rec.txt").refuses(&["rec.txt", "another program"]);

@@ -2,7 +2,6 @@
 
 use std::fmt::Write;
 
-use twinstep_formats::SymbolFile;
 use twinstep_hle::{F32, Game, Global, Guest, Pack, Ptr, guest_struct, hook, packs};
 use twinstep_machine::{Machine, Options, Program};
 use twinstep_testroms::RELINKED_DISC;
@@ -34,17 +33,19 @@ fn the_pack_binds_by_signature_on_a_stripped_and_relinked_build() {
     assert!(list(&relinked(), packs::dothack(), Names::default()).iter().all(|hook| !hook.bound));
 
     let original = demo::session(&packs::all(), &Options::default());
-    let mut game = Game::boot(&relinked(), &packs::all(), &signatures_of(&original)).unwrap();
-    for (carried, first) in game.session().list().to_vec().iter().zip(original.list()) {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, Signatures::of(original.image().unwrap(), |_| true).to_json()).unwrap();
+    let signatures = vec![file.path().into()];
+    let options = twinstep_hle::Options { packs: packs::all(), signatures, ..Default::default() };
+    let mut game = Game::at_main(&relinked(), &options).unwrap();
+    for (carried, first) in game.bindings().to_vec().iter().zip(original.list()) {
         assert_eq!((carried.bound, carried.by), (true, Some(Source::Signature)), "{carried:?}");
         assert_ne!(carried.address, first.address);
         assert_eq!(carried.overlay, first.overlay);
         game.diff(&carried.name, 100).unwrap().assert_passed();
     }
     assert!(game.play(240).unwrap().is_empty());
-    assert!(
-        game.session().hooks().iter().any(|hook| hook.name == "CLOUD::Move" && hook.verified > 0)
-    );
+    assert!(game.hooks().iter().any(|hook| hook.name == "CLOUD::Move" && hook.verified > 0));
 }
 
 #[hook("twice")]
@@ -87,10 +88,12 @@ fn a_symbol_file_names_a_stripped_program() {
             .unwrap();
         }
     }
-    let symbols = SymbolFile::parse("symbol_addrs.txt", text.as_bytes()).unwrap().symbols(None);
-    let names = Names { symbol_files: vec![symbols], ..Names::default() };
-    let mut game = Game::boot(&relinked(), &packs::all(), &names).unwrap();
-    let hook = game.session().list().iter().find(|hook| hook.name == "ccSetDist").unwrap();
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, text).unwrap();
+    let symbols = vec![file.path().into()];
+    let options = twinstep_hle::Options { packs: packs::all(), symbols, ..Default::default() };
+    let mut game = Game::at_main(&relinked(), &options).unwrap();
+    let hook = game.bindings().iter().find(|hook| hook.name == "ccSetDist").unwrap();
     assert_eq!(hook.by, Some(Source::SymbolFile));
     game.diff("ccSetDist", 100).unwrap().assert_passed();
     game.diff("sceVu0MulMatrix", 100).unwrap().assert_passed();

@@ -3,12 +3,12 @@
 use proptest::prelude::*;
 use twinstep_hle::{Case, F32, Guest, Pack, Verdict, guest_fn, hook, packs};
 use twinstep_machine::Options;
-use twinstep_twins::{Bench, CaseFile, Mode, Plan, Recording};
+use twinstep_twins::{CaseFile, Mode, Plan, Recording};
 
 use crate::demo::{self, Cloud, DRAWS, SEED};
 
 fn diff(pack: Pack, name: &str, plan: &Plan) -> Verdict {
-    Bench::new(demo::game(pack).session()).unwrap().run(name, plan, &mut |_| ()).unwrap()
+    demo::game(pack).bench().unwrap().run(name, plan, &mut |_| ()).unwrap()
 }
 
 fn capture(name: &str, calls: usize) -> Vec<Recording> {
@@ -23,7 +23,7 @@ fn capture(name: &str, calls: usize) -> Vec<Recording> {
 #[test]
 fn captured_calls_of_every_hook_run_alone() {
     let recorded = capture("all", 3);
-    let mut bench = Bench::new(demo::game(packs::dothack()).session()).unwrap();
+    let mut bench = demo::game(packs::dothack()).bench().unwrap();
     for name in ["waterUVModifi2", "CLOUD::Init", "CLOUD::Draw", "LENSFLARE::Draw"] {
         assert!(recorded.iter().any(|case| case.hook == name), "{name}");
     }
@@ -169,7 +169,7 @@ fn a_bad_case_file_gets_a_clear_error() {
 
     let mut recorded = capture("fieldrand", 1);
     recorded[0].crc = "12345678".into();
-    let mut bench = Bench::new(demo::game(packs::dothack()).session()).unwrap();
+    let mut bench = demo::game(packs::dothack()).bench().unwrap();
     let error =
         bench.run("fieldrand", &Plan { recorded, ..Plan::default() }, &mut |_| ()).unwrap_err();
     assert!(error.to_string().contains("CRC 12345678"), "{error}");
@@ -178,8 +178,7 @@ fn a_bad_case_file_gets_a_clear_error() {
 #[test]
 fn no_damage_to_a_case_file_panics() {
     let text = CaseFile { cases: capture("CLOUD::Move", 1) }.to_json().into_bytes();
-    let bench =
-        std::cell::RefCell::new(Bench::new(demo::game(packs::dothack()).session()).unwrap());
+    let bench = std::cell::RefCell::new(demo::game(packs::dothack()).bench().unwrap());
     let ran = std::cell::Cell::new(0);
     proptest!(|(changes in prop::collection::vec((0..text.len(), prop::sample::select(&b"0123456789f"[..])), 1..4))| {
         let mut text = text.clone();

@@ -40,7 +40,8 @@ static AT_THE_GATE: LazyLock<Snapshot> = LazyLock::new(|| {
 });
 
 pub fn game(pack: Pack) -> Game {
-    Game::boot(&PROGRAM, &[pack], &twinstep_twins::Names::default()).unwrap()
+    Game::at_main(&PROGRAM, &twinstep_hle::Options { packs: vec![pack], ..Default::default() })
+        .unwrap()
 }
 
 pub fn session(packs: &[Pack], options: &Options) -> Session {

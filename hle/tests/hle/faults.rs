@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use twinstep_hle::{Case, F32, Global, Guest, Mat4, Mismatch, Pack, Ptr, Vec4, guest_fn, hook};
 use twinstep_machine::Options;
-use twinstep_twins::{Bench, CaseFile, Mode, Plan};
+use twinstep_twins::{CaseFile, Mode, Plan};
 
 use crate::demo::{self, Cloud, DRAWS, SEED};
 
@@ -133,8 +133,8 @@ static UNHOOKED: LazyLock<(u64, u64, u64)> = LazyLock::new(|| {
 
 /// Checks that `diff` and `auto` both put the fault at `place`, and returns what `diff` found.
 fn catch(pack: &Pack, place: &str) -> Mismatch {
-    let mut game = demo::game(pack.clone());
-    let mut bench = Bench::new(game.session()).unwrap();
+    let game = demo::game(pack.clone());
+    let mut bench = game.bench().unwrap();
     let name = bench.hook_names().remove(0);
     let verdict = bench.run(&name, &Plan { cases: 1000, ..Plan::default() }, &mut |_| ()).unwrap();
     assert!(!verdict.passed());

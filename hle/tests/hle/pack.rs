@@ -1,16 +1,16 @@
 //! The .hack pack against the demo's originals, and the originals against published values.
 
 use twinstep_hle::{F32, Global, Guest, Ptr, Vec4, guest_fn, packs};
-use twinstep_twins::{Bench, Plan};
+use twinstep_twins::Plan;
 
 use crate::demo::{self, Cloud, SEED};
 
 #[test]
 fn every_hook_binds_passes_and_takes_every_branch() {
-    let mut game = demo::game(packs::dothack());
-    let unbound: Vec<_> = game.session().list().iter().filter(|hook| !hook.bound).collect();
+    let game = demo::game(packs::dothack());
+    let unbound: Vec<_> = game.bindings().iter().filter(|hook| !hook.bound).collect();
     assert!(unbound.is_empty(), "{unbound:#?}");
-    let mut bench = Bench::new(game.session()).unwrap();
+    let mut bench = game.bench().unwrap();
     assert!(bench.hook_names().len() >= 25);
     let plan = Plan { cases: demo::count("TWINSTEP_CASES", 2000), ..Plan::default() };
     for name in bench.hook_names() {
@@ -27,7 +27,7 @@ fn every_hook_binds_passes_and_takes_every_branch() {
 
 #[test]
 fn every_hook_says_what_in_it_is_inferred() {
-    for hook in demo::game(packs::dothack()).session().list() {
+    for hook in demo::game(packs::dothack()).bindings() {
         assert!(hook.notes.contains("Inferred"), "{}", hook.name);
     }
 }

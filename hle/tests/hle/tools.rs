@@ -43,7 +43,7 @@ fn a_bad_call_is_an_error_and_changes_nothing() {
     assert_eq!(error("fieldrand", &["x"]).to_string(), "`x` is neither a number nor a symbol");
     assert!(error("CLOUD::Move", &["0"]).is_guest_failure());
 
-    let before = game.session().machine_mut().state_hash();
+    let before = game.state_hash();
     // It draws its numbers, and then finds that the cloud has no sprite.
     assert!(
         game.call("CLOUD::SetPos", &["[0,0,1]"])
@@ -51,7 +51,7 @@ fn a_bad_call_is_an_error_and_changes_nothing() {
             .to_string()
             .contains("faults at CLOUD::SetPos+")
     );
-    assert_eq!(game.session().machine_mut().state_hash(), before);
+    assert_eq!(game.state_hash(), before);
 }
 
 #[test]

@@ -217,6 +217,11 @@ impl Iop {
         }
     }
 
+    /// What [`Self::set_pad`] was last given.
+    pub fn pad(&self, port: usize) -> Option<PadState> {
+        self.sio2.pads[port % 2].as_ref().map(Pad::state)
+    }
+
     /// The speeds of the small and the large motor.
     pub fn rumble(&self, port: usize) -> [u8; 2] {
         self.sio2.pads[port % 2].as_ref().map_or([0; 2], Pad::motors)

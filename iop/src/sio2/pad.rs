@@ -122,6 +122,10 @@ impl Pad {
         self.motors
     }
 
+    pub fn state(&self) -> PadState {
+        self.state
+    }
+
     pub fn set_state(&mut self, state: PadState) {
         if state.analog_button && !self.state.analog_button && !self.locked {
             self.set_mode(!self.analog);

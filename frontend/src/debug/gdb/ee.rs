@@ -4,12 +4,11 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use anyhow::Result;
-use twinstep_ee::{Exit, Watch, Watchpoint};
-use twinstep_hle::internal::Session;
-use twinstep_machine::{Event, Processor, Stop};
+use twinstep_hle::debug::{Watch, Watchpoint};
+use twinstep_hle::{Event, Game, Stop};
 
 use super::registers::{BADVADDR, CAUSE, CORE, FLOATS, HI, LO, PC, STATUS};
-use super::{Debuggee, Halter, NO_THREAD, Plan, Why};
+use super::{Debuggee, Halter, NO_THREAD, Plan, Why, running_first};
 
 /// FCR0: the R5900's implementation and revision.
 const FIR: u32 = 0x2e30;
@@ -38,60 +37,59 @@ impl EeServer {
         Ok(Self { halter, plan: Plan::default(), pending: None, in_exception: false })
     }
 
-    /// As [`Session::run`], but it returns only at a frame or at the end.
-    pub fn run(&mut self, session: &mut Session) -> Event {
+    /// As [`Game::resume`], but it returns only at a frame or at the end.
+    pub fn run(&mut self, game: &mut Game) -> twinstep_hle::Result<Event> {
         loop {
-            self.poll(session);
+            self.poll(game);
             let event = match self.plan.step {
-                Some(thread) => self.step(thread, session),
-                None => Some(session.run()),
+                Some(thread) => self.step(thread, game)?,
+                None => Some(game.resume()?),
             };
             match event {
-                Some(Event::Trap) => self.pending = Some(Why::Breakpoint),
-                Some(Event::Watchpoint(Exit::Watchpoint { address, write, .. })) => {
+                Some(Event::Breakpoint) => self.pending = Some(Why::Breakpoint(game.position().pc)),
+                Some(Event::Watchpoint { address, write }) => {
                     self.pending = self.nearest_watchpoint(address, write).map(Why::Watched);
                 }
-                Some(Event::Frame) => return Event::Frame,
+                Some(Event::Frame) => return Ok(Event::Frame),
                 Some(Event::Stopped(stop)) => {
-                    self.last_words(&stop, session);
-                    return Event::Stopped(stop);
+                    self.last_words(&stop, game);
+                    return Ok(Event::Stopped(stop));
                 }
-                _ => {}
+                None => {}
             }
         }
     }
 
     /// A thread's step lasts through a system call, and through other threads' turns.
-    fn step(&mut self, thread: u32, session: &mut Session) -> Option<Event> {
-        let event = session.step();
-        let core = &session.machine().ee.core;
-        let is_away = current(session) != thread || core.cop0.status.exl() && !self.in_exception;
+    fn step(&mut self, thread: u32, game: &mut Game) -> twinstep_hle::Result<Option<Event>> {
+        let (event, now) = (game.step()?, game.position());
+        let is_away = current(game) != thread || now.in_exception && !self.in_exception;
         // GDB takes a branch and its delay slot for one instruction.
-        if !core.in_delay_slot() && (!is_away || thread == NO_THREAD) {
+        if !now.in_delay_slot && (!is_away || thread == NO_THREAD) {
             self.pending = Some(Why::Stepped);
-        } else if is_away && self.plan.breakpoints.contains(&core.regs.pc) {
-            self.pending = Some(Why::Breakpoint);
+        } else if is_away && self.plan.breakpoints.contains(&now.pc) {
+            self.pending = Some(Why::Breakpoint(now.pc));
         }
-        event
+        Ok(event)
     }
 
     /// Halts if there is a reason to.
-    pub fn poll(&mut self, session: &mut Session) {
+    pub fn poll(&mut self, game: &mut Game) {
         let asked = self.halter.is_wanted().then_some(Why::Asked);
         let Some(why) = self.pending.take().or(asked) else { return };
-        crate::logging::print_console(session.machine_mut());
-        let mut plan = self.halter.halt(why, session);
+        crate::logging::print_console(game);
+        let mut plan = self.halter.halt(why, game);
         // GDB expects a MIPS watchpoint to fire before the access, and so lifts it and steps once.
         // Here the access has been made already.
         if matches!(why, Why::Watched(_)) && plan.step.is_some() && plan.watchpoints.is_empty() {
-            plan = self.halter.halt(Why::Stepped, session);
+            plan = self.halter.halt(Why::Stepped, game);
         }
         for &address in self.plan.breakpoints.symmetric_difference(&plan.breakpoints) {
-            session.set_breakpoint(address, plan.breakpoints.contains(&address));
+            game.set_breakpoint(address, plan.breakpoints.contains(&address));
         }
-        session.machine_mut().ee.set_watchpoints(&plan.watchpoints);
+        game.set_watchpoints(&plan.watchpoints);
         self.plan = plan;
-        self.in_exception = session.machine().ee.core.cop0.status.exl();
+        self.in_exception = game.position().in_exception;
     }
 
     /// The access may have been through a mirror, and wider than what is watched.
@@ -104,11 +102,11 @@ impl EeServer {
         self.plan.watchpoints.iter().copied().filter(|it| it.kind != other).min_by_key(distance)
     }
 
-    fn last_words(&mut self, stop: &Stop, session: &mut Session) {
+    fn last_words(&mut self, stop: &Stop, game: &mut Game) {
         match *stop {
             Stop::Exited(status) => self.halter.exit(status as u8),
             Stop::Crashed(_) | Stop::Hung(_) if self.halter.is_connected() => {
-                self.halter.halt(Why::Crashed, session);
+                self.halter.halt(Why::Crashed, game);
                 self.halter.exit(crate::status::Status::GuestFailed as u8);
             }
             _ => {}
@@ -116,46 +114,30 @@ impl EeServer {
     }
 }
 
-fn current(session: &Session) -> u32 {
-    Some(session.machine().kernel().current_thread()).filter(|&id| id != 0).unwrap_or(NO_THREAD)
+fn current(game: &Game) -> u32 {
+    game.position().thread.unwrap_or(NO_THREAD)
 }
 
 fn extended(word: u32) -> u64 {
     word as i32 as u64
 }
 
-impl Debuggee for Session {
+impl Debuggee for Game {
     fn threads(&self) -> Vec<(u32, String)> {
-        let current = current(self);
-        let all = self.machine().kernel().threads().into_iter();
-        let started = all.filter(|thread| thread.registers.is_some() || thread.id == current);
-        let mut threads: Vec<_> = started
-            .map(|it| {
-                (
-                    it.id,
-                    format!("{}, priority {}, {}", self.describe(it.entry), it.priority, it.state),
-                )
-            })
-            .collect();
-        if threads.iter().all(|&(id, _)| id != current) {
-            threads.push((current, "idle".into()));
-        }
-        threads.sort_by_key(|&(id, _)| id != current);
-        threads
+        running_first(Game::threads(self), "idle")
     }
 
     fn registers(&self, thread: u32) -> Option<Vec<u8>> {
-        let core = &self.machine().ee.core;
-        let saved = || self.machine().kernel().threads().into_iter().find(|it| it.id == thread);
-        let regs = if thread == current(self) { core.regs } else { saved()?.registers? };
-        let mut words: [u64; CORE] = std::array::from_fn(|n| regs.get(n));
+        let is_current = thread == current(self);
+        let regs = if is_current { Game::registers(self) } else { self.saved_registers(thread)? };
+        let mut words: [u64; CORE] = std::array::from_fn(|n| regs.gpr[n % 32] as u64);
         (words[LO], words[HI], words[PC]) = (regs.lo as u64, regs.hi as u64, extended(regs.pc));
-        (words[STATUS], words[CAUSE]) = (core.cop0.status.0.into(), core.cop0.cause.0.into());
-        words[BADVADDR] = extended(core.cop0.badvaddr);
+        (words[STATUS], words[CAUSE]) = (regs.cop0.status.into(), regs.cop0.cause.into());
+        words[BADVADDR] = extended(regs.cop0.badvaddr);
         let mut bytes = words.map(u64::to_le_bytes).concat();
         bytes.extend(regs.fpr.into_iter().chain([regs.fcr31, FIR]).flat_map(u32::to_le_bytes));
         bytes.extend(regs.gpr.iter().flat_map(|whole| ((whole >> 64) as u64).to_le_bytes()));
-        bytes.extend(core.vu0.regs.vf.iter().flatten().flat_map(|lane| lane.to_le_bytes()));
+        bytes.extend(regs.vf.iter().flatten().flat_map(|lane| lane.to_le_bytes()));
         Some(bytes)
     }
 
@@ -166,38 +148,36 @@ impl Debuggee for Session {
         let (uppers, vectors) = rest.split_at_checked(32 * 8).filter(|it| it.1.len() == 32 * 16)?;
         let double = |from: &[u8], n: usize| u128::from(u64::from_le_bytes(from.as_chunks().0[n]));
         let single = |from: &[u8], n: usize| u32::from_le_bytes(from.as_chunks().0[n]);
-        let core = &mut self.machine_mut().ee.core;
-        for n in 1..32 {
-            core.regs.gpr[n] = double(uppers, n) << 64 | double(words, n);
-            core.vu0.regs.vf[n] = std::array::from_fn(|lane| single(vectors, n * 4 + lane));
-        }
-        let regs = &mut core.regs;
+        let mut regs = Game::registers(self);
+        regs.gpr = std::array::from_fn(|n| double(uppers, n) << 64 | double(words, n));
+        regs.vf =
+            std::array::from_fn(|n| std::array::from_fn(|lane| single(vectors, n * 4 + lane)));
         regs.lo = regs.lo >> 64 << 64 | double(words, LO);
         regs.hi = regs.hi >> 64 << 64 | double(words, HI);
         regs.pc = double(words, PC) as u32;
         regs.fpr = std::array::from_fn(|n| single(floats, n));
         regs.fcr31 = single(floats, 32);
+        Game::set_registers(self, &regs);
         Some(())
     }
 
     fn peek(&self, address: u32, out: &mut [u8]) -> bool {
-        self.machine().peek(Processor::Ee, address, out)
+        self.read_memory(address, out).is_ok()
     }
 
     fn poke(&mut self, address: u32, bytes: &[u8]) -> bool {
-        self.machine_mut().poke(Processor::Ee, address, bytes)
+        self.write_memory(address, bytes).is_ok()
     }
 
     fn monitor(&mut self, command: &str) -> String {
-        let machine = self.machine();
         let address = |text: &str| u32::from_str_radix(text.trim().trim_start_matches("0x"), 16);
         match command.split_once(' ').unwrap_or((command, "")) {
             ("read", path) => self
                 .read(path.trim())
                 .map_or_else(|e| format!("{e}\n"), |value| format!("{value}\n")),
             ("where", text) if let Ok(address) = address(text) => self.describe(address) + "\n",
-            ("frame", "") => format!("frame {}, cycle {}\n", machine.frames(), machine.cycles()),
-            ("diagnose", "") => machine.diagnosis(),
+            ("frame", "") => format!("{}, cycle {}\n", self.frame(), self.cycles()),
+            ("diagnose", "") => self.diagnosis(),
             _ => HELP.into(),
         }
     }

@@ -6,6 +6,7 @@
 
 mod ee;
 mod iop;
+mod owner;
 mod registers;
 mod stub;
 
@@ -16,8 +17,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::time::Duration;
 
-use anyhow::{Context, Result};
-use twinstep_ee::Watchpoint;
+use anyhow::{Context, Result, ensure};
+use twinstep_hle::debug::{Thread, Watchpoint};
 
 pub use self::ee::EeServer;
 pub use self::iop::IopServer;
@@ -42,11 +43,19 @@ trait Debuggee {
     fn monitor(&mut self, command: &str) -> String;
 }
 
+/// As [`Debuggee::threads`]. `idle` says what the processor does when no thread has it.
+fn running_first(mut threads: Vec<Thread>, idle: &str) -> Vec<(u32, String)> {
+    threads.sort_by_key(|thread| !thread.is_running);
+    let is_idle = threads.first().is_none_or(|thread| !thread.is_running);
+    let nobody = is_idle.then(|| (NO_THREAD, idle.into()));
+    nobody.into_iter().chain(threads.into_iter().map(|it| (it.id, it.description))).collect()
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Why {
     Asked,
     Stepped,
-    Breakpoint,
+    Breakpoint(u32),
     Watched(Watchpoint),
     Crashed,
     Exited(u8),
@@ -84,6 +93,7 @@ struct Halter {
 
 impl Halter {
     fn listen<const EE: bool>(port: u16, waits: bool, closing: &Arc<AtomicBool>) -> Result<Self> {
+        ensure!(owner::CAN_TELL, "GDB is served on Linux only: elsewhere, any user could connect");
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port))
             .with_context(|| format!("cannot listen for GDB on port {port}"))?;
         let (name, verb) = (if EE { "EE" } else { "IOP" }, if waits { "waits" } else { "listens" });

@@ -1,5 +1,6 @@
 //! The protocol's thread: it turns GDB's packets into questions for a halted machine.
 
+use std::collections::BTreeSet;
 use std::io::{self, Read};
 use std::marker::PhantomData;
 use std::net::{TcpListener, TcpStream};
@@ -15,8 +16,9 @@ use gdbstub::target::ext::base::{BaseOps, multithread as threads};
 use gdbstub::target::ext::breakpoints::{self, WatchKind};
 use gdbstub::target::ext::{monitor_cmd, thread_extra_info};
 use gdbstub::target::{Target, TargetError, TargetResult};
-use twinstep_ee::{Watch, Watchpoint};
+use twinstep_hle::debug::{Watch, Watchpoint};
 
+use super::owner::{self, Peer};
 use super::registers::{Mips, Packed};
 use super::{Debuggee, Plan, Request, Signals, Why};
 
@@ -33,7 +35,10 @@ pub struct Stub<const EE: bool> {
     halts: Receiver<Why>,
     requests: Sender<Request>,
     is_halted: bool,
+    /// Its breakpoints are those of `break`.
     plan: Plan,
+    /// Those of `hbreak`. They work alike, but GDB can have one of each at an address.
+    hardware_breakpoints: BTreeSet<u32>,
 }
 
 impl<const EE: bool> Stub<EE> {
@@ -43,27 +48,41 @@ impl<const EE: bool> Stub<EE> {
         halts: Receiver<Why>,
         requests: Sender<Request>,
     ) -> Self {
-        Self { signals, closing, halts, requests, is_halted: false, plan: Plan::default() }
+        let (plan, hardware_breakpoints) = Default::default();
+        Self { signals, closing, halts, requests, is_halted: false, plan, hardware_breakpoints }
     }
 
     /// Serves one debugger after another, until the run is over.
     pub fn serve(mut self, listener: &TcpListener) -> Result<(), Over> {
         for stream in listener.incoming().map_while(Result::ok) {
-            self.halt()?;
-            self.signals.connected.store(true, Ordering::Relaxed);
-            match GdbStub::new(stream).run_blocking::<EventLoop<EE>>(&mut self) {
-                Ok(DisconnectReason::Kill) => self.closing.store(true, Ordering::Relaxed),
-                Err(error) if !error.is_connection_error() && !error.is_target_error() => {
-                    tracing::warn!("the debugger is cut off: {error}");
+            match owner::identify(&stream) {
+                Peer::Owner => self.converse(stream)?,
+                Peer::Stranger { uid } => {
+                    tracing::warn!("a debugger of another user (uid {uid}) was refused");
+                    continue;
                 }
-                _ => {}
+                // What it sent before it left is not read.
+                Peer::Gone => {}
             }
-            self.signals.connected.store(false, Ordering::Relaxed);
             // However the debugger left, it leaves no breakpoint behind.
             self.halt()?;
-            self.plan = Plan::default();
+            (self.plan, self.hardware_breakpoints) = Default::default();
             self.go_on()?;
         }
+        Ok(())
+    }
+
+    fn converse(&mut self, stream: TcpStream) -> Result<(), Over> {
+        self.halt()?;
+        self.signals.connected.store(true, Ordering::Relaxed);
+        match GdbStub::new(stream).run_blocking::<EventLoop<EE>>(self) {
+            Ok(DisconnectReason::Kill) => self.closing.store(true, Ordering::Relaxed),
+            Err(error) if !error.is_connection_error() && !error.is_target_error() => {
+                tracing::warn!("the debugger is cut off: {error}");
+            }
+            _ => {}
+        }
+        self.signals.connected.store(false, Ordering::Relaxed);
         Ok(())
     }
 
@@ -79,7 +98,9 @@ impl<const EE: bool> Stub<EE> {
     fn go_on(&mut self) -> Result<(), Over> {
         self.is_halted = false;
         self.signals.halt_wanted.store(false, Ordering::Relaxed);
-        self.requests.send(Request::Resume(self.plan.clone())).map_err(|_| Over)
+        let mut plan = self.plan.clone();
+        plan.breakpoints.extend(&self.hardware_breakpoints);
+        self.requests.send(Request::Resume(plan)).map_err(|_| Over)
     }
 
     fn ask<T: Send + 'static>(
@@ -111,7 +132,10 @@ impl<const EE: bool> Stub<EE> {
             Why::Asked => signal(Signal::SIGINT),
             Why::Stepped => signal(Signal::SIGTRAP),
             Why::Crashed | Why::Exited(_) => signal(Signal::SIGSEGV),
-            Why::Breakpoint => MultiThreadStopReason::SwBreak(tid),
+            Why::Breakpoint(address) if self.hardware_breakpoints.contains(&address) => {
+                MultiThreadStopReason::HwBreak(tid)
+            }
+            Why::Breakpoint(_) => MultiThreadStopReason::SwBreak(tid),
             Why::Watched(Watchpoint { address, kind, .. }) => {
                 let kind = match kind {
                     Watch::Read => WatchKind::Read,
@@ -288,6 +312,10 @@ impl<const EE: bool> breakpoints::Breakpoints for Stub<EE> {
         Some(self)
     }
 
+    fn support_hw_breakpoint(&mut self) -> Option<breakpoints::HwBreakpointOps<'_, Self>> {
+        Some(self)
+    }
+
     fn support_hw_watchpoint(&mut self) -> Option<breakpoints::HwWatchpointOps<'_, Self>> {
         Some(self)
     }
@@ -301,6 +329,17 @@ impl<const EE: bool> breakpoints::SwBreakpoint for Stub<EE> {
 
     fn remove_sw_breakpoint(&mut self, address: u64, _: usize) -> TargetResult<bool, Self> {
         Ok(self.plan.breakpoints.remove(&(address as u32)))
+    }
+}
+
+impl<const EE: bool> breakpoints::HwBreakpoint for Stub<EE> {
+    fn add_hw_breakpoint(&mut self, address: u64, _: usize) -> TargetResult<bool, Self> {
+        self.hardware_breakpoints.insert(address as u32);
+        Ok(true)
+    }
+
+    fn remove_hw_breakpoint(&mut self, address: u64, _: usize) -> TargetResult<bool, Self> {
+        Ok(self.hardware_breakpoints.remove(&(address as u32)))
     }
 }
 

@@ -10,7 +10,7 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use twinstep_machine::{Machine, Processor};
+use twinstep_hle::{Game, Program};
 
 pub const DEFAULT_SLOT: u16 = 28011;
 
@@ -27,7 +27,7 @@ const LONGEST_TURN: Duration = Duration::from_millis(4);
 
 /// What the commands work on.
 pub trait Served {
-    fn machine(&mut self) -> &mut Machine;
+    fn game(&mut self) -> &mut Game;
     fn save_slot(&mut self, slot: u8) -> Result<()>;
     fn load_slot(&mut self, slot: u8) -> Result<()>;
 }
@@ -79,21 +79,23 @@ fn converse(mut stream: impl Read + Write, requests: &Sender<Request>) -> Option
 }
 
 /// `None` if any command fails; those before it have had their effect.
+///
+/// As in PCSX2, no address makes a command fail, so that a tracker's batch survives a stale pointer.
 pub fn answer(mut commands: &[u8], served: &mut impl Served, paused: bool) -> Option<Vec<u8>> {
     let mut reply = vec![SUCCESS];
     while let Some(&opcode) = commands.split_off_first() {
         match opcode {
             0..=7 => {
                 let address = u32::from_le_bytes(commands.split_off(..4)?.try_into().ok()?);
-                let (machine, bytes) = (served.machine(), 1 << (opcode % 4));
-                let is_done = if opcode < 4 {
-                    let start = reply.len();
-                    reply.resize(start + bytes, 0);
-                    machine.peek(Processor::Ee, address, &mut reply[start..])
-                } else {
-                    machine.poke(Processor::Ee, address, commands.split_off(..bytes)?)
-                };
-                is_done.then_some(())?;
+                let (game, bytes) = (served.game(), 1 << (opcode % 4));
+                if opcode < 4 {
+                    let mut value = [0; 8];
+                    let is_there = game.read_memory(address, &mut value[..bytes]).is_ok();
+                    reply.extend(&(if is_there { value } else { [0; 8] })[..bytes]);
+                } else if let Err(error) = game.write_memory(address, commands.split_off(..bytes)?)
+                {
+                    tracing::warn!("PINE: a write is dropped: {error}");
+                }
             }
             9 | 10 => {
                 let slot = *commands.split_off_first()?;
@@ -103,7 +105,7 @@ pub fn answer(mut commands: &[u8], served: &mut impl Served, paused: bool) -> Op
             }
             15 => reply.extend(u32::from(paused).to_le_bytes()),
             _ => {
-                let text = describe(opcode, served.machine())?;
+                let text = describe(opcode, served.game().program())?;
                 reply.extend((text.len() as u32 + 1).to_le_bytes());
                 reply.extend(text.bytes().chain([0]));
             }
@@ -113,8 +115,7 @@ pub fn answer(mut commands: &[u8], served: &mut impl Served, paused: bool) -> Op
     Some(reply)
 }
 
-fn describe(opcode: u8, machine: &Machine) -> Option<String> {
-    let program = machine.program();
+fn describe(opcode: u8, program: &Program) -> Option<String> {
     let boot = || program.disc.as_ref()?.boot_config().ok();
     Some(match opcode {
         8 => concat!("Twinstep ", env!("CARGO_PKG_VERSION")).into(),
@@ -128,9 +129,7 @@ fn describe(opcode: u8, machine: &Machine) -> Option<String> {
 
 #[test]
 fn a_reply_that_would_be_too_long_is_refused() {
-    let program = crate::machine_flags::open_program("demo".as_ref()).unwrap();
-    let names = twinstep_hle::internal::Names::default();
-    let mut game = twinstep_hle::Game::boot(&program, &[], &names).unwrap();
+    let mut game = Game::start("demo", &twinstep_hle::Options::default()).unwrap();
     assert!(answer(&[8; 100], &mut game, false).is_some());
     assert_eq!(answer(&vec![8; MOST_REQUEST_BYTES], &mut game, false), None);
 }

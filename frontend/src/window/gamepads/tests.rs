@@ -1,4 +1,4 @@
-use twinstep_machine::{Buttons, PadState};
+use twinstep_hle::pad::{Buttons, PadState};
 
 use super::*;
 use crate::window::controls::{Bindings, Choices, pad_state};

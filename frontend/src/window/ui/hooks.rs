@@ -1,8 +1,7 @@
 //! The hook panel: how each twin is doing, and its mode at a click.
 
 use egui::{Color32, Grid, Order, RichText, ScrollArea, Ui, Window};
-use twinstep_hle::internal::{HookReport, Mode};
-use twinstep_support::EE_HZ;
+use twinstep_hle::{EE_HZ, HookReport, Mode};
 
 use super::Overlay;
 use crate::window::game::Command;

@@ -1,7 +1,7 @@
 //! The speed panel.
 
 use egui::{Align2, Color32, Grid, Rect, Sense, Ui, Window, pos2, vec2};
-use twinstep_machine::Unit;
+use twinstep_hle::Unit;
 
 use super::Overlay;
 use crate::window::meter::Speed;

@@ -1,35 +1,27 @@
 //! Reading a script's text. `docs/file-formats.md` has the language.
 
-use twinstep_hle::internal::Mode;
-use twinstep_machine::PadState;
-
+use super::holds::{Change, HoldId, ScriptedPad};
 use super::pad::{Button, reading};
 use super::script::{Action, Header, Step, VERSION};
-use crate::driver::parse_clock;
+use crate::{Mode, parse_clock};
 
 /// Long enough for a game that reads its pad 20 times a second.
 const PRESS_FRAMES: u64 = 4;
 
 type Parsed<T> = Result<T, String>;
 
-/// A line's effect on a pad, which depends on the lines of earlier frames.
-#[derive(Clone)]
-enum Change {
-    Buttons(Vec<(Button, u8)>),
-    Stick { right: bool, position: [u8; 2] },
-    Plugged(bool),
-}
-
+/// A pad's state depends on the lines of earlier frames, so it is worked out after they are sorted.
 enum Item {
-    Pad(usize, Change),
+    Pad(usize, Change, Option<HoldId>),
+    EndOfHold(usize, HoldId),
     Other(Action),
 }
 
 #[derive(Default)]
 struct Parser {
     header: Header,
-    /// Each with its frame, whether it is a line's own (not the end of a `for`), and its line.
-    items: Vec<(u64, bool, usize, Item)>,
+    /// Each with its frame and its line.
+    items: Vec<(u64, usize, Item)>,
     frame: u64,
     line: usize,
 }
@@ -41,33 +33,23 @@ pub fn parse(text: &str) -> Result<(Header, Vec<Step>), (usize, String)> {
         parser.line = line;
         parser.read(without_comment(text).trim()).map_err(|cause| (line, cause))?;
     }
-    parser.items.sort_by_key(|&(frame, is_own, ..)| (frame, is_own));
-    let mut pads = [PadState::default(); 2];
-    let step = |(frame, _, line, item)| {
-        let action = match item {
-            Item::Pad(port, change) => Action::Pad { port, state: apply(&mut pads[port], change) },
-            Item::Other(action) => action,
+    parser.items.sort_by_key(|(frame, _, item)| (*frame, !matches!(item, Item::EndOfHold(..))));
+    let mut pads = <[ScriptedPad; 2]>::default();
+    let step = |(frame, line, item)| {
+        let port = match item {
+            Item::Other(action) => return Step { frame, line, action },
+            Item::Pad(port, change, hold) => {
+                pads[port].apply(&change, hold);
+                port
+            }
+            Item::EndOfHold(port, hold) => {
+                pads[port].end_hold(hold);
+                port
+            }
         };
-        Step { frame, line, action }
+        Step { frame, line, action: Action::Pad { port, state: pads[port].state() } }
     };
     Ok((parser.header, parser.items.into_iter().map(step).collect()))
-}
-
-fn apply(pad: &mut PadState, change: Change) -> Option<PadState> {
-    match change {
-        Change::Buttons(list) => {
-            for (button, force) in list {
-                button.set(pad, force);
-            }
-        }
-        Change::Stick { right: true, position } => pad.right = position,
-        Change::Stick { right: false, position } => pad.left = position,
-        Change::Plugged(plugged) => {
-            *pad = PadState::default();
-            return plugged.then_some(*pad);
-        }
-    }
-    Some(*pad)
 }
 
 impl Parser {
@@ -104,7 +86,7 @@ impl Parser {
             "pad2" => return self.read_pad(1, split_word(rest)),
             _ => return self.read_pad(0, (verb, rest)),
         };
-        self.items.push((self.frame, true, self.line, Item::Other(action)));
+        self.items.push((self.frame, self.line, Item::Other(action)));
         Ok(())
     }
 
@@ -122,15 +104,17 @@ impl Parser {
                 Change::Buttons(buttons(&words)?)
             }
             ("hold", ..) => Change::Buttons(buttons(&words)?),
-            ("release", ["all"], None) => Change::Plugged(true),
-            ("release", _, None) => released(&Change::Buttons(buttons(&words)?)),
+            ("release", ["all"], None) => Change::ReleaseAll,
+            ("release", _, None) => {
+                Change::Buttons(buttons(&words)?.into_iter().map(|(it, _)| (it, 0)).collect())
+            }
             ("stick", &[side @ ("left" | "right"), x, y], _) => {
                 let x = x.strip_suffix(',').unwrap_or(x);
                 let position = [reading(fraction(x, -1.0)?), reading(fraction(y, -1.0)?)];
                 Change::Stick { right: side == "right", position }
             }
             ("stick", ..) => return Err("write it as `stick left X Y`, each from -1 to 1".into()),
-            ("unplug", [], _) => Change::Plugged(false),
+            ("unplug", [], _) => Change::Unplug,
             ("release" | "unplug", ..) => return Err(format!("too much follows {}", quote(verb))),
             _ => {
                 return Err(format!(
@@ -140,12 +124,12 @@ impl Parser {
                 ));
             }
         };
-        if let Some(length) = length {
-            let (frame, item) =
-                (self.frame.saturating_add(length), Item::Pad(port, released(&change)));
-            self.items.push((frame, false, self.line, item));
+        let hold = length.map(|_| (self.frame, self.line));
+        if let Some((length, hold)) = length.zip(hold) {
+            let end = self.frame.saturating_add(length);
+            self.items.push((end, self.line, Item::EndOfHold(port, hold)));
         }
-        self.items.push((self.frame, true, self.line, Item::Pad(port, change)));
+        self.items.push((self.frame, self.line, Item::Pad(port, change, hold)));
         Ok(())
     }
 
@@ -163,7 +147,7 @@ impl Parser {
             ("hash-version", _) => header.hash_version = Some(number(value, "a version")?),
             ("timing", "pipeline" | "full") => header.full_timing = value == "full",
             ("timing", _) => return Err("the timing is `pipeline` or `full`".into()),
-            ("clock", _) => header.clock = Some(parse_clock(value)?),
+            ("clock", _) => header.clock = Some(parse_clock(value).map_err(|it| it.to_string())?),
             ("argument", _) => header.arguments.push(string(value)?),
             ("state", _) => header.state = Some(string(value)?),
             ("hook", _) => header.hooks.push(hook(value)?),
@@ -180,27 +164,14 @@ impl Parser {
     }
 }
 
-fn released(change: &Change) -> Change {
-    match change {
-        Change::Buttons(list) => Change::Buttons(list.iter().map(|&(b, _)| (b, 0)).collect()),
-        &Change::Stick { right, .. } => Change::Stick { right, position: [PadState::CENTRE; 2] },
-        Change::Plugged(_) => Change::Plugged(true),
-    }
-}
-
 fn buttons(words: &[&str]) -> Parsed<Vec<(Button, u8)>> {
-    let names = || Button::all().map(|(name, _)| name).collect::<Vec<_>>().join(", ");
     let button = |word: &str| {
         let (name, force) = word.split_once('=').unwrap_or((word, "1"));
-        let unknown = || format!("{} is not a button: use {}", quote(name), names());
-        Ok((
-            Button::named(name).ok_or_else(unknown)?,
-            (fraction(force, 0.0)? * 255.0).round() as u8,
-        ))
+        Ok((name.parse()?, (fraction(force, 0.0)? * 255.0).round() as u8))
     };
     let words = words.iter().flat_map(|word| word.split([',', '+'])).filter(|w| !w.is_empty());
     let list = words.map(button).collect::<Parsed<Vec<_>>>()?;
-    if list.is_empty() { Err(format!("name a button: {}", names())) } else { Ok(list) }
+    if list.is_empty() { Err(format!("name a button: {}", Button::names())) } else { Ok(list) }
 }
 
 fn hook(text: &str) -> Parsed<(String, Mode)> {
@@ -257,6 +228,6 @@ fn without_comment(line: &str) -> &str {
 }
 
 /// A piece of the line, short and printable.
-fn quote(text: &str) -> String {
+pub(super) fn quote(text: &str) -> String {
     format!("`{}`", text.chars().take(40).filter(|c| !c.is_control()).collect::<String>())
 }

@@ -4,33 +4,45 @@
 use std::cell::RefCell;
 use std::time::Instant;
 
-use anyhow::{Result, bail};
-use twinstep_ee::{Bus, Core, Ee, Exit, TrapHandler, Vu};
-use twinstep_hle::internal::{Probe, Session};
-use twinstep_machine::Event;
+use twinstep_ee::{Bus, Core, Ee, Exit, Flow, TrapHandler, Vu, flow};
+use twinstep_twins::Probe;
 
+use crate::{Error, Event, Game, Result, describe_stop};
+
+/// When the clock was read.
 #[derive(Clone, Copy)]
 pub enum Moment {
+    /// At the breakpoint with this address.
     At(u32),
+    /// As the EE had its turn again.
     Resumed,
+    /// As the rest of the machine had its turn.
     Paused,
     /// The kernel has been entered, by an interrupt or a system call.
     LeftProgram,
 }
 
 /// The moments of some frames, each with the nanoseconds since the one before.
-pub fn read_clock(session: &mut Session, frames: u32) -> Result<Vec<(Moment, f64)>> {
+pub fn read_clock(game: &mut Game, frames: u32) -> Result<Vec<(Moment, f64)>> {
     // One buffer serves every frame, so that no reading waits for new memory.
     let (mut readings, mut moments) = (Readings::default(), Vec::new());
     for _ in 0..frames {
-        if let Event::Stopped(stop) = session.run_probed(&readings) {
-            bail!("the demo stopped: {stop:?}");
+        let event = game.advance(|session| Some(session.run_probed(&readings)))?;
+        if let Some(Event::Stopped(stop)) = event {
+            return Err(Error::of(format!("the guest {}", describe_stop(&stop))));
         }
         let pairs = readings.0.get_mut().windows(2);
         moments.extend(pairs.map(|it| (it[1].0, (it[1].1 - it[0].1).as_nanos() as f64)));
         readings.0.get_mut().clear();
     }
     Ok(moments)
+}
+
+/// Whether the instruction at `address` always goes on to the next one.
+pub fn falls_through(game: &Game, address: u32) -> bool {
+    let mut word = [0; 4];
+    game.read_memory(address, &mut word).is_ok()
+        && flow(u32::from_le_bytes(word), address) == Flow::Next
 }
 
 #[derive(Default)]

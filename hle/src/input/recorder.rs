@@ -2,16 +2,16 @@
 
 use std::fmt::Write;
 use std::hash::Hasher;
-use std::path::{Path, PathBuf};
+use std::sync::{Arc, Weak};
 
-use anyhow::{Context, Result, ensure};
-use twinstep_hle::internal::{Mode, Session};
+use anyhow::{Result, ensure};
 use twinstep_machine::{Machine, PadState, STATE_HASH_VERSION, TIMING_REVISION, Timing};
-use twinstep_support::write_atomically;
+use twinstep_twins::Session;
 
 use super::pad::{Button, deflection};
 use super::script::{Action, Header, VERSION};
-use crate::driver::check_writable;
+use crate::Mode;
+use crate::files::{Output, is_stream};
 
 /// Hashing all of memory takes a good part of a frame.
 const HASH_EVERY: u64 = 60;
@@ -19,18 +19,30 @@ const HASH_EVERY: u64 = 60;
 /// So that a killed process loses a minute at most.
 const SAVE_EVERY: u64 = 3600;
 
+/// A place in a recording: the number of its steps until then. Marks are told apart by address.
+#[derive(Clone, Debug)]
+pub struct Mark(Arc<usize>);
+
 pub struct Recorder {
-    path: PathBuf,
+    path: Output,
     header: Header,
     steps: Vec<(u64, Action)>,
+    /// The state that the run began at, until it has been written.
+    start: Option<(Output, Vec<u8>)>,
+    /// The marks that no rewind has cut off, oldest first.
+    marks: Vec<Weak<usize>>,
 }
 
 impl Recorder {
     /// With `keep_state`, the run does not start from power-on with an empty card, so the state that
     /// it does start from is saved beside the recording.
-    pub fn start(path: &Path, session: &mut Session, keep_state: bool) -> Result<Self> {
+    pub fn start(
+        path: &Output,
+        modes: Vec<(String, Mode)>,
+        session: &mut Session,
+        keep_state: bool,
+    ) -> Result<Self> {
         let options = session.machine().options();
-        let hooks = session.hooks().into_iter().filter(|hook| hook.mode != Mode::Auto);
         let mut header = Header {
             program: Some(session.machine().program().fingerprint()),
             timing_revision: Some(TIMING_REVISION),
@@ -39,19 +51,21 @@ impl Recorder {
             clock: options.clock,
             arguments: options.arguments.clone(),
             state: None,
-            hooks: hooks.map(|hook| (hook.name, hook.mode)).collect(),
+            hooks: modes,
         };
+        let mut start = None;
         if keep_state {
+            let cause = "this recording needs its starting state beside it, so name a file";
+            ensure!(!is_stream(path), "{}: {cause}", path.display());
             // Named for its contents, so that it never replaces a different state.
             let bytes = session.snapshot().to_bytes();
             let hash = xxhash_rust::xxh3::xxh3_64(&bytes) as u32;
             let state = path.with_added_extension(format!("{hash:08x}.state"));
             header.state = state.file_name().and_then(|name| name.to_str()).map(str::to_owned);
             ensure!(header.state.is_some(), "{}: the name is not Unicode", path.display());
-            check_writable(&state)?;
-            write_atomically(&state, &bytes).with_context(|| state.display().to_string())?;
+            start = Some((Output::new(state), bytes));
         }
-        Ok(Self { path: path.to_owned(), header, steps: Vec::new() })
+        Ok(Self { path: path.clone(), header, steps: Vec::new(), start, marks: Vec::new() })
     }
 
     pub fn note(&mut self, frame: u64, action: Action) {
@@ -64,20 +78,42 @@ impl Recorder {
         if frame.is_multiple_of(HASH_EVERY) {
             self.note(frame, Action::Hash(machine.state_hash()));
         }
-        if frame > 0 && frame.is_multiple_of(SAVE_EVERY) { self.save() } else { Ok(()) }
+        // A pipe cannot take back what it was given, so it is given the recording once.
+        let is_due = frame > 0 && frame.is_multiple_of(SAVE_EVERY) && !is_stream(&self.path);
+        if is_due { self.save() } else { Ok(()) }
     }
 
-    /// Forgets what came after `frame`. Hooks keep their modes through a rewind, so those stay.
-    pub fn rewind(&mut self, frame: u64) {
-        let later = self.steps.split_off(self.steps.partition_point(|(at, _)| *at <= frame));
+    pub fn mark(&mut self) -> Mark {
+        let mark = Arc::new(self.steps.len());
+        self.marks.retain(|earlier| earlier.strong_count() > 0);
+        self.marks.push(Arc::downgrade(&mark));
+        Mark(mark)
+    }
+
+    fn index_of(&self, mark: &Mark) -> Option<usize> {
+        self.marks.iter().position(|ours| ours.as_ptr() == Arc::as_ptr(&mark.0))
+    }
+
+    pub fn has_passed(&self, mark: &Mark) -> bool {
+        self.index_of(mark).is_some()
+    }
+
+    /// Forgets what came after `mark`, which is in `frame`. Hooks keep their modes through a rewind,
+    /// so those stay.
+    pub fn rewind(&mut self, mark: &Mark, frame: u64) {
+        let Some(index) = self.index_of(mark) else { return };
+        self.marks.truncate(index + 1);
+        let later = self.steps.split_off(*mark.0);
         let switches =
             later.into_iter().filter(|(_, action)| matches!(action, Action::Hook { .. }));
         self.steps.extend(switches.map(|(_, action)| (frame, action)));
     }
 
-    pub fn save(&self) -> Result<()> {
-        write_atomically(&self.path, to_text(&self.header, &self.steps).as_bytes())
-            .with_context(|| self.path.display().to_string())
+    pub fn save(&mut self) -> Result<()> {
+        let kept = self.start.as_ref().map_or(Ok(()), |(path, state)| path.write(state));
+        self.start.take_if(|_| kept.is_ok());
+        self.path.write(to_text(&self.header, &self.steps))?;
+        Ok(kept?)
     }
 }
 

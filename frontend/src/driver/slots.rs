@@ -1,10 +1,10 @@
-//! Saving and loading states in the middle of a run.
+//! The numbered save states that the window and PINE share.
 
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
-use twinstep_machine::Machine;
+use twinstep_hle::Game;
 
 use super::Driver;
 use crate::debug::Served;
@@ -12,25 +12,14 @@ use crate::folders::{self, Folders};
 
 impl Driver {
     fn slot(&self, slot: u8) -> Result<PathBuf> {
-        Ok(Folders::find()?.slot(self.session.machine().program(), slot))
+        Ok(Folders::find()?.slot(self.game.program(), slot))
     }
 
     /// On an error the run goes on as it was.
     pub fn load_state(&mut self, path: &Path) -> Result<()> {
-        let name = path.display();
-        ensure!(!self.input.is_recording(), "{name}: a state cannot be loaded into a recording");
-        self.keep_card_writes();
-        self.session.load_state(path)?;
-        self.input.restored(&self.session);
+        self.game.load_state(path)?;
         self.jumped = true;
         Ok(())
-    }
-
-    /// A state's card does not know what the file has yet to be given.
-    pub(super) fn keep_card_writes(&mut self) {
-        for card in &mut self.cards {
-            card.take_changes(self.session.machine_mut(), true);
-        }
     }
 
     /// Answers PINE's tools, until the time if there are any.
@@ -43,12 +32,14 @@ impl Driver {
 }
 
 impl Served for Driver {
-    fn machine(&mut self) -> &mut Machine {
-        self.session.machine_mut()
+    fn game(&mut self) -> &mut Game {
+        &mut self.game
     }
 
     fn save_slot(&mut self, slot: u8) -> Result<()> {
-        folders::write(&self.slot(slot)?, &self.session.snapshot().to_bytes())
+        let path = self.slot(slot)?;
+        folders::make_room(&path)?;
+        Ok(self.game.save_state(path)?)
     }
 
     fn load_slot(&mut self, slot: u8) -> Result<()> {

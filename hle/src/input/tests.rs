@@ -1,11 +1,11 @@
 use proptest::prelude::*;
-use twinstep_hle::internal::Mode;
 use twinstep_machine::{Buttons, PadState};
 
 use super::pad::Button;
 use super::parse::parse;
 use super::recorder::to_text;
 use super::script::{Action, Header};
+use crate::Mode;
 
 /// Each change of a pad, with its frame and port.
 fn pads(text: &str) -> Vec<(u64, usize, Option<PadState>)> {
@@ -30,6 +30,38 @@ fn lines_add_up_in_order_of_frame() {
 #[test]
 fn a_press_that_starts_as_another_ends_is_kept() {
     assert_eq!(buttons("4 press L1\n0 press L1")[2], (4, Buttons::L1));
+}
+
+/// Pad 1 as the game sees it during a frame.
+fn pad_at(text: &str, frame: u64) -> Option<PadState> {
+    pads(text).into_iter().rfind(|step| step.0 <= frame).unwrap().2
+}
+
+#[test]
+fn a_button_is_held_while_any_of_its_holds_is_on() {
+    for (script, last_frame) in [
+        ("0 hold UP for 20\n10 hold UP for 20", 29),
+        ("0 hold UP for 30\n10 press UP", 29),
+        ("0 hold UP\n10 press UP\n30 release UP", 29),
+        ("0 press UP\n2 hold UP\n30 release all", 29),
+        ("0 hold UP for 30\n10 release UP\n20 press X", 9),
+    ] {
+        let is_up = |&frame: &u64| pad_at(script, frame).unwrap().buttons.contains(Buttons::UP);
+        assert!((0..40).filter(is_up).eq(0..=last_frame), "{script}");
+    }
+}
+
+#[test]
+fn a_stick_follows_the_latest_line_that_is_still_on() {
+    let script = "0 stick left 1 0 for 20\n5 stick left -1 0 for 5\n15 stick left 0 1";
+    let positions = [4, 5, 10, 15, 20].map(|frame| pad_at(script, frame).unwrap().left);
+    assert_eq!(positions, [[255, 127], [0, 127], [255, 127], [127, 255], [127, 255]]);
+}
+
+#[test]
+fn the_end_of_a_hold_does_not_plug_a_pad_in() {
+    let script = "0 hold UP for 10\n5 unplug for 10\n12 unplug for 8";
+    assert_eq!([10, 15, 20].map(|at| pad_at(script, at)), [None, None, Some(PadState::default())]);
 }
 
 #[test]
@@ -105,6 +137,9 @@ proptest! {
     fn any_text_is_read_or_refused_with_its_line(
         text in "((\\+?[0-9]{1,21}|pad2|press|stick|left|write|call|hook|for|clock|x|all|=|\"|\\[|#|-1|.)[ \n]?){0,20}",
     ) {
-        crate::exercise::script(text.as_bytes());
+        match parse(&text) {
+            Ok((_, steps)) => prop_assert!(steps.is_sorted_by_key(|step| step.frame)),
+            Err((line, _)) => prop_assert!((1..=text.lines().count()).contains(&line)),
+        }
     }
 }

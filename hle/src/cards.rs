@@ -12,7 +12,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use twinstep_machine::{Card, Machine};
 use twinstep_support::write_atomically;
 
-use super::outputs::{is_stream, resolve};
+use crate::files::{is_stream, resolve};
 
 /// A card of 128 MB with its check bytes.
 const MOST_BYTES: u64 = 132 << 20;

@@ -52,7 +52,6 @@ impl Patches {
         }
     }
 
-    #[cfg(feature = "window")]
     pub fn groups(&self) -> impl Iterator<Item = &Group> {
         self.groups.iter().map(|(_, group)| group)
     }

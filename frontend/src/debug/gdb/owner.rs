@@ -1,0 +1,94 @@
+//! Who is at the other end of a local connection.
+//!
+//! A debugger can make the guest read and write `host:`, so only the user who started Twinstep may
+//! connect. TCP carries no identity, but Linux lists each socket with the user who made it.
+
+use std::net::{IpAddr, SocketAddr, TcpStream};
+
+/// Whether this system says who owns a socket.
+pub const CAN_TELL: bool = cfg!(any(target_os = "linux", target_os = "android"));
+
+/// A client may use an IPv6 socket to reach an IPv4 address.
+const TABLES: [&str; 2] = ["/proc/net/tcp", "/proc/net/tcp6"];
+
+/// A table is not read in one piece, so a row can be missed while other sockets come and go.
+const READINGS: usize = 3;
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Peer {
+    Owner,
+    Stranger {
+        uid: u32,
+    },
+    /// It has closed its end, and so has no owner any more.
+    Gone,
+}
+
+pub fn identify(stream: &TcpStream) -> Peer {
+    let (Ok(ours), Ok(theirs)) = (stream.local_addr(), stream.peer_addr()) else {
+        return Peer::Gone;
+    };
+    let read = |_| TABLES.map(|table| std::fs::read_to_string(table).unwrap_or_default()).concat();
+    (0..READINGS).map(read).find_map(|table| judge(&table, ours, theirs)).unwrap_or(Peer::Gone)
+}
+
+/// Compares the users of a connection's two ends, if `table` has both.
+fn judge(table: &str, ours: SocketAddr, theirs: SocketAddr) -> Option<Peer> {
+    let (owner, peer) = (user_of(table, ours, theirs)?, user_of(table, theirs, ours)?);
+    Some(if peer == owner { Peer::Owner } else { Peer::Stranger { uid: peer } })
+}
+
+fn user_of(table: &str, local: SocketAddr, remote: SocketAddr) -> Option<u32> {
+    table.lines().find_map(|row| {
+        let fields: Vec<_> = row.split_whitespace().collect();
+        let [_, from, to, _, _, _, _, uid, _, inode, ..] = fields[..] else { return None };
+        // A socket that its process has closed has no inode, and is listed as root's.
+        let is_it = (address(from)?, address(to)?) == (local, remote) && inode != "0";
+        is_it.then(|| uid.parse().ok())?
+    })
+}
+
+/// `0100007F:0929` is 127.0.0.1:2345: the address is words in the host's byte order.
+fn address(text: &str) -> Option<SocketAddr> {
+    let (words, port) = text.split_once(':')?;
+    let word = |at| Some(u32::from_str_radix(words.get(at..at + 8)?, 16).ok()?.to_ne_bytes());
+    let bytes = (0..words.len()).step_by(8).map(word).collect::<Option<Vec<_>>>()?.concat();
+    let four = <[u8; 4]>::try_from(&*bytes).map(IpAddr::from);
+    let ip = four.or(<[u8; 16]>::try_from(&*bytes).map(IpAddr::from)).ok()?;
+    Some(SocketAddr::new(ip.to_canonical(), u16::from_str_radix(port, 16).ok()?))
+}
+
+#[cfg(all(test, target_os = "linux", target_endian = "little"))]
+mod tests {
+    use std::net::TcpListener;
+
+    use super::*;
+
+    #[test]
+    fn only_a_socket_of_the_same_user_is_the_owners() {
+        let row = |from: &str, to: &str, uid: u32, inode: u32| {
+            format!(" 0: {from} {to} 01 00000000:00000000 00:00000000 00000000 {uid} 0 {inode} 1\n")
+        };
+        let (server, client) = ("0100007F:0929", "0100007F:C350");
+        let judge = |uid, peer: String| {
+            let ends = ["127.0.0.1:2345", "127.0.0.1:50000"].map(|end| end.parse().unwrap());
+            judge(&(row(server, client, uid, 7) + &peer), ends[0], ends[1])
+        };
+        assert_eq!(judge(1000, row(client, server, 1000, 8)), Some(Peer::Owner));
+        assert_eq!(judge(1000, row(client, server, 1001, 8)), Some(Peer::Stranger { uid: 1001 }));
+        assert_eq!(judge(0, row(client, server, 0, 0)), None);
+        assert_eq!(judge(1000, row("0200007F:C350", server, 1000, 8)), None);
+        let mapped = |end| format!("0000000000000000FFFF0000{end}");
+        assert_eq!(judge(1000, row(&mapped(client), &mapped(server), 1000, 8)), Some(Peer::Owner));
+    }
+
+    #[test]
+    fn this_process_is_its_own_owner_until_it_hangs_up() {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let client = TcpStream::connect(listener.local_addr().unwrap()).unwrap();
+        let (stream, _) = listener.accept().unwrap();
+        assert_eq!(identify(&stream), Peer::Owner);
+        drop(client);
+        assert_eq!(identify(&stream), Peer::Gone);
+    }
+}

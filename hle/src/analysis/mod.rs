@@ -1,0 +1,23 @@
+//! For tools that study a program: its functions and types, what it needs of the console, and the
+//! cases on which its hooks are compared.
+//!
+//! | To | Use |
+//! |-|-|
+//! | List functions, symbols and overlays | [`Game::image`](crate::Game::image), an [`Image`] |
+//! | Carry names to a stripped build | [`Signatures`] |
+//! | Write Rust views of structs | [`write_views`] |
+//! | Compare hooks on made-up and saved calls | [`Game::bench`](crate::Game::bench), a [`Plan`], a [`CaseFile`] |
+//! | Find what a disc carries, and what Twinstep lacks for it | [`Inventory`], [`Needs`] |
+//! | Time guest functions on the host | [`stopwatch`] |
+
+mod inventory;
+mod needs;
+pub mod stopwatch;
+
+pub use twinstep_twins::{
+    Bench, Binding, CaseFile, Image, Located, Names, Plan, ProfileLine, Recording, Signatures,
+    Source, TracedCall, selects, write_views,
+};
+
+pub use self::inventory::{Inventory, RebootImage};
+pub use self::needs::Needs;

@@ -1,0 +1,89 @@
+//! Hooks in a running game, and the tools that follow its functions.
+
+use twinstep_twins::{
+    Bench, Binding, HookReport, Plan, Profile, ProfileLine, Recording, TracedCall,
+};
+
+use super::Game;
+use crate::input::Action;
+use crate::{Mismatch, Mode, Result, Verdict};
+
+impl Game {
+    /// Sets the mode of one hook, or of `all`.
+    pub fn set_mode(&mut self, hook: &str, mode: Mode) -> Result<()> {
+        self.act(Action::Hook { name: hook.into(), mode })
+    }
+
+    /// The bound hooks, with their counts.
+    pub fn hooks(&self) -> Vec<HookReport> {
+        self.session.hooks()
+    }
+
+    /// Every hook of every pack: where it is bound, or why it is not.
+    pub fn bindings(&self) -> &[Binding] {
+        self.session.list()
+    }
+
+    /// The first few mismatches of each hook, in the order that they happened.
+    pub fn mismatches(&self) -> &[Mismatch] {
+        self.session.mismatches()
+    }
+
+    /// Runs for `frames` vertical blanks, verifying every call of every hook. Returns the first few
+    /// mismatches of each hook. It is an error if the game ends sooner.
+    pub fn play(&mut self, frames: u32) -> Result<Vec<Mismatch>> {
+        let known = self.mismatches().len();
+        self.set_mode("all", Mode::Verify)?;
+        self.run(frames.into())?;
+        Ok(self.mismatches()[known..].to_vec())
+    }
+
+    /// Compares a hook with its original on `cases` made-up calls, as `twinstep diff` does. The
+    /// game's state does not change.
+    pub fn diff(&mut self, hook: &str, cases: u64) -> Result<Verdict> {
+        self.bench()?.run(hook, &Plan { cases, ..Plan::default() }, &mut |_| ())
+    }
+
+    /// A copy of the game as it stands, on which hooks are compared with more choices than
+    /// [`Self::diff`] has.
+    pub fn bench(&self) -> Result<Bench> {
+        Bench::new(&self.session)
+    }
+
+    /// Records the next `calls` calls of a hook, or of each one for `all`, whatever its mode.
+    pub fn capture(&mut self, hook: &str, calls: usize) -> Result<()> {
+        self.session.capture(hook, calls)
+    }
+
+    /// The calls that have been captured since the last time.
+    pub fn take_captures(&mut self) -> Vec<Recording> {
+        self.session.take_captures()
+    }
+
+    /// Logs each call of the functions whose names fit `pattern`, in which `*` is any text.
+    pub fn trace(&mut self, pattern: &str) -> Result<()> {
+        self.session.trace(pattern)
+    }
+
+    /// Undoes every [`Self::trace`].
+    pub fn stop_tracing(&mut self) {
+        self.session.stop_tracing();
+    }
+
+    /// The calls that have been logged since the last time.
+    pub fn take_trace(&mut self) -> Vec<TracedCall> {
+        self.session.take_trace()
+    }
+
+    /// Counts guest cycles by function from now on.
+    pub fn start_profile(&mut self) {
+        self.profile = Some(Profile::start(&mut self.session));
+    }
+
+    /// The functions that have taken cycles since [`Self::start_profile`], the busiest first.
+    pub fn profile(&mut self) -> Vec<ProfileLine> {
+        let Some(profile) = &mut self.profile else { return Vec::new() };
+        profile.gather(&mut self.session);
+        profile.lines(&self.session)
+    }
+}

@@ -1,0 +1,73 @@
+//! What the console puts out: picture, sound and text.
+
+use twinstep_machine::{PendingPicture, Picture};
+
+use super::Game;
+
+/// Stereo samples in a second of sound.
+pub const SAMPLE_RATE: u32 = 48_000;
+
+/// Of sound that nobody takes, the last minute is kept.
+const MOST_SAMPLES: usize = 60 * SAMPLE_RATE as usize;
+
+/// The picture as a television shows it: at the console's resolution, with a field's lines doubled.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Screenshot {
+    /// Pixels in a row.
+    pub width: u32,
+    /// Rows.
+    pub height: u32,
+    /// Red, green and blue, row by row from the top.
+    pub rgb: Vec<u8>,
+}
+
+impl Game {
+    /// What is on the screen.
+    pub fn screenshot(&mut self) -> Screenshot {
+        let Picture { width, height, rgba, field_only, .. } = self.picture();
+        let repeats = if field_only { 2 } else { 1 };
+        let rows = rgba.chunks_exact(width as usize * 4);
+        let rows = rows.flat_map(|row| std::iter::repeat_n(row, repeats));
+        let rgb = rows.flat_map(|row| row.chunks_exact(4)).flat_map(|pixel| &pixel[..3]);
+        Screenshot { width, height: height * repeats as u32, rgb: rgb.copied().collect() }
+    }
+
+    /// The video signal's last field or frame, before deinterlacing.
+    pub fn picture(&mut self) -> Picture {
+        self.session.machine_mut().picture()
+    }
+
+    /// As [`Self::picture`], for another thread to wait for while the game runs on.
+    pub fn picture_later(&mut self) -> PendingPicture {
+        self.session.machine_mut().picture_later()
+    }
+
+    /// A hash of [`Self::picture`], as in the report.
+    pub fn frame_hash(&mut self) -> u64 {
+        self.session.machine_mut().frame_hash()
+    }
+
+    /// The width over the height that a widescreen patch draws for.
+    pub fn patched_aspect(&self) -> Option<f32> {
+        self.patches.groups().find_map(|group| {
+            let (width, height) = group.aspect_ratio.as_ref()?.split_once(':')?;
+            let ratio = width.trim().parse::<f32>().ok()? / height.trim().parse::<f32>().ok()?;
+            (0.5..5.0).contains(&ratio).then_some(ratio)
+        })
+    }
+
+    /// The sound since the last call, or its last minute, up to the latest vertical blank.
+    pub fn take_samples(&mut self) -> Vec<[i16; 2]> {
+        std::mem::take(&mut self.sound).into()
+    }
+
+    /// What the guest has printed since the last call.
+    pub fn take_console(&mut self) -> Vec<u8> {
+        self.session.machine_mut().take_console()
+    }
+
+    pub(super) fn collect_sound(&mut self) {
+        self.sound.extend(self.session.machine_mut().take_samples());
+        self.sound.drain(..self.sound.len().saturating_sub(MOST_SAMPLES));
+    }
+}

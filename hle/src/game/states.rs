@@ -1,0 +1,71 @@
+//! Snapshots and save states.
+
+use std::path::Path;
+
+use super::Game;
+use crate::files::Output;
+use crate::input::Mark;
+use crate::{Error, Result};
+
+/// All of a game at one moment, in memory. As bytes it is a save state.
+#[derive(Clone, Debug)]
+pub struct Snapshot {
+    pub(crate) state: twinstep_machine::Snapshot,
+    /// Where the recording had got to, if there was one.
+    mark: Option<Mark>,
+}
+
+impl Snapshot {
+    /// The contents of a save state's file.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        self.state.to_bytes()
+    }
+
+    /// Reads what [`Self::to_bytes`] gave, in this release or an earlier one.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        let state = twinstep_machine::Snapshot::from_bytes(bytes).map_err(Error::of)?;
+        Ok(Self { state, mark: None })
+    }
+
+    /// Whether a file starts as a save state does.
+    pub fn is_file(path: &Path) -> bool {
+        twinstep_machine::Snapshot::is_file(path)
+    }
+}
+
+impl Game {
+    /// Takes a snapshot. Going on from it gives the same results as never having stopped.
+    pub fn snapshot(&mut self) -> Result<Snapshot> {
+        self.check_intact()?;
+        Ok(Snapshot { state: self.session.snapshot(), mark: self.input.mark() })
+    }
+
+    /// Carries on from a snapshot of this program. The pads and a recording go back with it; cards
+    /// and hooks' modes stay as they are. On an error, so does everything else.
+    pub fn restore(&mut self, snapshot: &Snapshot) -> Result<()> {
+        self.input.check_can_return_to(snapshot.mark.as_ref()).map_err(Error::of)?;
+        self.keep_card_writes();
+        self.session.restore(&snapshot.state).map_err(Error::of)?;
+        self.input.restored(snapshot.mark.as_ref(), &self.session);
+        Ok(())
+    }
+
+    /// Writes a save state.
+    pub fn save_state(&mut self, path: impl AsRef<Path>) -> Result<()> {
+        let path = path.as_ref();
+        let snapshot = self.snapshot().map_err(|cause| Error::about(path.display(), cause))?;
+        Output::new(path).write(snapshot.to_bytes())
+    }
+
+    /// Carries on from a save state of this game, as [`Self::restore`] does.
+    pub fn load_state(&mut self, path: impl AsRef<Path>) -> Result<()> {
+        let path = path.as_ref();
+        self.input
+            .check_can_return_to(None)
+            .map_err(|cause| Error::about(path.display(), cause))?;
+        self.keep_card_writes();
+        self.session.load_state(path)?;
+        self.input.restored(None, &self.session);
+        Ok(())
+    }
+}

@@ -1,0 +1,205 @@
+//! Everything that reaches a running guest from outside: a player, a script, and their recording.
+
+mod holds;
+pub mod pad;
+mod parse;
+mod recorder;
+mod replay;
+mod script;
+#[cfg(test)]
+mod tests;
+
+use anyhow::{Context, Result};
+use twinstep_machine::PadState;
+use twinstep_twins::Session;
+
+pub use self::recorder::Mark;
+use self::recorder::Recorder;
+use self::replay::Checker;
+pub use self::replay::Replay;
+use self::script::Step;
+pub use self::script::{Action, Script};
+use crate::files::Output;
+use crate::{Called, Frame, Mode, Notice};
+
+pub struct Input {
+    script: Script,
+    checker: Checker,
+    recorder: Option<Recorder>,
+    /// The machine's count of frames when the run began.
+    pub origin: u64,
+    /// The machine's count of cycles at the last frame.
+    boundary: u64,
+}
+
+impl Input {
+    pub fn new(script: Script, session: &Session) -> Result<Self> {
+        for step in &script.steps {
+            check(&step.action, session).with_context(|| place(&script, step))?;
+        }
+        let (checker, origin) = (Checker::new(&script), session.machine().frames());
+        Ok(Self { script, checker, recorder: None, origin, boundary: 0 })
+    }
+
+    pub fn frame_at(&self, since_power_on: u64) -> Frame {
+        Frame { since_power_on, in_run: since_power_on.checked_sub(self.origin) }
+    }
+
+    fn now(&self, session: &Session) -> Frame {
+        self.frame_at(session.machine().frames())
+    }
+
+    pub fn end(&self) -> Option<u64> {
+        self.script.steps.iter().find(|step| step.action == Action::End).map(|step| step.frame)
+    }
+
+    pub fn is_playing(&self, session: &Session) -> bool {
+        let last = self.script.steps.last();
+        last.zip(self.now(session).in_run).is_some_and(|(last, now)| now < last.frame)
+    }
+
+    pub fn replay(&self) -> Option<Replay> {
+        self.checker.verdict()
+    }
+
+    /// Carries out this frame's lines.
+    pub fn frame(&mut self, session: &mut Session, notices: &mut Vec<Notice>) -> Result<()> {
+        let now = self.now(session);
+        let Some(frame) = now.in_run else { return Ok(()) };
+        for step in self.script.steps_at(frame).to_vec() {
+            let desync = self.checker.compare(&step.action, now, session.machine_mut());
+            notices.extend(desync.map(|desync| self.warning(&desync)));
+            let done = self.act(step.action.clone(), session);
+            if let Some(called) = done.with_context(|| place(&self.script, &step))? {
+                let result = called.to_string().replace('\n', "\n  ");
+                notices.push(Notice::Called(format!("{now}: {}\n  {result}", called.function)));
+            }
+        }
+        self.boundary = session.machine().cycles();
+        let saved = self.recorder.as_mut().map(|it| it.frame(frame, session.machine_mut()));
+        notices.extend(saved.and_then(Result::err).map(|it| Notice::Warning(format!("{it:#}"))));
+        Ok(())
+    }
+
+    /// Call when the guest has ended, which it may not have done when it was recorded.
+    pub fn guest_stopped(&mut self, session: &Session, notices: &mut Vec<Notice>) {
+        let missing = self.frame_at(session.machine().frames() + 1);
+        let desync = self.checker.guest_stopped(missing);
+        notices.extend(desync.map(|desync| self.warning(&desync)));
+    }
+
+    fn warning(&self, text: &str) -> Notice {
+        Notice::Warning(format!("{}: {text}", self.script.path.display()))
+    }
+
+    /// Does it and records it. Returns a call's result.
+    pub fn act(&mut self, action: Action, session: &mut Session) -> Result<Option<Called>> {
+        match action {
+            Action::Pad { port, state } => self.set_pad(port, state, session),
+            Action::Call { function, arguments } => {
+                return Ok(Some(self.call(function, arguments, session)?));
+            }
+            Action::Write { ref place, ref value } => {
+                session.write(place, value)?;
+                self.note(action, session);
+            }
+            Action::Hook { ref name, mode } => {
+                session.set_mode(name, mode)?;
+                self.note(action, session);
+            }
+            Action::Hash(_) | Action::Registers(_) | Action::End => {}
+        }
+        Ok(None)
+    }
+
+    pub fn set_pad(&mut self, port: usize, state: Option<PadState>, session: &mut Session) {
+        session.machine_mut().set_pad(port, state);
+        self.note(Action::Pad { port, state }, session);
+    }
+
+    pub fn call(
+        &mut self,
+        function: String,
+        arguments: Vec<String>,
+        session: &mut Session,
+    ) -> crate::Result<Called> {
+        let called = session.call(&function, &arguments)?;
+        self.note(Action::Call { function, arguments }, session);
+        Ok(called)
+    }
+
+    fn note(&mut self, action: Action, session: &Session) {
+        if let (Some(frame), Some(recorder)) = (self.now(session).in_run, &mut self.recorder) {
+            recorder.note(frame, action);
+        }
+    }
+
+    /// With `keep_state`, the run does not start from power-on with an empty card.
+    pub fn record(
+        &mut self,
+        path: &Output,
+        modes: Vec<(String, Mode)>,
+        session: &mut Session,
+        keep_state: bool,
+    ) -> Result<()> {
+        self.recorder = Some(Recorder::start(path, modes, session, keep_state)?);
+        Ok(())
+    }
+
+    pub fn mark(&mut self) -> Option<Mark> {
+        self.recorder.as_mut().map(Recorder::mark)
+    }
+
+    /// A recording can only go back to its own past.
+    pub fn check_can_return_to(&self, mark: Option<&Mark>) -> Result<(), &'static str> {
+        match (&self.recorder, mark) {
+            (None, _) => Ok(()),
+            (Some(recorder), Some(mark)) if recorder.has_passed(mark) => Ok(()),
+            _ => Err("a state cannot be loaded into a recording, unless it is of that one's past"),
+        }
+    }
+
+    /// Call after the machine has been put back to the snapshot that has this mark.
+    pub fn restored(&mut self, mark: Option<&Mark>, session: &Session) {
+        let frame = self.now(session).in_run;
+        if let (Some(recorder), Some(mark), Some(frame)) = (&mut self.recorder, mark, frame) {
+            recorder.rewind(mark, frame);
+        }
+        self.boundary = session.machine().cycles();
+    }
+
+    pub fn discard_recording(&mut self) {
+        self.recorder = None;
+    }
+
+    /// Ends the recording and writes it. A machine that is not intact is not hashed.
+    pub fn finish(&mut self, session: &mut Session, is_intact: bool) -> Result<()> {
+        let Some(mut recorder) = self.recorder.take() else { return Ok(()) };
+        let frame = self.now(session).in_run.unwrap_or_default();
+        if is_intact && session.machine().cycles() == self.boundary {
+            recorder.note(frame, Action::Hash(session.machine_mut().state_hash()));
+            recorder.note(frame, Action::End);
+        } else {
+            // A guest that stopped in the middle of a frame has to be given that frame.
+            recorder.note(frame + 1, Action::End);
+        }
+        recorder.save()
+    }
+}
+
+fn place(script: &Script, step: &Step) -> String {
+    format!("{}: line {}", script.path.display(), step.line)
+}
+
+/// Finds a mistyped name before the run.
+fn check(action: &Action, session: &Session) -> Result<()> {
+    let found = match action {
+        Action::Write { place, .. } => session.read(place).map(drop),
+        Action::Call { function, .. } => {
+            let core = &session.machine().ee.core;
+            session.image().and_then(|image| image.function(core, function)).map(drop)
+        }
+        _ => Ok(()),
+    };
+    Ok(found?)
+}

@@ -1,0 +1,141 @@
+//! What happens at which frame. A recording is a script too, with a header and hashes.
+
+use std::path::{Path, PathBuf};
+
+use twinstep_machine::{Options, PadState, Program, Timing};
+use twinstep_support::files::folder_of;
+use twinstep_twins::Session;
+
+use crate::{Error, Mode, Result};
+
+pub const VERSION: u32 = 1;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Action {
+    Pad {
+        port: usize,
+        state: Option<PadState>,
+    },
+    Write {
+        place: String,
+        value: String,
+    },
+    Call {
+        function: String,
+        arguments: Vec<String>,
+    },
+    Hook {
+        name: String,
+        mode: Mode,
+    },
+    /// The machine's `state_hash` should be this.
+    Hash(u64),
+    /// The hash of the EE's registers, which is cheap enough for every frame, should be this.
+    Registers(u32),
+    End,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Step {
+    /// Vertical blanks since the run began.
+    pub frame: u64,
+    pub line: usize,
+    pub action: Action,
+}
+
+/// What a run has to start from for its hashes to come out the same.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Header {
+    pub program: Option<u64>,
+    pub timing_revision: Option<u32>,
+    pub hash_version: Option<u32>,
+    pub full_timing: bool,
+    pub clock: Option<i64>,
+    pub arguments: Vec<String>,
+    /// A save state, named from the script's folder.
+    pub state: Option<String>,
+    pub hooks: Vec<(String, Mode)>,
+}
+
+/// Lines such as `120 press START`, for [`Options::script`](crate::Options::script) to play.
+/// `docs/file-formats.md` has the language.
+#[derive(Clone, Debug, Default)]
+pub struct Script {
+    pub(crate) path: PathBuf,
+    pub(super) header: Header,
+    /// In order of frame.
+    pub(super) steps: Vec<Step>,
+}
+
+impl Script {
+    /// Reads a script or a recording.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        let text = twinstep_formats::read_text(path.as_ref(), "an input script");
+        Self::parse(path, &text.map_err(Error::of)?)
+    }
+
+    /// As [`Self::open`], as if the file at `path` held `text`.
+    pub fn parse(path: impl AsRef<Path>, text: &str) -> Result<Self> {
+        let path = path.as_ref();
+        let (header, steps) = super::parse::parse(text).map_err(|(line, cause)| {
+            Error::about(path.display(), format!("line {line}: {cause}"))
+        })?;
+        Ok(Self { path: path.to_owned(), header, steps })
+    }
+
+    /// Whether it says which program it was recorded from. Such a one brings its own cards and clock.
+    pub fn is_recording(&self) -> bool {
+        self.header.program.is_some()
+    }
+
+    /// The files that it names.
+    pub(crate) fn companions(&self) -> Vec<PathBuf> {
+        self.state().into_iter().collect()
+    }
+
+    pub(crate) fn state(&self) -> Option<PathBuf> {
+        self.header.state.as_ref().map(|name| folder_of(&self.path).join(name))
+    }
+
+    /// Fills in the options that the script states and the user does not.
+    pub(crate) fn prepare(&self, program: &Program, options: &mut Options) -> Result<()> {
+        let header = &self.header;
+        if header.program.is_some_and(|recorded| recorded != program.fingerprint()) {
+            return Err(Error::about(
+                self.path.display(),
+                "this is a recording of another program",
+            ));
+        }
+        options.clock = options.clock.or(header.clock);
+        if options.arguments.is_empty() {
+            options.arguments.clone_from(&header.arguments);
+        }
+        if header.full_timing {
+            options.timing = Timing::Full;
+        }
+        Ok(())
+    }
+
+    /// Sets the modes that the user has chosen, or with none the script's. Returns those now set.
+    pub(crate) fn choose_modes(
+        &self,
+        chosen: &[(String, Mode)],
+        session: &mut Session,
+    ) -> Result<Vec<(String, Mode)>> {
+        if !chosen.is_empty() {
+            chosen.iter().try_for_each(|(name, mode)| session.set_mode(name, *mode))?;
+            return Ok(chosen.to_vec());
+        }
+        let mut modes = self.header.hooks.clone();
+        modes.retain(|(name, mode)| {
+            let set = session.set_mode(name, *mode);
+            set.inspect_err(|error| tracing::warn!("{}: {error}", self.path.display())).is_ok()
+        });
+        Ok(modes)
+    }
+
+    pub(super) fn steps_at(&self, frame: u64) -> &[Step] {
+        let rest = &self.steps[self.steps.partition_point(|step| step.frame < frame)..];
+        &rest[..rest.partition_point(|step| step.frame == frame)]
+    }
+}
