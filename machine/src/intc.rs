@@ -34,7 +34,6 @@ pub struct Intc {
     pub stat: u32,
     /// INTC_MASK.
     pub mask: u32,
-    #[serde(default)]
     polling: Polling,
 }
 

@@ -59,7 +59,6 @@ pub enum ModuleError {
 }
 
 #[derive(Default, Serialize, Deserialize)]
-#[serde(default)]
 pub struct IopKernel {
     /// The SDK release of the image that the last reboot asked for, such as 2430. None for the ROM.
     release: Option<u32>,

@@ -27,7 +27,6 @@ bitflags::bitflags! {
 
 /// What the player's hands are doing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
 pub struct PadState {
     pub buttons: Buttons,
     /// x and y; 0 is left and up.

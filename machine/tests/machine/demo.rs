@@ -64,8 +64,8 @@ fn a_wrong_or_damaged_state_is_refused_and_changes_nothing() {
             .contains("another program (host:test.elf)")
     );
     let mut half = machine.snapshot();
-    half.put("board", &7);
-    assert!(machine.restore(&half).unwrap_err().to_string().contains("section `board`"));
+    half.put(&twinstep_machine::MACHINE, &7);
+    assert!(machine.restore(&half).unwrap_err().to_string().contains("section `machine`"));
     assert_eq!(machine.state_hash(), before);
 
     let mut bytes = machine.snapshot().to_bytes();

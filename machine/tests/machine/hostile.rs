@@ -2,7 +2,6 @@
 
 use arbitrary::Unstructured;
 use proptest::prelude::*;
-use rmpv::Value;
 use twinstep_machine::{Options, Snapshot};
 
 use crate::asm::Asm;
@@ -65,31 +64,20 @@ proptest! {
     }
 }
 
-fn field<'a>(value: &'a mut Value, name: &str) -> &'a mut Value {
-    match value {
-        Value::Map(all) => {
-            &mut all.iter_mut().find(|pair| pair.0.as_str() == Some(name)).unwrap().1
-        }
-        Value::Array(all) => &mut all[name.parse::<usize>().unwrap()],
-        _ => panic!("no field {name}"),
-    }
-}
-
 #[test]
 fn a_state_that_would_hang_or_panic_is_refused_despite_its_checksum() {
     let mut forger = Forger::new(&[20]);
     let before = forger.machine.state_hash();
-    for (section, path, number, cause) in [
-        ("ee", "cycle", 1 << 50, "cannot be"),
-        ("board", "scheduler.times.0", u64::MAX, "`board.scheduler.times.0` cannot be"),
-        ("board", "iop.sio2.cards.0.pages", u32::MAX.into(), "cannot be"),
-        ("board", "vif1.word", 255, "`board.vif1.word` cannot be 255"),
+    for (path, number, cause) in [
+        ("ee.cycle", 1_u64 << 50, "cannot be"),
+        ("board.scheduler.times.0", u64::MAX, "`board.scheduler.times.0` cannot be"),
+        ("board.iop.sio2.cards.0.pages", u32::MAX.into(), "cannot be"),
+        ("board.vif1.word", 255, "`board.vif1.word` cannot be 255"),
         // The trial frame panics where overflow is checked.
         #[cfg(debug_assertions)]
-        ("ee", "issued", u64::MAX, "do not fit"),
+        ("ee.issued", u64::MAX, "do not fit"),
     ] {
-        let forged =
-            forger.forge(0, section, |value| *path.split('.').fold(value, field) = number.into());
+        let forged = forger.forge(0, |value| value[path] = number.into());
         let error = forger.machine.restore(&forged).unwrap_err().to_string();
         assert!(error.contains(cause), "{path}: {error}");
     }

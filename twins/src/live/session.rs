@@ -19,7 +19,8 @@ use crate::program::image::{Image, Names, Wanted};
 use crate::sandbox::{Sandbox, Stop, stop};
 use crate::{Error, Guest, Pack, Result};
 
-const SECTION: &str = "hooks";
+static SECTION: twinstep_schema::Section =
+    twinstep_schema::Section::new("hooks", &[include_str!("../../schema/hooks-1.txt")], &[]);
 
 pub struct Session {
     machine: Machine,
@@ -253,7 +254,7 @@ impl Session {
         if let Some(Engine { bindings, slots, .. }) = &self.engine {
             let names = bindings.hooks.iter().map(|hook| &hook.name);
             snapshot.put(
-                SECTION,
+                &SECTION,
                 &names.zip(slots.iter().map(|slot| &slot.trust)).collect::<BTreeMap<_, _>>(),
             );
         }
@@ -262,7 +263,7 @@ impl Session {
 
     /// The modes stay as they are. On an error, so does everything else.
     pub fn restore(&mut self, snapshot: &Snapshot) -> twinstep_machine::Result<()> {
-        let mut saved: BTreeMap<String, Trust> = snapshot.get(SECTION)?.unwrap_or_default();
+        let mut saved: BTreeMap<String, Trust> = snapshot.get(&SECTION)?.unwrap_or_default();
         self.machine.restore(snapshot)?;
         self.follow_program();
         if let Some(Engine { bindings, slots, .. }) = &mut self.engine {
@@ -335,4 +336,9 @@ impl Session {
 
 fn no_elf() -> Error {
     Error::of("no EE program is running: hooks and symbols need a disc or an ELF")
+}
+
+#[test]
+fn the_hooks_section_matches_its_schema() {
+    twinstep_schema::check::<BTreeMap<String, Trust>>(&SECTION, "schema/hooks-1.txt");
 }

@@ -65,7 +65,6 @@ pub enum Action {
 
 /// A hook's history. Snapshots hold it, so that a restored run makes the same choices.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
 pub struct Trust {
     pub calls: u64,
     pub native: u64,

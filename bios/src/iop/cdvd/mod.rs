@@ -52,7 +52,6 @@ pub const MODULES: &[&Module] = &[&CDVDMAN, &CDVDFSV];
 
 /// Starts afresh at every boot.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
 pub struct State {
     command: Option<command::Command>,
     /// Counts commands, so that a broken one's timer can tell.

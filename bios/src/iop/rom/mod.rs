@@ -58,7 +58,6 @@ pub fn file(name: &str) -> Option<Cow<'static, [u8]>> {
 
 /// Starts afresh at every boot.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
 pub struct State {
     pads: pad::State,
     cards: card::State,

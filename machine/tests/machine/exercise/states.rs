@@ -3,8 +3,8 @@
 use std::cell::RefCell;
 
 use arbitrary::{Result, Unstructured};
-use rmpv::Value;
-use twinstep_machine::{Machine, Options, Program, Snapshot};
+use twinstep_machine::{MACHINE, Machine, Options, Program, Snapshot};
+use twinstep_schema::Value;
 
 /// While the IOP loads modules, in the movie, and in the town.
 const FRAMES: [u64; 3] = [20, 60, 190];
@@ -27,53 +27,42 @@ impl Forger {
         Self { files: frames.iter().map(file_at).collect(), machine }
     }
 
-    pub fn forge(&self, file: usize, section: &str, change: impl FnOnce(&mut Value)) -> Snapshot {
+    pub fn forge(&self, file: usize, change: impl FnOnce(&mut Value)) -> Snapshot {
         let mut snapshot = self.files[file].clone();
-        let mut value = snapshot.require(section).unwrap();
+        let mut value = snapshot.value(&MACHINE).unwrap();
         change(&mut value);
-        snapshot.put(section, &value);
+        snapshot.put_value(&MACHINE, &value).unwrap();
         snapshot
     }
 }
 
-/// Walks down to a field, and changes it.
+/// Walks down to a field, and changes it within its type.
 fn spoil(value: &mut Value, input: &mut Unstructured) -> Result<()> {
-    let reshape = input.arbitrary::<u8>()? == 1;
     match value {
-        Value::Map(all) if !all.is_empty() => {
-            let at = input.choose_index(all.len())?;
-            if reshape {
-                all.remove(at);
-            } else {
-                spoil(&mut all[at].1, input)?;
-            }
+        Value::Struct { fields, .. } if !fields.is_empty() => {
+            let at = input.choose_index(fields.len())?;
+            spoil(&mut fields[at].1, input)?;
         }
-        Value::Array(all) if !all.is_empty() => {
+        Value::List(all) if !all.is_empty() && input.ratio(15, 16)? => {
             let at = input.choose_index(all.len())?;
-            if !reshape {
-                spoil(&mut all[at], input)?;
-            } else if input.arbitrary()? {
-                all.remove(at);
-            } else {
-                all.push(all[at].clone());
-            }
+            spoil(&mut all[at], input)?;
         }
-        Value::Integer(old) => {
-            let old = old.as_u64().unwrap_or(0);
-            let byte = u64::from(input.arbitrary::<u8>()?);
+        Value::Variant { data, .. } if input.ratio(3, 4)? => spoil(data, input)?,
+        Value::Integer(number, Some(integer)) => {
+            let (old, byte) = (*number as u64, u64::from(input.arbitrary::<u8>()?));
             let near = [old ^ 1 << (byte % 8), old / 2, old.wrapping_add(1), 0, byte, byte, 255];
             let far = [old ^ 1 << (byte % 64), 0xffff, 0x7fff_ffff, 0xffff_ffff, u64::MAX];
-            *value = (*input.choose(&[&near[..], &far].concat())?).into();
+            let bits = (integer.bits - u32::from(integer.signed)).min(64);
+            *number =
+                (*input.choose(&[&near[..], &far].concat())? & u64::MAX >> (64 - bits)).into();
         }
-        Value::Boolean(flag) => *flag = !*flag,
-        Value::Binary(bytes) if reshape => bytes.truncate(bytes.len() / 2),
-        Value::Binary(bytes) if !bytes.is_empty() => {
+        Value::Bool(flag) => *flag = !*flag,
+        Value::Bytes(bytes) if input.ratio(1, 16)? => bytes.truncate(bytes.len() / 2),
+        Value::Bytes(bytes) if !bytes.is_empty() => {
             let at = input.choose_index(bytes.len())?;
             bytes[at] = input.arbitrary()?;
         }
-        Value::Array(none) => none.push(input.arbitrary::<u8>()?.into()),
-        _ if reshape => *value = input.arbitrary::<u8>()?.into(),
-        _ => {}
+        _ => *value = twinstep_schema::ZERO,
     }
     Ok(())
 }
@@ -84,17 +73,13 @@ pub fn state(input: &mut Unstructured) -> Result<()> {
     thread_local!(static FORGER: RefCell<Forger> = RefCell::new(Forger::new(&FRAMES)));
     FORGER.with_borrow_mut(|forger| {
         let file = input.choose_index(FRAMES.len())?;
-        let section = input.choose(&["board", "board", "board", "board", "ee", "ee_kernel"])?;
+        // The IOP and its kernel have most of the board's fields.
+        let parts = ["board", "board.iop", "board.iop_kernel", "ee", "ee_kernel"];
         let edits = input.int_in_range(1..=12)?;
-        let forged = forger.forge(file, section, |value| {
+        let forged = forger.forge(file, |value| {
             _ = (0..edits).try_for_each(|_| {
-                // The IOP and its kernel have most of the board's fields.
-                let name = *input.choose(&["", "iop", "iop_kernel"])?;
-                let Value::Map(parts) = value else { return Ok(()) };
-                match parts.iter().position(|(key, _)| key.as_str() == Some(name)) {
-                    Some(at) => spoil(&mut parts[at].1, input),
-                    None => spoil(value, input),
-                }
+                let part = *input.choose(&parts)?;
+                if value.get(part).is_some() { spoil(&mut value[part], input) } else { Ok(()) }
             });
         });
         let machine = &mut forger.machine;

@@ -1,17 +1,41 @@
 //! Saving, restoring and hashing a machine.
 
+mod limits;
+mod snapshot;
+mod to_2;
+
 use std::hash::Hasher;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use twinstep_bios::ee::EeKernel;
+use twinstep_ee::Core;
 use twinstep_formats::Elf;
+use twinstep_schema::Section;
 use xxhash_rust::xxh3::Xxh3;
 
+pub use self::snapshot::{Buffers, Snapshot};
 use crate::board::Board;
-use crate::{Error, Machine, Result, Snapshot, Stop};
+use crate::{Error, Machine, Result, Stop};
 
 /// The revision of the list that [`Machine::state_hash`] covers.
 pub const STATE_HASH_VERSION: u32 = 1;
+
+/// The section of a snapshot that holds the whole console.
+pub static MACHINE: Section = Section::new(
+    "machine",
+    &[include_str!("../../schema/1.txt"), include_str!("../../schema/2.txt")],
+    &[to_2::migrate],
+);
+
+/// The contents of [`MACHINE`]. [`Machine::snapshot`] writes the same parts in the same order.
+#[derive(Deserialize)]
+pub struct Saved {
+    program: Identity,
+    ee: Core,
+    ee_kernel: EeKernel,
+    board: Box<Board>,
+}
 
 #[derive(Serialize, Deserialize)]
 struct Identity {
@@ -33,10 +57,7 @@ impl Machine {
             chained_path: self.chained_path.clone(),
             stop: self.stop.clone(),
         };
-        snapshot.put("program", &identity);
-        snapshot.put("ee", &self.ee.core);
-        snapshot.put("ee_kernel", &self.kernel);
-        snapshot.put("board", &self.board);
+        snapshot.put(&MACHINE, &(identity, &self.ee.core, &self.kernel, &self.board));
         snapshot
     }
 
@@ -52,14 +73,12 @@ impl Machine {
     }
 
     pub(crate) fn take_on(&mut self, snapshot: &Snapshot) -> Result<()> {
-        let identity: Identity = snapshot.require("program")?;
+        let Saved { program: identity, ee, ee_kernel: kernel, mut board } =
+            snapshot.require(&MACHINE)?;
         if identity.fingerprint != self.program.fingerprint() {
             let other = identity.boot_path;
             return Err(Error::State(format!("the save state is of another program ({other})")));
         }
-        let ee = snapshot.require("ee")?;
-        let kernel = snapshot.require("ee_kernel")?;
-        let mut board: Box<Board> = snapshot.require("board")?;
 
         board.host = std::mem::take(&mut self.board.host);
         board.probes = std::mem::take(&mut self.board.probes);

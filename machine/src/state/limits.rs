@@ -6,11 +6,12 @@
 
 use std::ops::RangeInclusive;
 
-use rmpv::ValueRef;
 use tracing::subscriber::{NoSubscriber, with_default};
+use twinstep_schema::Value;
 use twinstep_support::{EE_CYCLES_PER_IOP_CYCLE, EE_HZ};
 
-use crate::snapshot::damaged;
+use super::MACHINE;
+use super::snapshot::damaged;
 use crate::{Backend, Machine, Options, Result, Snapshot};
 
 /// How far a clock may be from the EE's. One native call can charge up to 15 seconds.
@@ -25,7 +26,7 @@ enum Limit {
     NotOverdue,
 }
 
-/// A `*` stands for every element. Fields are never renamed, so these paths hold for every format.
+/// A `*` stands for every element. The names are those of the current schema.
 const LIMITS: &[(&str, Limit)] = &[
     ("ee.cycle", Limit::Within(0..=1 << 56)),
     ("ee.vu0.cycle", Limit::ClockWhile("ee.vu0.running")),
@@ -45,50 +46,36 @@ const LIMITS: &[(&str, Limit)] = &[
     ("board.iop.sio2.cards.*.pages", Limit::Within(1 << 14..=1 << 18)),
 ];
 
-fn find<'a>(value: &'a ValueRef<'a>, path: &str) -> Vec<&'a ValueRef<'a>> {
-    if path.is_empty() {
-        return vec![value];
+fn find<'a>(value: &'a Value, path: &str) -> Vec<&'a Value> {
+    match path.split_once(".*") {
+        None if path.is_empty() => vec![value],
+        None => value.get(path).into_iter().collect(),
+        Some((list, rest)) => match value.get(list) {
+            Some(Value::List(all)) => {
+                all.iter().flat_map(|item| find(item, rest.trim_start_matches('.'))).collect()
+            }
+            _ => Vec::new(),
+        },
     }
-    let (step, rest) = path.split_once('.').unwrap_or((path, ""));
-    let parts: Vec<_> = match value {
-        ValueRef::Array(all) if step == "*" => all.iter().collect(),
-        ValueRef::Array(all) => {
-            step.parse().ok().and_then(|at: usize| all.get(at)).into_iter().collect()
-        }
-        ValueRef::Map(all) => {
-            all.iter().filter(|(key, _)| *key == step.into()).map(|(_, value)| value).collect()
-        }
-        _ => Vec::new(),
-    };
-    parts.into_iter().flat_map(|part| find(part, rest)).collect()
 }
 
 fn check_limits(snapshot: &Snapshot) -> Result<()> {
-    const SECTIONS: [&str; 2] = ["ee", "board"];
-    let (ee, board) = (snapshot.unpack(SECTIONS[0])?, snapshot.unpack(SECTIONS[1])?);
-    let mut sections = Vec::new();
-    for (name, bytes) in SECTIONS.into_iter().zip([&ee, &board]) {
-        let value = rmpv::decode::read_value_ref(&mut bytes.as_deref().unwrap_or_default());
-        sections.push((name.into(), value.map_err(damaged)?));
-    }
-    let state = ValueRef::Map(sections);
-    let numbers = |path| find(&state, path).into_iter().filter_map(ValueRef::as_u64);
+    let state = snapshot.value(&MACHINE)?;
+    let numbers = |path| find(&state, path).into_iter().map(|number| number.int() as u64);
     let now = numbers("ee.cycle").next().unwrap_or(0);
     let (earliest, latest) = (now.saturating_sub(DRIFT), now.saturating_add(DRIFT));
     for (path, limit) in LIMITS {
         let allowed = match *limit {
             Limit::Within(ref range) => range.clone(),
             Limit::Clock(unit) => earliest / unit..=latest / unit,
-            Limit::ClockWhile(flag) if find(&state, flag) == [&ValueRef::Boolean(false)] => {
-                0..=latest
-            }
+            Limit::ClockWhile(flag) if find(&state, flag) == [&Value::Bool(false)] => 0..=latest,
             Limit::ClockWhile(_) => earliest..=latest,
             Limit::NotOverdue => earliest..=u64::MAX,
         };
         if let Some(wrong) = numbers(path).find(|number| !allowed.contains(number)) {
             return Err(damaged(format_args!("`{path}` cannot be {wrong}")));
         }
-        // Only a card may be missing. A struct written without its names would otherwise slip by.
+        // Only a card may be missing.
         if numbers(path).next().is_none() && !path.contains("cards") {
             return Err(damaged(format_args!("`{path}` is missing")));
         }
