@@ -13,6 +13,7 @@ fn inspect(kind: &str, path: &str) -> Result<()> {
         "disc" => {
             let disc = Disc::open(path)?;
             println!("{}, {} sectors, {:?}", disc.format(), disc.sectors(), disc.boot_config()?);
+            println!("{}", disc.verify(|_, _| true)?.describe());
             for (path, entry) in disc.files()? {
                 println!("{:8} {:10} {path}", entry.lba, entry.size);
             }
@@ -23,14 +24,20 @@ fn inspect(kind: &str, path: &str) -> Result<()> {
         }
         "elf" => {
             let elf = Elf::open(path)?;
-            let DebugInfo { types, globals, functions, .. } = DebugInfo::parse(&elf)?;
+            let DebugInfo { types, globals, functions, unread, .. } = DebugInfo::parse(&elf)?;
             println!("{elf:?}, {} symbols, damage {:?}", elf.symbols.len(), elf.damage);
             println!(
-                "{} types, {} globals, {} functions",
+                "{} types, {} globals, {} functions, {unread} unread",
                 types.len(),
                 globals.len(),
                 functions.len()
             );
+            for function in &functions {
+                println!("{function:x?}");
+            }
+            for ty in types.iter().filter(|ty| ty.name.is_some()) {
+                println!("{ty:?}");
+            }
             for symbol in &elf.symbols {
                 println!("{:08x} {}", symbol.address, symbol.demangled());
             }

@@ -122,7 +122,7 @@ impl Irx {
             }
         };
         let origin = fixed_base.unwrap_or(0);
-        let symbols = (symbol_table::read(bytes, &sections).iter().cloned())
+        let symbols = (symbol_table::read(bytes, &sections, &mut damage).iter().cloned())
             .map(|symbol| crate::Symbol { address: symbol.address.wrapping_sub(origin), ..symbol })
             .collect();
         let mut irx = Self {

@@ -14,8 +14,10 @@ mod error;
 mod identify;
 mod irx;
 pub mod limits;
+mod mdebug;
 mod overlay;
 pub mod pnach;
+mod printable;
 mod romdir;
 mod source;
 mod symbol_file;
@@ -26,7 +28,8 @@ pub use contain::contain;
 pub use debug_info::DebugInfo;
 pub use demangle::{demangle, plain_name};
 pub use disc::{
-    BootConfig, Date, Disc, Entry, ImageFormat, SECTOR_BYTES, VideoMode, files_of_cue_sheet,
+    BootConfig, Checked, Date, Disc, Entry, ImageFormat, SECTOR_BYTES, VideoMode,
+    files_of_cue_sheet,
 };
 pub use elf::{Elf, Relocation, Section, Segment};
 pub use error::{Error, Result};
@@ -34,6 +37,7 @@ pub use identify::{Kind, identify, identify_bytes};
 pub use irx::{Export, Import, Irx, Relocated, Stub};
 pub use overlay::Overlay;
 pub use pnach::Pnach;
+pub use printable::{ConsoleFilter, printable, printable_lines};
 pub use romdir::{RomFile, Romdir};
 pub use source::read_limited;
 pub use symbol_file::SymbolFile;

@@ -43,6 +43,25 @@ impl Overlay {
         Some(Self { id, base, text_size, data_size, bss_size, constructors: first..end, name })
     }
 
+    /// How well a symbol file's `segment` names this overlay: 2 for `gcmn` or `.GCMN.PRG`, 1 for
+    /// `ovl_gcmn` or `gcmn.text`, and 0 if it does not.
+    pub fn likeness(&self, segment: &str) -> u8 {
+        fn words(name: &str) -> Vec<String> {
+            let words = name.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+            words.map(str::to_lowercase).collect()
+        }
+        let file = self.name.rsplit(['/', '\\']).next().unwrap_or_default();
+        let stem = words(file.trim_start_matches('.').split('.').next().unwrap_or_default());
+        let segment = words(segment);
+        if stem.is_empty() {
+            0
+        } else if segment == stem || segment == words(file) {
+            2
+        } else {
+            segment.windows(stem.len()).any(|part| part == stem).into()
+        }
+    }
+
     /// The addresses of the code, which follows the header.
     pub fn text(&self) -> Range<u32> {
         let start = self.base.saturating_add(Self::HEADER_BYTES as u32);

@@ -1,9 +1,9 @@
 //! A table of symbols, by name and by address.
 
 use std::collections::HashMap;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
-use crate::{demangle, plain_name};
+use crate::{demangle, limits, plain_name, printable};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum SymbolKind {
@@ -21,12 +21,20 @@ pub struct Symbol {
     /// 0 where unknown.
     pub size: u32,
     pub kind: SymbolKind,
-    /// The ELF section's index. Nothing else tells which overlay a symbol belongs to.
+    /// The ELF section's index. In an ELF, nothing else tells which overlay a symbol belongs to.
     pub section: Option<u16>,
+    /// The segment or overlay that a symbol file puts it in: `gcmn`.
+    pub segment: Option<Arc<str>>,
     pub is_global: bool,
 }
 
 impl Symbol {
+    /// A global of unknown size, in no particular section.
+    pub fn new(name: &str, address: u32, kind: SymbolKind) -> Self {
+        let name = printable(&name[..name.floor_char_boundary(limits::NAME_BYTES)]).into_owned();
+        Self { name, address, size: 0, kind, section: None, segment: None, is_global: true }
+    }
+
     /// `CLOUD::Move()`, or the name itself if it is not mangled.
     pub fn demangled(&self) -> String {
         demangle(&self.name).unwrap_or_else(|| self.name.clone())

@@ -2,37 +2,29 @@
 
 use std::path::Path;
 
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
+
 use crate::identify::stranger;
-use crate::{Error, Result, limits, read_limited};
+use crate::{Error, Result, limits, printable, read_limited};
 
-/// Decodes UTF-8, UTF-16 (with or without a byte order mark) or, failing those, Latin-1.
-/// Every kind of line end becomes `\n`; padding and no-break spaces become spaces.
-pub(crate) fn decode(bytes: &[u8]) -> String {
-    let text = match bytes {
-        [0xff, 0xfe, ..] | [1..=0x7f, 0, 1..=0x7f, 0, ..] => utf16(bytes, u16::from_le_bytes),
-        [0xfe, 0xff, ..] | [0, 1..=0x7f, 0, 1..=0x7f, ..] => utf16(bytes, u16::from_be_bytes),
-        _ => str::from_utf8(bytes).map_or_else(|_| latin1(bytes), str::to_owned),
-    };
-    text.replace("\r\r\n", "\n")
+/// Decodes as a browser would: by the byte order mark, or else by the content.
+pub(crate) fn to_unicode(bytes: &[u8]) -> String {
+    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+    detector.feed(bytes, true);
+    detector.guess(None, Utf8Detection::Allow).decode(bytes).0.into_owned()
+}
+
+/// Makes every kind of line end `\n` and every kind of space ` `, and drops what has no width.
+pub(crate) fn tidy(text: &str) -> String {
+    text.replace(['\0', '\u{feff}', '\u{200b}'], "")
+        .replace("\r\r\n", "\n")
         .replace("\r\n", "\n")
-        .chars()
-        .filter_map(|c| match c {
-            '\r' => Some('\n'),
-            '\0' | '\u{1a}' | '\u{a0}' | '\u{3000}' => Some(' '),
-            '\u{feff}' | '\u{200b}' => None,
-            c => Some(c),
-        })
-        .collect()
+        .replace('\r', "\n")
+        .replace(['\u{1a}', '\u{a0}', '\u{3000}'], " ")
 }
 
-fn latin1(bytes: &[u8]) -> String {
-    let bytes = bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes);
-    bytes.iter().map(|&byte| char::from(byte)).collect()
-}
-
-fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> String {
-    let units = bytes.as_chunks().0.iter().copied().map(unit);
-    char::decode_utf16(units).map(|c| c.unwrap_or(char::REPLACEMENT_CHARACTER)).collect()
+pub(crate) fn decode(bytes: &[u8]) -> String {
+    tidy(&to_unicode(bytes))
 }
 
 /// The trimmed lines that hold something, numbered from 1.
@@ -43,10 +35,9 @@ pub(crate) fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
 /// A piece of input, short and printable, for an error message.
 pub(crate) fn quote(text: &str) -> String {
     const MOST: usize = 40;
-    let shown: String =
-        text.chars().take(MOST).map(|c| if c.is_control() { '?' } else { c }).collect();
+    let shown: String = text.replace('\t', " ").chars().take(MOST).collect();
     let more = if text.chars().nth(MOST).is_some() { "..." } else { "" };
-    format!("`{shown}{more}`")
+    format!("`{}{more}`", printable(&shown))
 }
 
 /// Hexadecimal digits, with or without `0x`.

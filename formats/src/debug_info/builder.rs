@@ -18,6 +18,8 @@ pub(super) enum Key {
     Fundamental(u16),
     /// An offset in `.debug_info`.
     Dwarf(u64),
+    /// A source or header file of a unit, and the type's number in it.
+    Stabs(u32, i32),
     PointerTo(TypeId),
 }
 
@@ -93,6 +95,15 @@ impl Builder {
         self.define(key, array(element, counts.first().copied().unwrap_or(0)));
     }
 
+    pub fn get_mut(&mut self, id: TypeId) -> &mut Type {
+        &mut self.types[id.0 as usize]
+    }
+
+    /// Gives `id` a typedef's name.
+    pub fn name(&mut self, name: String, id: TypeId) {
+        self.typedefs.push((name, id));
+    }
+
     pub fn kind_mut(&mut self, id: TypeId) -> &mut TypeKind {
         &mut self.types[id.0 as usize].kind
     }
@@ -153,6 +164,7 @@ impl Builder {
             types: self.types,
             globals: self.globals,
             functions: self.functions,
+            unread: 0,
             by_name,
         })
     }
@@ -175,7 +187,7 @@ impl Builder {
         by_name
     }
 
-    fn resolve(&self, id: TypeId) -> Reading<TypeId> {
+    pub fn resolve(&self, id: TypeId) -> Reading<TypeId> {
         std::iter::successors(Some(id), |id| self.aliases.get(id).copied())
             .take(limits::TYPE_DEPTH)
             .find(|id| !self.aliases.contains_key(id))

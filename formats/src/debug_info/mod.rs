@@ -1,4 +1,4 @@
-//! A program's types, globals and functions, from DWARF 1 or any later DWARF.
+//! A program's types, globals and functions, from STABS, DWARF 1 or any later DWARF.
 //!
 //! Typedefs and qualifiers are resolved away, and references are pointers. No type holds itself,
 //! and a walk that stops at pointers, or one that stops at structs, goes at most
@@ -7,12 +7,13 @@
 mod builder;
 mod dwarf;
 mod dwarf1;
+mod stabs;
 
 use std::ops::Index;
 
 use rustc_hash::FxHashMap;
 
-use crate::{Elf, Error, Result};
+use crate::{Elf, Error, Result, Symbols};
 use builder::Builder;
 
 #[derive(Clone, Debug, Default)]
@@ -21,6 +22,8 @@ pub struct DebugInfo {
     pub types: Vec<Type>,
     pub globals: Vec<Global>,
     pub functions: Vec<Function>,
+    /// How many STABS entries could not be read. GCC cuts one short at a NUL in a template's name.
+    pub unread: usize,
     by_name: FxHashMap<String, TypeId>,
 }
 
@@ -123,19 +126,42 @@ pub struct Parameter {
 impl DebugInfo {
     /// Empty for a program that has none.
     pub fn parse(elf: &Elf) -> Result<Self> {
-        Self::from_sections(&elf.name, |name| Some(elf.section_data(elf.section(name)?)))
+        Self::read(&elf.name, &elf.symbols, |name| Some(elf.section_data(elf.section(name)?)))
     }
 
-    /// `section` gives the bytes of `.debug`, `.debug_info` and their companions.
+    /// The kinds of debug information that a program has sections for.
+    pub fn kinds(elf: &Elf) -> Vec<&'static str> {
+        let all = [
+            (".debug", "DWARF 1"),
+            (".debug_info", "DWARF"),
+            (".mdebug", "STABS (.mdebug)"),
+            (".stab", "STABS (.stab)"),
+        ];
+        let is_there = |name| elf.section(name).is_some_and(|section| section.size > 0);
+        all.into_iter().filter(|(name, _)| is_there(name)).map(|(_, kind)| kind).collect()
+    }
+
+    /// `section` gives the bytes of `.debug`, `.debug_info`, `.mdebug` and their companions.
     pub fn from_sections<'a>(
         file: &str,
         section: impl Fn(&str) -> Option<&'a [u8]>,
     ) -> Result<Self> {
-        let read = || {
+        Self::read(file, &Symbols::default(), section)
+    }
+
+    fn read<'a>(
+        file: &str,
+        symbols: &Symbols,
+        section: impl Fn(&str) -> Option<&'a [u8]>,
+    ) -> Result<Self> {
+        let read = || -> builder::Reading<Self> {
             let mut builder = Builder::new();
             dwarf1::read(section(".debug").unwrap_or_default(), &mut builder)?;
             dwarf::read(&section, &mut builder)?;
-            builder.finish()
+            let leftovers = stabs::read(&section, symbols, &mut builder)?;
+            let mut info = builder.finish()?;
+            leftovers.settle(&mut info);
+            Ok(info)
         };
         read().map_err(|cause| Error::damaged(file, format!("the debug information {cause}")))
     }

@@ -23,7 +23,8 @@ pub enum VideoMode {
 impl BootConfig {
     /// `name` is the disc's. Lines that mean nothing here are skipped, as the console skips them.
     pub fn parse(name: &str, bytes: &[u8]) -> Result<Self> {
-        let text = text::decode(bytes);
+        // A NUL is padding here, and ends a value.
+        let text = text::tidy(&text::to_unicode(bytes).replace('\0', " "));
         let value = |wanted: &str| {
             text::lines(&text).find_map(|(_, line)| {
                 let (key, value) = line.split_once('=')?;

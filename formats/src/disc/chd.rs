@@ -16,6 +16,9 @@ use crate::{Error, Result, limits};
 
 pub(super) const MAGIC: &[u8] = b"MComprHD";
 
+const HEADER_BYTES: usize = 124;
+type Sha1 = [u8; 20];
+
 /// A CD has at most 99 tracks.
 const MOST_METADATA: usize = 128;
 /// A hunk that repeats another names the first of its kind, never another repeat.
@@ -40,7 +43,7 @@ pub(super) fn open(source: Source) -> Result<(Compressed<Chd>, Extent)> {
 
 fn check_header(source: &Source) -> Result<()> {
     let name = &source.name;
-    let mut header = [0; 124];
+    let mut header = [0; HEADER_BYTES];
     source.read(0, &mut header)?;
     let word = |at| header.array_at(at).map_or(0, u32::from_be_bytes);
     let long = |at| header.array_at(at).map_or(0, u64::from_be_bytes);
@@ -85,6 +88,22 @@ fn first_track(file: &mut chd::Chd<Reader>) -> chd::Result<Extent> {
     Ok(Extent { first, end: number("FRAMES:") })
 }
 
+/// Of the data's SHA-1, followed by the tag and SHA-1 of each entry of metadata that asks for it,
+/// in sorted order.
+fn overall_sha1(file: &mut chd::Chd<Reader>, data: Sha1) -> chd::Result<Sha1> {
+    const IS_CHECKED: u8 = 1;
+    let sha1 = |bytes: &[u8]| sha1_smol::Sha1::from(bytes).digest().bytes();
+    let mut entries = Vec::new();
+    for entry in file.metadata_refs().take(MOST_METADATA).flatten().collect::<Vec<_>>() {
+        let entry = entry.read(file.inner())?;
+        if entry.flags & IS_CHECKED != 0 {
+            entries.push([&entry.metatag.to_be_bytes()[..], &sha1(&entry.value)].concat());
+        }
+    }
+    entries.sort();
+    Ok(sha1(&[&data[..], &entries.concat()].concat()))
+}
+
 fn guarded<T>(name: &str, part: &str, work: impl FnOnce() -> chd::Result<T>) -> Result<T> {
     let cause = match contain(work) {
         Some(Ok(value)) => return Ok(value),
@@ -123,6 +142,24 @@ impl Unpack for Chd {
         // The crate drops the cause of a failed read, so ask the file again.
         let source = &self.file.inner().source;
         result.or_else(|error| source.read(source.len - 1, &mut [0]).and(Err(error)))
+    }
+
+    /// From version 4, a second SHA-1 covers the first and the track list, and is checked here.
+    fn stated_sha1(&mut self) -> Result<Option<Sha1>> {
+        let header = self.file.inner().source.read_up_to(0, HEADER_BYTES)?;
+        let digest = |at| header.array_at(at).filter(|digest: &Sha1| *digest != [0; 20]);
+        let (data, overall) = match header.array_at(12).map(u32::from_be_bytes) {
+            Some(3) => (digest(80), None),
+            Some(4) => (digest(88), digest(48)),
+            _ => (digest(64), digest(84)),
+        };
+        if let Some((data, overall)) = data.zip(overall) {
+            let part = "the CHD's track list";
+            if guarded(&self.name, part, || overall_sha1(&mut self.file, data))? != overall {
+                return Err(Error::damaged(&self.name, format!("{part} or header is damaged")));
+            }
+        }
+        Ok(data)
     }
 }
 

@@ -1,6 +1,6 @@
 //! CSO and ZSO: a header, an index with a word for each block and one for the end, and the blocks.
 
-use flate2::{Decompress, FlushDecompress};
+use flate2::{Decompress, FlushDecompress, Status};
 
 use super::track::{Compressed, Unpack};
 use super::{ImageFormat, SECTOR_BYTES};
@@ -79,7 +79,10 @@ impl Unpack for Cso {
             (ImageFormat::Cso, 2) => (len >= block_bytes, flag),
             (format, _) => (flag, format == ImageFormat::Zso),
         };
-        if stored {
+        let damaged = || Error::damaged(&self.source.name, format!("block {index} is damaged"));
+        if stored && len < wanted as u64 {
+            return Err(damaged());
+        } else if stored {
             return self.source.read(start, &mut block[..wanted]);
         }
         let len = len.min(self.source.len.saturating_sub(start)).min(2 * block_bytes + 1024);
@@ -91,10 +94,14 @@ impl Unpack for Cso {
         } else {
             self.inflater.reset(false);
             let status = self.inflater.decompress(&self.packed, block, FlushDecompress::Finish);
-            status.ok().map(|_| self.inflater.total_out() as usize)
+            // A stream that goes on past the block's end is not this block's.
+            status
+                .ok()
+                .filter(|&status| status == Status::StreamEnd)
+                .map(|_| self.inflater.total_out() as usize)
         };
         if unpacked.is_none_or(|len| len < wanted) {
-            return Err(Error::damaged(&self.source.name, format!("block {index} is damaged")));
+            return Err(damaged());
         }
         Ok(())
     }

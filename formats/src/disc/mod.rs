@@ -6,6 +6,7 @@ mod cso;
 mod cue;
 mod iso9660;
 mod track;
+mod verify;
 
 use std::borrow::Cow;
 use std::fmt;
@@ -14,6 +15,7 @@ use std::path::Path;
 pub use boot_config::{BootConfig, VideoMode};
 pub use cue::files_of_cue_sheet;
 pub use iso9660::{Date, Entry};
+pub use verify::Checked;
 
 use crate::identify::stranger;
 use crate::source::Source;

@@ -21,6 +21,11 @@ pub(super) trait Container: Send + Sync {
     fn format(&self) -> Option<ImageFormat>;
     fn size(&self) -> u64;
     fn read_at(&self, offset: u64, out: &mut [u8]) -> Result<()>;
+
+    /// The SHA-1 of all its bytes, where the file states one.
+    fn stated_sha1(&self) -> Result<Option<[u8; 20]>> {
+        Ok(None)
+    }
 }
 
 /// Which of the stored sectors are the data track's, where a cue sheet or a CHD says.
@@ -77,6 +82,10 @@ impl Track {
         self.sectors
     }
 
+    pub fn container(&self) -> &dyn Container {
+        &*self.container
+    }
+
     /// The user data of a sector below `sectors()`.
     pub fn read(&self, lba: u32, out: &mut Sector) -> Result<()> {
         let read = self.container.read_at(self.offset + u64::from(lba) * self.stride, out);
@@ -104,6 +113,11 @@ impl Container for Source {
 pub(super) trait Unpack: Send {
     /// Fills `block`, which has a whole block's length also for the last one.
     fn unpack(&mut self, index: u64, block: &mut [u8]) -> Result<()>;
+
+    /// As [`Container::stated_sha1`].
+    fn stated_sha1(&mut self) -> Result<Option<[u8; 20]>> {
+        Ok(None)
+    }
 }
 
 /// Keeps the last block unpacked, since most reads follow one another.
@@ -133,6 +147,10 @@ impl<U: Unpack> Container for Compressed<U> {
 
     fn size(&self) -> u64 {
         self.size
+    }
+
+    fn stated_sha1(&self) -> Result<Option<[u8; 20]>> {
+        self.cache.lock().unwrap_or_else(PoisonError::into_inner).unpacker.stated_sha1()
     }
 
     fn read_at(&self, mut offset: u64, mut out: &mut [u8]) -> Result<()> {

@@ -1,34 +1,32 @@
 //! The file header and the two tables that EE programs and IOP modules share.
+//!
+//! The records are the `object` crate's. Its `ElfFile` is of no use here: it refuses a file whose
+//! section table is damaged, as packed and protected programs' are, and which a console runs.
 
 use std::ops::Range;
+
+use object::elf::{self, FileHeader32, ProgramHeader32, Rel32, SectionHeader32};
+use object::{LittleEndian as Le, Pod, pod};
 
 use super::MAGIC;
 use crate::bytes::Bytes;
 use crate::identify::stranger;
 use crate::{Error, Result};
 
-const EM_MIPS: u16 = 8;
-pub(crate) const ET_EXEC: u16 = 2;
+pub(crate) const ET_EXEC: u16 = elf::ET_EXEC.0;
 const ET_IOP_RELOCATABLE: [u16; 2] = [0xff80, 0xff81];
-pub(crate) const PT_LOAD: u32 = 1;
+pub(crate) const PT_LOAD: u32 = elf::PT_LOAD.0;
 pub(crate) const PT_IOPMOD: u32 = 0x7000_0080;
-pub(crate) const SHT_SYMTAB: u32 = 2;
-const SHT_NOBITS: u32 = 8;
-const SHT_REL: u32 = 9;
-const PROGRAM_HEADER_BYTES: usize = 32;
-const SECTION_HEADER_BYTES: usize = 40;
 
 pub(crate) struct Header {
     pub kind: u16,
     pub entry: u32,
-    programs: Table,
-    sections: Table,
-    names_index: u16,
+    file: FileHeader32<Le>,
 }
 
-struct Table {
-    offset: usize,
-    count: usize,
+/// As many whole records as `bytes` holds.
+pub(super) fn records<T: Pod>(bytes: &[u8]) -> &[T] {
+    pod::slice_from_bytes(bytes, bytes.len() / size_of::<T>()).map_or(&[], |(all, _)| all)
 }
 
 pub(crate) struct ProgramHeader {
@@ -70,33 +68,28 @@ impl Header {
         if !bytes.starts_with(MAGIC) {
             return Err(stranger(name, bytes, "an ELF file"));
         }
-        let cut = || Error::damaged(name, "the file is cut short inside its ELF header");
-        let [class, order] = bytes.array_at(4).ok_or_else(cut)?;
-        let machine = bytes.u16_at(18).ok_or_else(cut)?;
-        let machine = if order == 2 { machine.swap_bytes() } else { machine };
-        if (machine, class, order) != (EM_MIPS, 1, 1) {
+        let Some(&file) = records::<FileHeader32<Le>>(bytes).first() else {
+            return Err(Error::damaged(name, "the file is cut short inside its ELF header"));
+        };
+        let (class, order) = (file.e_ident.class, file.e_ident.data);
+        let is_big_endian = order == elf::ELFDATA2MSB;
+        let machine = file.e_machine.get(Le);
+        let machine = if is_big_endian { elf::Machine(machine.0.swap_bytes()) } else { machine };
+        if (machine, class, order) != (elf::EM_MIPS, elf::ELFCLASS32, elf::ELFDATA2LSB) {
             let target = match machine {
-                3 => "x86",
-                62 => "x86-64",
-                40 | 183 => "ARM",
-                20 | 21 => "PowerPC",
-                243 => "RISC-V",
-                EM_MIPS if order == 2 => "big-endian MIPS",
-                EM_MIPS => "64-bit MIPS",
+                elf::EM_386 => "x86",
+                elf::EM_X86_64 => "x86-64",
+                elf::EM_ARM | elf::EM_AARCH64 => "ARM",
+                elf::EM_PPC | elf::EM_PPC64 => "PowerPC",
+                elf::EM_RISCV => "RISC-V",
+                elf::EM_MIPS if is_big_endian => "big-endian MIPS",
+                elf::EM_MIPS => "64-bit MIPS",
                 _ => "another processor",
             };
             let cause = format!("not a PS2 program: it is an ELF for {target}");
             return Err(Error::wrong_kind(name, cause));
         }
-        let half = |offset| bytes.u16_at(offset).ok_or_else(cut);
-        let [entry, programs, sections] = bytes.words_at(24).ok_or_else(cut)?;
-        Ok(Self {
-            kind: half(16)?,
-            entry,
-            programs: Table { offset: programs as usize, count: half(44)?.into() },
-            sections: Table { offset: sections as usize, count: half(48)?.into() },
-            names_index: half(50)?,
-        })
+        Ok(Self { kind: file.e_type.get(Le).0, entry: file.e_entry.get(Le), file })
     }
 
     pub fn is_iop_module(&self, bytes: &[u8]) -> bool {
@@ -108,32 +101,35 @@ impl Header {
 
     /// `None` if the table runs past the file's end.
     pub fn program_headers(&self, bytes: &[u8]) -> Option<Vec<ProgramHeader>> {
-        let table = bytes.span(self.programs.offset, self.programs.count * PROGRAM_HEADER_BYTES)?;
-        let parse = |entry: &[u8]| {
-            let [kind, offset, vaddr, _, file_size, mem_size, flags] = entry.words_at(0)?;
-            Some(ProgramHeader { kind, offset, vaddr, file_size, mem_size, flags })
+        let table =
+            records::<ProgramHeader32<Le>>(bytes.get(self.file.e_phoff.get(Le) as usize..)?);
+        let convert = |entry: &ProgramHeader32<Le>| ProgramHeader {
+            kind: entry.p_type.get(Le).0,
+            offset: entry.p_offset.get(Le),
+            vaddr: entry.p_vaddr.get(Le),
+            file_size: entry.p_filesz.get(Le),
+            mem_size: entry.p_memsz.get(Le),
+            flags: entry.p_flags.get(Le).0,
         };
-        table.chunks(PROGRAM_HEADER_BYTES).map(parse).collect()
+        Some(table.get(..self.file.e_phnum.get(Le).into())?.iter().map(convert).collect())
     }
 
     /// As much of the section table as is there. The console never reads an EE program's, so
     /// packers and protections leave anything in it.
     pub fn sections(&self, bytes: &[u8], damage: &mut Vec<String>) -> Vec<Section> {
-        if self.sections.offset == 0 {
+        let (offset, count) = (self.file.e_shoff.get(Le), self.file.e_shnum.get(Le));
+        if offset == 0 {
             return Vec::new();
         }
-        let table = bytes.get(self.sections.offset..).unwrap_or_default();
-        let entries: Vec<[u32; 8]> = table
-            .chunks_exact(SECTION_HEADER_BYTES)
-            .take(self.sections.count)
-            .filter_map(|entry| entry.words_at(0))
-            .collect();
-        if entries.len() < self.sections.count {
+        let table =
+            records::<SectionHeader32<Le>>(bytes.get(offset as usize..).unwrap_or_default());
+        let entries = table.get(..count.into()).unwrap_or_else(|| {
             damage.push("the section table runs past the end of the file".into());
-        }
-        let range = |&[_, kind, _, _, offset, size, ..]: &[u32; 8]| {
-            let (offset, size) = (offset as usize, size as usize);
-            if kind == SHT_NOBITS || kind == 0 || size == 0 {
+            table
+        });
+        let range = |entry: &SectionHeader32<Le>| {
+            let (offset, size) = (entry.sh_offset.get(Le) as usize, entry.sh_size.get(Le) as usize);
+            if matches!(entry.sh_type.get(Le), elf::SHT_NOBITS | elf::SHT_NULL) || size == 0 {
                 return Some(0..0);
             }
             bytes.span(offset, size).map(|_| offset..offset + size)
@@ -142,13 +138,18 @@ impl Header {
         if outside > 0 {
             damage.push(format!("{outside} of the sections lie outside the file"));
         }
-        let names = entries.get(usize::from(self.names_index)).and_then(range);
+        let names = entries.get(usize::from(self.file.e_shstrndx.get(Le).0)).and_then(range);
         let names = &bytes[names.unwrap_or_default()];
-        let section = |(entry, index): (&[u32; 8], u16)| {
-            let [name, kind, flags, address, _, size, link, info] = *entry;
-            let name = names.string_at(name as usize).unwrap_or_default();
-            let range = range(entry).unwrap_or_default();
-            Section { index, name, kind, flags, address, size, link, info, range }
+        let section = |(entry, index): (&SectionHeader32<Le>, u16)| Section {
+            index,
+            name: names.string_at(entry.sh_name.get(Le) as usize).unwrap_or_default(),
+            kind: entry.sh_type.get(Le).0,
+            flags: entry.sh_flags.get_u64(Le).0 as u32,
+            address: entry.sh_addr.get(Le),
+            size: entry.sh_size.get(Le),
+            link: entry.sh_link.get(Le),
+            info: entry.sh_info.get(Le),
+            range: range(entry).unwrap_or_default(),
         };
         entries.iter().zip(0..=u16::MAX).map(section).collect()
     }
@@ -156,17 +157,24 @@ impl Header {
 
 impl Section {
     pub fn is_code(&self) -> bool {
-        self.flags & 4 != 0
+        u64::from(self.flags) & elf::SHF_EXECINSTR.0 != 0
+    }
+
+    /// Whether it takes up the guest's memory at `address`.
+    pub(crate) fn holds(&self, address: u32) -> bool {
+        u64::from(self.flags) & elf::SHF_ALLOC.0 != 0
+            && address.wrapping_sub(self.address) < self.size
     }
 }
 
 /// The entries of every relocation section, in the file's order.
 pub(crate) fn relocations(bytes: &[u8], sections: &[Section]) -> Vec<Relocation> {
-    let tables = sections.iter().filter(|section| section.kind == SHT_REL);
+    let tables = sections.iter().filter(|section| section.kind == elf::SHT_REL.0);
     let entries = tables.flat_map(|table| {
-        bytes[table.range.clone()].chunks_exact(8).filter_map(|entry| {
-            let [address, info] = entry.words_at(0)?;
-            Some(Relocation { address, kind: info as u8, section: table.info as u16 })
+        records::<Rel32<Le>>(&bytes[table.range.clone()]).iter().map(|entry| Relocation {
+            address: entry.r_offset.get(Le),
+            kind: entry.r_type(Le).0 as u8,
+            section: table.info as u16,
         })
     });
     // Sections may claim the same bytes many times over.

@@ -70,7 +70,7 @@ impl Elf {
         Error::check_limit(name, "the size of all segments", total, limits::SEGMENT_BYTES)?;
         let mut damage = Vec::new();
         let sections = header.sections(&bytes, &mut damage);
-        let symbols = symbol_table::read(&bytes, &sections);
+        let symbols = symbol_table::read(&bytes, &sections, &mut damage);
         let crc = bytes.as_chunks().0.iter().fold(0, |crc, &word| crc ^ u32::from_le_bytes(word));
         let entry = header.entry;
         Ok(Self { name: name.into(), entry, sections, symbols, damage, loads, bytes, crc })

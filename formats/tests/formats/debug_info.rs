@@ -122,7 +122,7 @@ fn spell(info: &DebugInfo, id: TypeId) -> String {
     }
 }
 
-fn layout(info: &DebugInfo, name: &str) -> Vec<String> {
+pub fn layout(info: &DebugInfo, name: &str) -> Vec<String> {
     let TypeKind::Struct { fields, .. } = &info[info.struct_named(name).unwrap()].kind else {
         unreachable!()
     };
@@ -182,7 +182,7 @@ fn damage_and_types_that_hold_themselves_are_refused() {
     refused(read(&section.0), "holds itself");
 }
 
-const SOURCE: &str = "
+pub const SOURCE: &str = "
 typedef struct { const float m[2][3]; } Matrix;
 struct node {
     Matrix matrix;

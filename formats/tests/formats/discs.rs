@@ -1,7 +1,7 @@
 use std::fs;
 use std::path::Path;
 
-use twinstep_formats::{BootConfig, Disc, ImageFormat, Kind, VideoMode, identify};
+use twinstep_formats::{BootConfig, Checked, Disc, ImageFormat, Kind, VideoMode, identify};
 
 use crate::build::*;
 use crate::{installed, refused, run};
@@ -56,6 +56,24 @@ fn every_container_gives_the_same_sectors_whatever_its_name() {
     }
 }
 
+fn verify(image: Vec<u8>) -> twinstep_formats::Result<Checked> {
+    Disc::from_bytes("a", image)?.verify(|_, _| true)
+}
+
+#[test]
+fn a_check_reads_blocks_that_opening_does_not() {
+    let image = [game(), vec![0; 8 * 2048]].concat();
+    for version in 0..3 {
+        let mut packed = cso(&image, version, 2048, 0);
+        assert_eq!(verify(packed.clone()).unwrap(), Checked::Unpacks);
+        let end = packed.len();
+        packed[end - 40..].fill(0xff);
+        let disc = Disc::from_bytes("a", packed).unwrap();
+        refused(disc.verify(|_, _| true), "is damaged");
+        assert_eq!(disc.verify(|_, _| false).unwrap(), Checked::Partly);
+    }
+}
+
 #[test]
 fn chd_of_a_cd_and_of_a_dvd() {
     if !installed("chdman") {
@@ -78,7 +96,12 @@ fn chd_of_a_cd_and_of_a_dvd() {
         // chdman 0.251 spoils the map of an image that has only a few hunks.
         run(folder.path(), "chdman createcd -f -np 1 -hs 4896 -i a.cue -o a.chd");
         same_as(&iso, &at("a.chd"), ImageFormat::Chd);
+        assert_eq!(verify(fs::read(at("a.chd")).unwrap()).unwrap(), Checked::Checksum);
     }
+    let mut spoilt = fs::read(at("a.chd")).unwrap();
+    let subtype = spoilt.windows(7).position(|word| word == b"SUBTYPE").unwrap();
+    spoilt[subtype + 8] ^= 1;
+    refused(verify(spoilt), "track list or header is damaged");
     // What createdvd does, in words that older versions of chdman know too.
     fs::write(at("a.iso"), &iso).unwrap();
     for (codec, hunk) in [("lzma,zlib,huff,flac", 6144), ("huff", 2048), ("none", 2048)] {
@@ -93,6 +116,17 @@ fn chd_of_a_cd_and_of_a_dvd() {
 
     let whole = fs::read(at("6144.chd")).unwrap();
     refused(Disc::from_bytes("a", whole[..whole.len() - 9].into()), "cut short");
+    // Whichever byte is changed, a check finds it, or else it is not one that the data depends on.
+    for at in (0..whole.len()).step_by(whole.len() / 97).chain(0..124) {
+        let mut spoilt = whole.clone();
+        spoilt[at] ^= 4;
+        if let Some(disc) =
+            Disc::from_bytes("a", spoilt).ok().filter(|it| it.verify(|_, _| true).is_ok())
+        {
+            assert!(at < 124 && contents(&disc).unwrap() == iso, "{at}");
+        }
+    }
+    assert_eq!(verify(fs::read(at("2048.chd")).unwrap()).unwrap(), Checked::Readable);
     let mut spoilt = whole.clone();
     spoilt[whole.len() / 2] ^= 1;
     refused(Disc::from_bytes("a", spoilt).and_then(|disc| contents(&disc)), "hunk");

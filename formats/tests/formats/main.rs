@@ -5,8 +5,10 @@ mod debug_info;
 mod discs;
 mod exercise;
 mod patches;
+mod printable;
 mod programs;
 mod properties;
+mod stabs;
 mod symbol_files;
 
 use std::fmt::Debug;

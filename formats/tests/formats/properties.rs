@@ -10,7 +10,8 @@ use proptest::test_runner::TestRunner;
 use rustc_hash::FxBuildHasher;
 use twinstep_formats::Disc;
 
-use crate::{build, debug_info, discs, exercise, installed, patches, run, symbol_files};
+use crate::symbol_files::{GHIDRA_CSV, GHIDRA_XML, GNU_MAP, SPLAT, SYM, XMAP};
+use crate::{build, debug_info, discs, exercise, installed, patches, run, stabs};
 
 fn config() -> ProptestConfig {
     let cases = std::env::var("TWINSTEP_CASES").map_or(400, |cases| cases.parse().unwrap());
@@ -95,6 +96,9 @@ fn debug_information() {
     for elf in [2, 5].into_iter().map_while(debug_info::compiled) {
         spoil(&[elf.bytes()], exercise::elf);
     }
+    if let Some(elf) = stabs::assembled() {
+        spoil(&[elf.bytes()], exercise::elf);
+    }
 }
 
 #[test]
@@ -104,7 +108,10 @@ fn text_files() {
         &[b"FILE \"a.bin\" BINARY\nTRACK 01 MODE2/2352\nINDEX 01 00:00:00\n"],
         exercise::cue_sheet,
     );
-    spoil(&[symbol_files::SYM.as_bytes(), symbol_files::SPLAT.as_bytes()], exercise::symbol_file);
+    spoil(
+        &[SYM, SPLAT, XMAP, GNU_MAP, GHIDRA_CSV, GHIDRA_XML].map(str::as_bytes),
+        exercise::symbol_file,
+    );
     spoil(&[patches::SAMPLE.as_bytes(), b"dpatch=0,1,1,4,AA,0,CC"], exercise::pnach);
 }
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use twinstep_formats::{Irx, SymbolKind};
+use twinstep_formats::{DebugInfo, Irx, SymbolKind, printable};
 use twinstep_hle::Program;
 use twinstep_hle::analysis::Inventory;
 
@@ -32,7 +32,8 @@ fn module_name(module: &Irx) -> String {
 /// Names, sizes and addresses only, so that it can go in a bug report.
 pub(super) fn describe(program: &Program, inventory: &Inventory) -> String {
     let mut text = String::new();
-    let mut line = |label: &str, value: String| _ = writeln!(text, "{label:<13}{value}");
+    let mut line =
+        |label: &str, value: String| _ = writeln!(text, "{label:<13}{}", printable(&value));
     if let Some(disc) = &program.disc {
         let medium = match (disc.is_dvd(), disc.layer_break()) {
             (false, _) => "CD",
@@ -54,9 +55,8 @@ pub(super) fn describe(program: &Program, inventory: &Inventory) -> String {
         line("CRC", format!("{:08X}", elf.crc()));
         let functions = elf.symbols.iter().filter(|symbol| symbol.kind == SymbolKind::Function);
         line("symbols", format!("{}, of which {} functions", elf.symbols.len(), functions.count()));
-        let kinds = [(".debug", "DWARF 1"), (".debug_info", "DWARF")];
-        let debug = kinds.into_iter().find(|(section, _)| elf.section(section).is_some());
-        line("debug info", debug.map_or("none", |(_, kind)| kind).into());
+        let kinds = DebugInfo::kinds(elf).join(", ");
+        line("debug info", if kinds.is_empty() { "none".into() } else { kinds });
         for damage in &elf.damage {
             line("damage", damage.clone());
         }

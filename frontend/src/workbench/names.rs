@@ -16,7 +16,7 @@ use crate::status::Status;
 
 #[derive(Args, Clone, Debug, Default)]
 pub struct NameFlags {
-    /// More symbols: a .sym file or splat's symbol_addrs.txt
+    /// More symbols: a .sym, splat's symbol_addrs.txt, a linker map, a Ghidra export or a listing
     #[arg(long, value_name = "FILE")]
     symbols: Vec<PathBuf>,
     /// Name functions and globals by signature: from a build that has symbols, or from the output
@@ -70,7 +70,10 @@ pub struct TypesArguments {
 pub fn types(arguments: &TypesArguments) -> Result<Status> {
     let program = open_program(&arguments.file)?;
     let info = DebugInfo::parse(elf_of(&program)?)?;
-    ensure!(!info.is_empty(), "{}: it has no debug information", program.name);
+    if info.unread > 0 {
+        tracing::warn!("{}: {} lines of STABS cannot be read", program.name, info.unread);
+    }
+    ensure!(!info.is_empty(), "{}: it has no debug information that describes types", program.name);
     files::print(&write_views(&info, &arguments.types).context(program.name)?)?;
     Ok(Status::Done)
 }

@@ -77,14 +77,7 @@ impl Image {
         names: Names,
         known: &[(&str, u32)],
     ) -> Self {
-        let label = |&(name, address): &(&str, u32)| Symbol {
-            name: name.into(),
-            address,
-            size: 0,
-            kind: SymbolKind::Label,
-            section: None,
-            is_global: true,
-        };
+        let label = |&(name, address): &(&str, u32)| Symbol::new(name, address, SymbolKind::Label);
         let (abi, known) = (Abi::of(&elf), known.iter().map(label).collect());
         let (carried, overlays, gp, debug_info) = Default::default();
         Self { elf, disc, abi, names, known, carried, overlays, gp, debug_info }
@@ -156,8 +149,16 @@ impl Image {
         if self.is_in_main(symbol.address) {
             return vec![at(None)];
         }
+        // A symbol file's segment picks the overlay that it names best. It may name none.
+        let likeness = |file: &OverlayFile| match &symbol.segment {
+            Some(_) if file.section.is_some() && file.section == symbol.section => u8::MAX,
+            Some(segment) => file.header.likeness(segment),
+            None => 0,
+        };
+        let best = self.overlays().iter().map(likeness).max();
         let covering = self.overlays().iter().enumerate().filter(|(_, file)| {
             file.covers(symbol.address)
+                && Some(likeness(file)) == best
                 && (source != Source::Symbol || file.section == symbol.section)
         });
         let found: Vec<_> = covering.map(|(index, _)| at(Some(index))).collect();
@@ -224,8 +225,7 @@ impl Image {
         else {
             return self.resolve(name, Wanted::Function, |_| false);
         };
-        let (kind, name) = (SymbolKind::Function, name.into());
-        let symbol = Symbol { name, address, size: 0, kind, section: None, is_global: true };
+        let symbol = Symbol::new(name, address, SymbolKind::Function);
         let mut found = self.locate(&symbol, Source::Address);
         found.sort_by_key(|found| {
             found.overlay.is_some_and(|overlay| !self.is_loaded(core, overlay))

@@ -61,13 +61,11 @@ impl<'a> Matcher<'a> {
         let settled = places.into_iter().filter(|(_, places)| places.len() == 1);
         let named = settled.filter_map(|(symbol, places)| {
             let &(overlay, address) = places.first()?;
+            let kind = if symbol.is_function { SymbolKind::Function } else { SymbolKind::Object };
             Some(Symbol {
-                name: symbol.name.clone(),
-                address,
                 size: if !symbol.is_function || matched.contains(symbol) { symbol.size } else { 0 },
-                kind: if symbol.is_function { SymbolKind::Function } else { SymbolKind::Object },
                 section: overlay.map(|overlay| overlay as u16),
-                is_global: true,
+                ..Symbol::new(&symbol.name, address, kind)
             })
         });
         named.collect()
