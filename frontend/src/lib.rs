@@ -7,6 +7,11 @@
 //!     twinstep_frontend::main_with([twinstep_hle::Pack::new("autumn")])
 //! }
 //! ```
+#![warn(clippy::print_stdout)]
+
+// First, since its macro serves the modules after it.
+#[macro_use]
+mod logging;
 
 mod bench;
 mod conform;
@@ -21,7 +26,6 @@ mod folders;
 mod guard;
 mod inspect;
 mod interrupt;
-mod logging;
 mod machine_flags;
 mod report;
 mod run;
@@ -32,7 +36,6 @@ mod window;
 mod workbench;
 
 use std::ffi::OsString;
-use std::io::Write;
 use std::path::Path;
 use std::process::ExitCode;
 
@@ -79,7 +82,7 @@ pub fn main() -> ExitCode {
 /// Runs the `twinstep` command line with these packs of hooks added to the built-in ones.
 pub fn main_with(packs: impl IntoIterator<Item = Pack>) -> ExitCode {
     let packs: Vec<_> = twinstep_hle::packs::all().into_iter().chain(packs).collect();
-    let matches = Cli::command().get_matches_from(with_implied_run(std::env::args_os().collect()));
+    let matches = parse(&with_implied_run(std::env::args_os().collect()));
     let run = || {
         logging::start()?;
         guard::check(&Cli::command(), &matches)?;
@@ -89,7 +92,20 @@ pub fn main_with(packs: impl IntoIterator<Item = Pack>) -> ExitCode {
         logging::say(format_args!("{error:#}"));
         Status::BadInput
     });
+    logging::finish();
     ExitCode::from(status as u8)
+}
+
+/// Exits on bad usage. Its message repeats the arguments, which may be the names of others' files.
+fn parse(arguments: &[OsString]) -> clap::ArgMatches {
+    Cli::command().try_get_matches_from(arguments).unwrap_or_else(|error| {
+        let is_plain = |text: &str| twinstep_formats::printable(text) == text;
+        if !error.use_stderr() || arguments.iter().all(|it| is_plain(&it.to_string_lossy())) {
+            error.exit();
+        }
+        logging::print_error(&error.render().to_string());
+        std::process::exit(error.exit_code())
+    })
 }
 
 fn dispatch(cli: Cli, packs: &[Pack]) -> Result<Status> {
@@ -104,7 +120,7 @@ fn dispatch(cli: Cli, packs: &[Pack]) -> Result<Status> {
         Command::Completions { shell } => {
             let (mut command, mut script) = (guard::with_path_hints(Cli::command()), Vec::new());
             clap_complete::generate(shell, &mut command, "twinstep", &mut script);
-            _ = std::io::stdout().write_all(&script);
+            _ = logging::print(&String::from_utf8_lossy(&script));
             Ok(Status::Done)
         }
     }

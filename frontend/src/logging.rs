@@ -1,15 +1,26 @@
-//! What goes to standard output and standard error.
+//! What goes to standard output and standard error. All of it passes through here, where control
+//! characters from a file or a guest are made text, so that a terminal does not obey them.
+#![expect(clippy::disallowed_methods, reason = "this is the one way to the two streams")]
 
 use std::fmt::Display;
-use std::io::{self, Write};
-use std::sync::Mutex;
+use std::io::{self, IsTerminal, Write};
+use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result};
 use tracing::Level;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::layer::SubscriberExt;
 use tracing_subscriber::util::SubscriberInitExt;
+use twinstep_formats::{ConsoleFilter, printable_lines};
 use twinstep_hle::Game;
+
+/// Takes the place of the standard macro in the whole crate. It keeps control characters from the
+/// terminal, and does not panic when nobody is reading.
+macro_rules! eprintln {
+    ($($arguments:tt)*) => {
+        $crate::logging::print_error(&(format!($($arguments)*) + "\n"))
+    };
+}
 
 const VARIABLE: &str = "TWINSTEP_LOG";
 
@@ -44,7 +55,7 @@ impl Write for WithoutRepeats {
         let is_warning = line.starts_with(b" WARN") || line.starts_with(b"ERROR");
         if !is_warning || line != self.last {
             line.clone_into(&mut self.last);
-            io::stderr().write_all(line)?;
+            print_error(&String::from_utf8_lossy(line));
         }
         Ok(line.len())
     }
@@ -54,17 +65,42 @@ impl Write for WithoutRepeats {
     }
 }
 
+fn console() -> MutexGuard<'static, ConsoleFilter> {
+    static FILTER: LazyLock<Mutex<ConsoleFilter>> =
+        LazyLock::new(|| Mutex::new(ConsoleFilter::new(io::stdout().is_terminal())));
+    FILTER.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
 /// Passes on what the guest has printed. A closed pipe is no reason to lose a card or a report.
 pub fn print_console(game: &mut Game) {
-    _ = io::stdout().write_all(&game.take_console());
+    _ = io::stdout().write_all(&console().pass(&game.take_console()));
+}
+
+/// Call before the process ends: the guest may have left a line, or a colour, unfinished.
+pub fn finish() {
+    _ = io::stdout().write_all(&console().finish()).and_then(|()| io::stdout().flush());
+}
+
+/// A command's answer.
+pub fn print(text: &str) -> io::Result<()> {
+    io::stdout().write_all(printable_lines(text).as_bytes())
 }
 
 /// A line of results. A reader that has left, as `head` does, does not stop the work.
 pub fn print_line(line: impl Display) {
-    _ = writeln!(io::stdout(), "{line}");
+    _ = print(&format!("{line}\n"));
 }
 
-/// A line for the user. Unlike `eprintln!`, it does not panic when nobody is reading.
+pub fn print_error(text: &str) {
+    _ = io::stderr().write_all(printable_lines(text).as_bytes());
+}
+
+/// Standard error itself, for a stream whose writer applies [`printable_lines`].
+pub fn error_stream() -> impl Write + Send {
+    io::stderr()
+}
+
+/// A line for the user.
 pub fn say(message: impl Display) {
-    _ = writeln!(io::stderr(), "twinstep: {message}");
+    eprintln!("twinstep: {message}");
 }

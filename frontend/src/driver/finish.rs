@@ -1,7 +1,5 @@
 //! The end of a run: its files, and its exit status.
 
-use std::io::Write;
-
 use anyhow::{Result, ensure};
 use twinstep_hle::{Game, Replay, Stop};
 
@@ -27,6 +25,7 @@ impl Driver {
         }
         if let Some(path) = &outputs.report {
             let report = serde_json::to_string_pretty(&Report::new(&mut game, &ending))?;
+            let report = twinstep_formats::printable_lines(&report).into_owned();
             written.push(path.write(report + "\n").map_err(Into::into));
         }
         let mut status = judge_replay(&game);
@@ -39,7 +38,7 @@ impl Driver {
             say(failure.trim_end());
             status = Status::GuestFailed;
         } else if outputs.diagnose {
-            _ = std::io::stderr().write_all(game.diagnosis().as_bytes());
+            crate::logging::print_error(&game.diagnosis());
         }
         let mut errors: Vec<_> =
             written.into_iter().filter_map(Result::err).map(|error| format!("{error:#}")).collect();

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
 use clap::Args;
+use twinstep_formats::{Checked, printable, printable_lines};
 use twinstep_hle::analysis::{Inventory, Needs};
 use twinstep_hle::files::{Guard, Output, Role};
 use twinstep_hle::{Event, Game, Options, Program, TIMING_REVISION, describe_stop, open_program};
@@ -63,10 +64,17 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
     );
     for (label, lines) in [("lacking", &lacking), ("unreadable", &inventory.unreadable)] {
         for line in lines {
-            _ = writeln!(findings, "{label}: {line}");
+            _ = writeln!(findings, "{label}: {}", printable(line));
         }
     }
-    let healthy = lacking.is_empty() && inventory.unreadable.is_empty();
+    let checked = program.disc.as_ref().map(|disc| check_image(disc));
+    match &checked {
+        Some(Ok(checked)) => _ = writeln!(findings, "{}", checked.describe()),
+        Some(Err(error)) => _ = writeln!(findings, "damaged: {}", printable(&error.to_string())),
+        None => {}
+    }
+    let is_whole = !matches!(checked, Some(Err(_) | Ok(Checked::Partly)));
+    let healthy = is_whole && lacking.is_empty() && inventory.unreadable.is_empty();
     if healthy {
         findings += "Nothing is lacking. Packed code and RPC calls show only in a run.\n";
     }
@@ -85,13 +93,25 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
         } else {
             report
         };
-        bundle.write(report)?;
+        bundle.write(printable_lines(&report).as_bytes())?;
         eprintln!(
             "Wrote {}. It has names and addresses, and no code or data of the game.",
             bundle.display()
         );
     }
     Ok(if healthy { Status::Done } else { Status::Failed })
+}
+
+/// Reads the whole image, which takes a minute or two for a compressed DVD.
+fn check_image(disc: &twinstep_formats::Disc) -> twinstep_formats::Result<Checked> {
+    let bar = indicatif::ProgressBar::no_length();
+    let checked = disc.verify(|done, all| {
+        bar.set_length(all >> 20);
+        bar.set_position(done >> 20);
+        !crate::interrupt::requested()
+    });
+    bar.finish_and_clear();
+    checked
 }
 
 /// Swapped arguments must not cost anyone their disc image.

@@ -5,7 +5,6 @@
 //! the run, and wait for it.
 
 use std::cell::Cell;
-use std::io::{self, Write};
 use std::sync::Once;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
@@ -60,7 +59,7 @@ extern "C" fn wait_for_runs() {
     while is_unfinished() && start.elapsed() < PATIENCE {
         std::thread::sleep(Duration::from_millis(10));
     }
-    _ = io::stdout().flush();
+    crate::logging::finish();
     // Xlib's own status, 1, would mean a mismatch.
     // SAFETY: `_exit` has no conditions. Unlike `exit`, it may be called while `exit` is under way.
     unsafe { libc::_exit(Status::BadInput as i32) }

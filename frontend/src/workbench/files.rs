@@ -1,7 +1,7 @@
 //! What the workbench writes.
 
 use std::fs;
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -13,7 +13,7 @@ pub const CASE_FOLDER: &str = "twinstep-cases";
 
 /// Prints a command's answer. A reader that has left, as `head` does, is no error.
 pub fn print(text: &str) -> Result<()> {
-    match io::stdout().write_all(text.as_bytes()) {
+    match crate::logging::print(text) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
             Err(error).context("standard output")
         }
@@ -26,7 +26,12 @@ pub fn write(path: &Path, text: &str) -> Result<()> {
 }
 
 pub fn write_json(path: Option<&Path>, value: &impl Serialize) -> Result<()> {
-    path.map_or(Ok(()), |path| write(path, &(serde_json::to_string_pretty(value)? + "\n")))
+    path.map_or(Ok(()), |path| {
+        write(
+            path,
+            &twinstep_formats::printable_lines(&(serde_json::to_string_pretty(value)? + "\n")),
+        )
+    })
 }
 
 /// Saves a case file under a new name, unless the same one is there already.

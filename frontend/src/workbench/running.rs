@@ -1,7 +1,7 @@
 //! The hook flags of `twinstep run`.
 
 use std::collections::BTreeMap;
-use std::io::{self, BufWriter, Write};
+use std::io::{BufWriter, Write};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
@@ -83,13 +83,18 @@ struct Log(String, BufWriter<Box<dyn Write + Send>>);
 impl Log {
     fn open(path: Option<&Output>) -> Result<Self> {
         let Some(path) = path else {
-            return Ok(Self("standard error".into(), BufWriter::new(Box::new(io::stderr()))));
+            return Ok(Self(
+                "standard error".into(),
+                BufWriter::new(Box::new(crate::logging::error_stream())),
+            ));
         };
         Ok(Self(path.display().to_string(), BufWriter::new(Box::new(path.create()?))))
     }
 
     fn write(&mut self, lines: impl IntoIterator<Item = impl std::fmt::Display>) -> Result<()> {
-        let written = lines.into_iter().try_for_each(|line| writeln!(self.1, "{line}"));
+        let written = lines.into_iter().try_for_each(|line| {
+            writeln!(self.1, "{}", twinstep_formats::printable_lines(&line.to_string()))
+        });
         written.and_then(|()| self.1.flush()).with_context(|| self.0.clone())
     }
 }

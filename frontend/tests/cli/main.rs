@@ -5,6 +5,7 @@ mod bad_input;
 mod cards;
 mod gdb;
 mod inspect;
+mod names;
 mod pine;
 mod replay;
 mod rig;
