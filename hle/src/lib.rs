@@ -36,6 +36,10 @@
 //! [`Game`] is also the engine under the command line and the window, for any program that wants to
 //! drive a game.
 
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/engine.md")]
+mod manual {}
+
 pub mod analysis;
 mod cards;
 mod clock;

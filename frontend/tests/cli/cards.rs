@@ -14,7 +14,7 @@ fn about_to_save() -> Rig {
     rig
 }
 
-fn has_save(card: &[u8]) -> bool {
+pub fn has_save(card: &[u8]) -> bool {
     Card::from_file_bytes(card).unwrap();
     card[..1 << 20].windows(16).any(|bytes| bytes == b"BATWIN-00001DEMO")
 }

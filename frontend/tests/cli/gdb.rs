@@ -1,6 +1,9 @@
 //! The GDB servers, with a real GDB.
 
-use crate::rig::{Ran, Rig, Running, demo_elf, has_tools, hashes};
+use std::os::unix::fs::MetadataExt;
+use std::os::unix::process::CommandExt;
+
+use crate::rig::{FOREVER, Ran, Rig, Running, demo_elf, has_tools, hashes};
 
 const GDB: &str = "gdb-multiarch";
 
@@ -88,6 +91,51 @@ fn registers_and_memory_can_be_changed_and_a_crash_examined() {
 }
 
 #[test]
+fn a_hardware_breakpoint_stops_and_outlasts_a_plain_one_at_its_address() {
+    if !has_tools(&[GDB]) {
+        return;
+    }
+    let rig = with_symbols();
+    let line = "demo --load-state town.state --frames 20 --headless --gdb 0";
+    let commands = [
+        "hbreak ccFlip",
+        "continue",
+        "break ccFlip",
+        "continue",
+        "delete 2",
+        "continue",
+        "info break",
+    ];
+    let (gdb, run) = debug(&rig, line, Some("demo.elf"), &commands);
+    gdb.says("Breakpoint 1, ccFlip").says("already hit 3 times");
+    run.expect(0);
+}
+
+#[test]
+fn another_users_debugger_is_refused() {
+    const NOBODY: u32 = 65534;
+    let rig = Rig::new();
+    if rig.path("").metadata().unwrap().uid() != 0 {
+        return eprintln!("skipped: only root can start a process as another user");
+    }
+    if !has_tools(&[GDB]) {
+        return;
+    }
+    rig.write_elf("a.elf", &FOREVER);
+    let mut run = rig.start("a.elf --headless --gdb 0");
+    let port = run.hear("target remote 127.0.0.1");
+    let gdb = |uid| {
+        let mut gdb = rig.program(GDB);
+        gdb.uid(uid).current_dir("/").args(["-nx", "-batch", "-iex", "set remotetimeout 120"]);
+        gdb.args(["-ex", &format!("target remote {port}"), "-ex", "x/x 0x100000", "-ex", "kill"]);
+        Running::start(&mut gdb).finish()
+    };
+    assert!(!gdb(NOBODY).out.contains("0x1000ffff"));
+    gdb(0).says("0x1000ffff");
+    run.finish().expect(0).says("another user (uid 65534) was refused");
+}
+
+#[test]
 fn debugging_the_iop_changes_no_cycle() {
     if !has_tools(&[GDB]) {
         return;
@@ -105,6 +153,8 @@ fn debugging_the_iop_changes_no_cycle() {
         "delete",
         "set $here = $pc",
         "break *$here",
+        "hbreak *$here",
+        "delete 3",
         "stepi 20",
         "print $pc != $here",
         "continue",

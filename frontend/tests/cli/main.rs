@@ -3,9 +3,13 @@
 
 mod bad_input;
 mod cards;
+mod disc;
+#[cfg(target_os = "linux")]
 mod gdb;
 mod inspect;
+mod layers;
 mod names;
+mod outputs;
 mod pine;
 mod replay;
 mod rig;

@@ -34,7 +34,10 @@ fn a_tool_reads_writes_and_uses_slots() {
     let at = &address("townMode").to_le_bytes();
     let batch: [&[u8]; 7] = [&[6], at, &[1, 2, 3, 4], &[0], at, &[2], at];
     assert_eq!(ask(socket, &batch).unwrap(), [1, 1, 2, 3, 4]);
-    assert_eq!(ask(socket, &[&[2], &0x1000_f000_u32.to_le_bytes()]), None);
+    // A batch goes on past an address that is no memory.
+    let nowhere = &0x0400_0000_u32.to_le_bytes();
+    let batch: [&[u8]; 7] = [&[1], nowhere, &[4], nowhere, &[7], &[0], at];
+    assert_eq!(ask(socket, &batch).unwrap(), [0, 0, 1]);
     assert_eq!(ask(socket, &[&[2, 0]]), None);
 
     assert_eq!(ask(socket, &[&[9, 3], &[4], at, &[9], &[0], at]).unwrap(), [9]);

@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 use tempfile::TempDir;
 use twinstep_formats::Elf;
-use twinstep_machine::Program;
+use twinstep_hle::Program;
 
 /// Only a test that is about to fail waits this long.
 const PATIENCE: Duration = Duration::from_mins(4);
@@ -221,8 +221,12 @@ pub fn has_tools(names: &[&str]) -> bool {
     missing.inspect(|name| eprintln!("skipped: {name} is not installed")).is_none()
 }
 
+pub fn demo() -> Program {
+    twinstep_hle::open_program(twinstep_hle::DEMO, None).unwrap()
+}
+
 pub fn demo_elf() -> Arc<Elf> {
-    Program::from_static("demo", twinstep_testroms::DEMO_DISC).unwrap().elf.unwrap()
+    demo().elf.unwrap()
 }
 
 pub fn address(symbol: &str) -> u32 {

@@ -128,6 +128,21 @@ fn the_town_is_played_paused_saved_rewound_and_replayed() {
 }
 
 #[test]
+fn the_card_and_the_recording_are_written_when_the_display_goes_away() {
+    let Some(desk) = Desk::new(Rig::in_town()) else { return };
+    let rig = &desk.rig;
+    rig.write("save.txt", "0 call ccCardSave\n");
+    let flags = "--input save.txt --card1 card.ps2 --record rec.txt --report window.json";
+    let mut run = desk.start(&format!("demo --load-state town.state {flags}"));
+    desk.focus("demo");
+    run.hear("card: save: VISITS");
+    desk.server.signal("TERM");
+    run.finish().expect(2).says("lost its display");
+    assert!(crate::cards::has_save(&rig.read("card.ps2")));
+    assert_eq!(hashes(&rig.report("demo --input rec.txt")), hashes(&rig.json("window.json")));
+}
+
+#[test]
 fn the_launcher_starts_the_demo_and_leaves_faulty_settings_alone() {
     let Some(desk) = Desk::new(Rig::new()) else { return };
     std::fs::create_dir(desk.rig.path("home")).unwrap();
