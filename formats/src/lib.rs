@@ -28,7 +28,7 @@ pub use contain::contain;
 pub use debug_info::DebugInfo;
 pub use demangle::{demangle, plain_name};
 pub use disc::{
-    BootConfig, Checked, Date, Disc, Entry, ImageFormat, SECTOR_BYTES, VideoMode,
+    BootConfig, Checked, Date, Disc, DiscIdentity, Entry, ImageFormat, SECTOR_BYTES, VideoMode,
     files_of_cue_sheet,
 };
 pub use elf::{Elf, Relocation, Section, Segment};

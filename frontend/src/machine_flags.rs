@@ -30,9 +30,9 @@ pub struct MachineFlags {
     /// How the EE and the vector units run; both give the same results
     #[arg(long, value_enum, default_value_t)]
     pub cpu: Cpu,
-    /// How closely EE cycles are counted
-    #[arg(long, value_enum, default_value_t)]
-    pub timing: TimingModel,
+    /// How closely EE cycles are counted [default: pipeline, or that of a loaded state]
+    #[arg(long, value_enum)]
+    pub timing: Option<TimingModel>,
     /// Threads that emulate and draw [default: one for each core, up to 8]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=64))]
     pub threads: Option<u16>,
@@ -57,10 +57,11 @@ impl MachineFlags {
                 Cpu::Recompiler => Backend::Recompiler,
                 Cpu::Interpreter => Backend::Interpreter,
             },
-            timing: match self.timing {
+            timing: match self.timing.unwrap_or_default() {
                 TimingModel::Pipeline => Timing::Pipeline,
                 TimingModel::Full => Timing::Full,
             },
+            timing_is_required: self.timing.is_some(),
             workers: threads - 1,
             host: self.host.clone(),
             ..MachineOptions::default()

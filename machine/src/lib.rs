@@ -19,7 +19,7 @@ pub use debug::{Activity, IopDebugger, Processor, Unit, peek_iop, poke_iop};
 pub use diagnosis::Unimplemented;
 pub use error::{Error, Result};
 pub use machine::{Event, Machine, Options, Stop, Work};
-pub use program::Program;
+pub use program::{Program, released_demo};
 pub use state::{Buffers, MACHINE, STATE_HASH_VERSION, Saved, Snapshot};
 pub use twinstep_ee::{Backend, Timing};
 pub use twinstep_gs::{PendingPicture, Picture};

@@ -25,6 +25,8 @@ const MOST_SAMPLES: usize = 96_000;
 pub struct Options {
     pub backend: Backend,
     pub timing: Timing,
+    /// Refuse a save state of another timing. Otherwise the machine changes to the state's.
+    pub timing_is_required: bool,
     /// Threads that draw, beside the caller's. With none, the caller's does.
     pub workers: usize,
     /// The folder behind `host:`, in place of the program's own.
@@ -40,6 +42,7 @@ impl Default for Options {
         Self {
             backend: Backend::Recompiler,
             timing: Timing::Pipeline,
+            timing_is_required: false,
             workers: 0,
             host: None,
             clock: None,
@@ -93,7 +96,7 @@ pub struct Machine {
     pub(crate) stop: Option<Stop>,
     pub(crate) users_cards: [bool; 2],
     pub(crate) log: Log,
-    options: Options,
+    pub(crate) options: Options,
     samples: Vec<[i16; 2]>,
 }
 
@@ -103,7 +106,7 @@ impl Machine {
     pub fn boot(program: &Program, options: &Options) -> Result<Self> {
         let mut ee = Ee::new();
         let mut board = Box::new(Board::new());
-        board.host.disc.clone_from(&program.disc);
+        board.host.disc = program.disc.as_ref().map(|disc| Arc::new(disc.logged()));
         board.host.folder = options.host.clone().or_else(|| program.folder.clone());
         board.iop.insert_card(0, Some(Card::formatted()));
         if let Some(clock) = options.clock {

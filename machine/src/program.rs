@@ -83,6 +83,16 @@ impl Program {
     }
 }
 
+/// If `fingerprint` is that of a release's demo disc, which image that is and where to find it.
+pub fn released_demo(fingerprint: u64) -> Option<String> {
+    const DEMOS: [(u64, &str); 1] = [(0x2e0912a32f6dd0d8, "0.1.0")];
+    let (_, release) = DEMOS.iter().find(|demo| demo.0 == fingerprint)?;
+    Some(format!(
+        "the demo of Twinstep {release}, so it needs that release's disc: \
+         machine/tests/released/{release}/demo.cso in Twinstep's source"
+    ))
+}
+
 /// Copies an ELF's segments into memory. The rest of each stays as it is, as on a console, where a
 /// program clears its own `.bss`.
 pub(crate) fn load(elf: &Elf, core: &mut Core) -> Result<()> {

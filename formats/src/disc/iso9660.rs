@@ -62,6 +62,7 @@ fn without_version(name: &str) -> &str {
     name.strip_suffix('.').unwrap_or(name)
 }
 
+#[derive(Clone)]
 pub(super) struct Volume {
     pub id: String,
     pub sectors: u32,

@@ -4,6 +4,7 @@ mod boot_config;
 mod chd;
 mod cso;
 mod cue;
+mod identity;
 mod iso9660;
 mod track;
 mod verify;
@@ -11,9 +12,11 @@ mod verify;
 use std::borrow::Cow;
 use std::fmt;
 use std::path::Path;
+use std::sync::{Arc, Mutex};
 
 pub use boot_config::{BootConfig, VideoMode};
 pub use cue::files_of_cue_sheet;
+pub use identity::DiscIdentity;
 pub use iso9660::{Date, Entry};
 pub use verify::Checked;
 
@@ -54,11 +57,13 @@ impl fmt::Display for ImageFormat {
 /// An open disc. Opening reads a few sectors whatever the image's size, and a CHD's map.
 pub struct Disc {
     name: String,
-    image: Track,
+    image: Arc<Track>,
     volume: Volume,
     /// The second layer's first sector, and the file system that it holds.
     second_layer: Option<(u32, Volume)>,
     is_dvd: bool,
+    hashes: Arc<identity::Hashes>,
+    log: Option<Mutex<identity::Log>>,
 }
 
 impl Disc {
@@ -108,7 +113,8 @@ impl Disc {
         // The answer depends on the content alone, so that every container gives the same.
         let is_dvd = !volume.has_xa_mark
             && (volume.has_udf || second_layer.is_some() || volume.sectors > CD_SECTORS);
-        let disc = Self { name, image, volume, second_layer, is_dvd };
+        let (image, hashes) = (Arc::new(image), Arc::default());
+        let disc = Self { name, image, volume, second_layer, is_dvd, hashes, log: None };
         disc.check_complete()?;
         Ok(disc)
     }
@@ -155,7 +161,7 @@ impl Disc {
             let cause = format!("sector {lba} is past the image's end ({})", self.sectors());
             return Err(Error::damaged(&self.name, cause));
         }
-        self.image.read(lba, out)
+        self.image.read(lba, out).map(|()| self.note_read(lba, out))
     }
 
     /// Why the image could not be read, if that has happened since the last call. A guest sees only a

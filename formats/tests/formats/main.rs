@@ -4,6 +4,7 @@ mod build;
 mod debug_info;
 mod discs;
 mod exercise;
+mod identity;
 mod patches;
 mod printable;
 mod programs;

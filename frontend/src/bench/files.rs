@@ -19,9 +19,10 @@ fn ours(file: &Path, frames: u32, arguments: &Arguments) -> Result<Command> {
     let flags = &arguments.machine;
     let mut command = Command::new(std::env::current_exe()?);
     command.args(["run", "--headless", "--hle", "all=off", "--frames", &frames.to_string()]);
-    for (flag, value) in
-        [("--cpu", flags.cpu.to_possible_value()), ("--timing", flags.timing.to_possible_value())]
-    {
+    for (flag, value) in [
+        ("--cpu", flags.cpu.to_possible_value()),
+        ("--timing", flags.timing.unwrap_or_default().to_possible_value()),
+    ] {
         command.arg(flag).args(value.map(|value| value.get_name().to_owned()));
     }
     command.args(flags.threads.map(|threads| format!("--threads={threads}")));

@@ -99,11 +99,12 @@ impl Game {
         self.check_intact()?;
         self.has_run = true;
         let outcome = panic::catch_unwind(AssertUnwindSafe(|| {
-            run(&mut self.session).map(|event| self.take_event(event)).transpose()
+            self.on_probation(|game| {
+                run(&mut game.session).map(|event| game.take_event(event)).transpose()
+            })
         }));
         outcome.unwrap_or_else(|panic| {
-            let message = panic.downcast_ref::<String>().map(String::as_str);
-            let message = message.or(panic.downcast_ref::<&str>().copied()).unwrap_or("a panic");
+            let message = super::probation::message_of(&*panic);
             let error = Error::of(format!("a bug in Twinstep, at {}: {message}", self.frame()));
             Err(self.failure.insert(error).clone())
         })

@@ -7,6 +7,7 @@ mod memory;
 mod names;
 mod options;
 mod pads;
+mod probation;
 mod start;
 mod states;
 
@@ -54,6 +55,7 @@ pub struct Game {
     has_run: bool,
     /// The panic that left the machine in the middle of something. Nothing runs after one.
     failure: Option<Error>,
+    probation: Option<probation::Probation>,
 }
 
 /// Something that happened beside the run, for a person to read.

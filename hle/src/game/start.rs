@@ -8,6 +8,7 @@ use twinstep_machine::{Machine, Program};
 use twinstep_twins::Session;
 
 use super::options::with_disc;
+use super::probation::Probation;
 use super::{Event, Game, Notice, Options, flatten, names, open_program};
 use crate::cards::CardFile;
 use crate::input::Input;
@@ -97,8 +98,9 @@ impl Game {
             notices.push(Notice::Warning(format!("{}: {cause}", unused.display())));
         }
         let state = options.state.clone().or_else(|| script.state());
+        let mut probation = None;
         match &state {
-            Some(path) => session.load_state(path)?,
+            Some(path) => probation = Some(Probation::load(&mut session, path)?),
             None => patches.apply(Moment::Start, session.machine_mut()),
         }
         let mut input = Input::new(script, &session)?;
@@ -117,6 +119,7 @@ impl Game {
             frames_run: 0,
             has_run: false,
             failure: None,
+            probation,
         })
     }
 

@@ -2,7 +2,10 @@
 
 use std::path::Path;
 
+use twinstep_twins::Session;
+
 use super::Game;
+use super::probation::Probation;
 use crate::files::Output;
 use crate::input::Mark;
 use crate::{Error, Result};
@@ -45,7 +48,12 @@ impl Game {
     pub fn restore(&mut self, snapshot: &Snapshot) -> Result<()> {
         self.input.check_can_return_to(snapshot.mark.as_ref()).map_err(Error::of)?;
         self.keep_card_writes();
-        self.session.restore(&snapshot.state).map_err(Error::of)?;
+        let restore = |session: &mut Session| session.restore(&snapshot.state).map_err(Error::of);
+        if snapshot.state.is_foreign() {
+            self.probation = Some(Probation::begin(&mut self.session, String::new(), restore)?);
+        } else {
+            restore(&mut self.session)?;
+        }
         self.input.restored(snapshot.mark.as_ref(), &self.session);
         Ok(())
     }
@@ -64,7 +72,7 @@ impl Game {
             .check_can_return_to(None)
             .map_err(|cause| Error::about(path.display(), cause))?;
         self.keep_card_writes();
-        self.session.load_state(path)?;
+        self.probation = Some(Probation::load(&mut self.session, path)?);
         self.input.restored(None, &self.session);
         Ok(())
     }

@@ -100,11 +100,11 @@ impl Script {
     /// Fills in the options that the script states and the user does not.
     pub(crate) fn prepare(&self, program: &Program, options: &mut Options) -> Result<()> {
         let header = &self.header;
-        if header.program.is_some_and(|recorded| recorded != program.fingerprint()) {
-            return Err(Error::about(
-                self.path.display(),
-                "this is a recording of another program",
-            ));
+        if let Some(recorded) = header.program.filter(|&hash| hash != program.fingerprint()) {
+            let other = twinstep_machine::released_demo(recorded);
+            let cause =
+                format!("this is a recording of {}", other.as_deref().unwrap_or("another program"));
+            return Err(Error::about(self.path.display(), cause));
         }
         options.clock = options.clock.or(header.clock);
         if options.arguments.is_empty() {

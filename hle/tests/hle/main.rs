@@ -12,5 +12,6 @@ mod live;
 mod metrowerks;
 mod pack;
 mod routes;
+mod states;
 mod tiny;
 mod tools;

@@ -1,18 +1,16 @@
 //! Refusing a save state that has the right checksum and wrong contents.
 //!
-//! A state has hundreds of fields, and the chips trust them. Those that could make a frame last for
-//! ever, take all memory or index out of bounds are held to limits here. For the rest, the state has
-//! to last for a frame on a spare machine, where a panic costs nothing.
+//! The schema gives each field its type. Those that could make a frame last for ever or take all
+//! memory are also held to limits here. Any other wrong value can at worst make a chip panic, which
+//! the engine answers by taking the state back.
 
 use std::ops::RangeInclusive;
 
-use tracing::subscriber::{NoSubscriber, with_default};
 use twinstep_schema::Value;
 use twinstep_support::{EE_CYCLES_PER_IOP_CYCLE, EE_HZ};
 
-use super::MACHINE;
 use super::snapshot::damaged;
-use crate::{Backend, Machine, Options, Result, Snapshot};
+use crate::Result;
 
 /// How far a clock may be from the EE's. One native call can charge up to 15 seconds.
 const DRIFT: u64 = 16 * EE_HZ;
@@ -59,16 +57,15 @@ fn find<'a>(value: &'a Value, path: &str) -> Vec<&'a Value> {
     }
 }
 
-fn check_limits(snapshot: &Snapshot) -> Result<()> {
-    let state = snapshot.value(&MACHINE)?;
-    let numbers = |path| find(&state, path).into_iter().map(|number| number.int() as u64);
+pub(super) fn check(state: &Value) -> Result<()> {
+    let numbers = |path| find(state, path).into_iter().map(|number| number.int() as u64);
     let now = numbers("ee.cycle").next().unwrap_or(0);
     let (earliest, latest) = (now.saturating_sub(DRIFT), now.saturating_add(DRIFT));
     for (path, limit) in LIMITS {
         let allowed = match *limit {
             Limit::Within(ref range) => range.clone(),
             Limit::Clock(unit) => earliest / unit..=latest / unit,
-            Limit::ClockWhile(flag) if find(&state, flag) == [&Value::Bool(false)] => 0..=latest,
+            Limit::ClockWhile(flag) if find(state, flag) == [&Value::Bool(false)] => 0..=latest,
             Limit::ClockWhile(_) => earliest..=latest,
             Limit::NotOverdue => earliest..=u64::MAX,
         };
@@ -81,24 +78,4 @@ fn check_limits(snapshot: &Snapshot) -> Result<()> {
         }
     }
     Ok(())
-}
-
-impl Machine {
-    /// The spare machine has no `host:` and none of the user's cards, so its frame leaves no trace.
-    /// It interprets, since a panic cannot unwind through recompiled code.
-    pub(crate) fn vet(&self, snapshot: &Snapshot) -> Result<()> {
-        let options =
-            Options { backend: Backend::Interpreter, workers: 0, ..self.options().clone() };
-        let trial = || {
-            let mut spare = Self::boot(&self.program, &options)?;
-            spare.board.host.folder = None;
-            spare.take_on(snapshot)?;
-            check_limits(snapshot)?;
-            spare.run();
-            _ = (spare.diagnosis(), spare.picture());
-            Ok(())
-        };
-        let outcome = with_default(NoSubscriber::new(), || twinstep_formats::contain(trial));
-        outcome.unwrap_or_else(|| Err(damaged("its parts do not fit together")))
-    }
 }

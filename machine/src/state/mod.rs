@@ -1,22 +1,24 @@
 //! Saving, restoring and hashing a machine.
 
 mod limits;
+mod origin;
 mod snapshot;
 mod to_2;
 
 use std::hash::Hasher;
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use twinstep_bios::ee::EeKernel;
 use twinstep_ee::Core;
 use twinstep_formats::Elf;
 use twinstep_schema::Section;
 use xxhash_rust::xxh3::Xxh3;
 
+use self::origin::Origin;
 pub use self::snapshot::{Buffers, Snapshot};
 use crate::board::Board;
-use crate::{Error, Machine, Result, Stop};
+use crate::{Machine, Result};
 
 /// The revision of the list that [`Machine::state_hash`] covers.
 pub const STATE_HASH_VERSION: u32 = 1;
@@ -31,19 +33,10 @@ pub static MACHINE: Section = Section::new(
 /// The contents of [`MACHINE`]. [`Machine::snapshot`] writes the same parts in the same order.
 #[derive(Deserialize)]
 pub struct Saved {
-    program: Identity,
+    program: Origin,
     ee: Core,
     ee_kernel: EeKernel,
     board: Box<Board>,
-}
-
-#[derive(Serialize, Deserialize)]
-struct Identity {
-    fingerprint: u64,
-    boot_path: String,
-    /// The program that `LoadExecPS2` last started, if it did.
-    chained_path: Option<String>,
-    stop: Option<Stop>,
 }
 
 impl Machine {
@@ -51,34 +44,25 @@ impl Machine {
         self.board.gs.drain();
         let mut snapshot = Snapshot::default();
         snapshot.spare = std::mem::take(&mut self.spare_buffers);
-        let identity = Identity {
-            fingerprint: self.program.fingerprint(),
-            boot_path: self.program.boot_path.clone(),
-            chained_path: self.chained_path.clone(),
-            stop: self.stop.clone(),
-        };
-        snapshot.put(&MACHINE, &(identity, &self.ee.core, &self.kernel, &self.board));
+        snapshot.put(&MACHINE, &(self.origin(), &self.ee.core, &self.kernel, &self.board));
         snapshot
     }
 
     /// Carries on from `snapshot`. On an error the machine is as it was.
     ///
     /// Cards that the user inserted keep their contents: going back in time never loses a save.
-    /// The EE's traps and watchpoints stay set.
+    /// The EE's traps and watchpoints stay set. The timing becomes the snapshot's.
     pub fn restore(&mut self, snapshot: &Snapshot) -> Result<()> {
-        if snapshot.is_foreign {
-            self.vet(snapshot)?;
+        if snapshot.is_foreign() {
+            limits::check(&snapshot.value(&MACHINE)?)?;
         }
         self.take_on(snapshot)
     }
 
     pub(crate) fn take_on(&mut self, snapshot: &Snapshot) -> Result<()> {
-        let Saved { program: identity, ee, ee_kernel: kernel, mut board } =
+        let Saved { program: origin, ee, ee_kernel: kernel, mut board } =
             snapshot.require(&MACHINE)?;
-        if identity.fingerprint != self.program.fingerprint() {
-            let other = identity.boot_path;
-            return Err(Error::State(format!("the save state is of another program ({other})")));
-        }
+        self.accept(&origin, ee.timing())?;
 
         board.host = std::mem::take(&mut self.board.host);
         board.probes = std::mem::take(&mut self.board.probes);
@@ -94,13 +78,13 @@ impl Machine {
         self.board = board;
         self.ee.core = ee;
         self.kernel = kernel;
-        self.stop = identity.stop;
+        self.stop = origin.stop;
         self.apply_options();
-        if identity.chained_path != self.chained_path {
+        if origin.chained_path != self.chained_path {
             let chained = |path: &String| Elf::parse(path, self.board.read_file(path)?).ok();
-            let chained = identity.chained_path.as_ref().and_then(chained);
+            let chained = origin.chained_path.as_ref().and_then(chained);
             self.elf = chained.map(Arc::new).or_else(|| self.program.elf.clone());
-            self.chained_path = identity.chained_path;
+            self.chained_path = origin.chained_path;
         }
         Ok(())
     }

@@ -30,8 +30,7 @@ const BEST_RATIO: usize = 255;
 pub struct Snapshot {
     sections: BTreeMap<String, Stored>,
     pub(crate) spare: Buffers,
-    /// It was read from a file, so anything may be in it.
-    pub(crate) is_foreign: bool,
+    is_foreign: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -142,6 +141,11 @@ impl Snapshot {
             stored.is_compressed = true;
         }
         spare
+    }
+
+    /// Whether it was read from a file, so that anything may be in it.
+    pub fn is_foreign(&self) -> bool {
+        self.is_foreign
     }
 
     /// Roughly what the snapshot takes in memory.

@@ -1,6 +1,7 @@
 //! The demo disc: determinism and snapshots.
 
-use twinstep_machine::{Backend, Card, Event, Machine, Options, Program, Snapshot};
+use twinstep_formats::Disc;
+use twinstep_machine::{Backend, Card, Event, Machine, Options, Program, Snapshot, Timing};
 
 use crate::asm::Asm;
 
@@ -72,6 +73,52 @@ fn a_wrong_or_damaged_state_is_refused_and_changes_nothing() {
     bytes[1000] ^= 1;
     assert!(Snapshot::from_bytes(&bytes).unwrap_err().to_string().contains("checksum"));
     assert!(Snapshot::from_bytes(&bytes[..12]).unwrap_err().to_string().contains("cut short"));
+}
+
+#[test]
+fn a_state_goes_on_under_its_own_timing_or_is_refused() {
+    for (timing, other, name) in
+        [(Timing::Full, Timing::Pipeline, "full"), (Timing::Pipeline, Timing::Full, "pipeline")]
+    {
+        let mut continued = boot(&Options { timing, ..Options::default() });
+        run_to(&mut continued, 5);
+        let state = continued.snapshot();
+        let mut restored = boot(&Options { timing: other, ..Options::default() });
+        run_to(&mut restored, 8);
+        restored.restore(&state).unwrap();
+        assert_eq!(restored.options().timing, timing);
+        assert_eq!(run_to(&mut restored, 12), run_to(&mut continued, 12));
+
+        let mut strict =
+            boot(&Options { timing: other, timing_is_required: true, ..Options::default() });
+        let error = strict.restore(&state).unwrap_err().to_string();
+        assert!(error.contains(&format!("`--timing {name}`")), "{error}");
+        assert_eq!((strict.options().timing, strict.frames()), (other, 0));
+    }
+}
+
+#[test]
+fn a_state_is_refused_with_a_disc_whose_data_differs() {
+    let with_image = |bytes: Vec<u8>| {
+        let program = Program::from_disc("copy", Disc::from_bytes("copy", bytes).unwrap());
+        Machine::boot(&program.unwrap(), &Options::default()).unwrap()
+    };
+    let mut machine = boot(&Options::default());
+    run_to(&mut machine, 30);
+    let state = Snapshot::from_bytes(&machine.snapshot().to_bytes()).unwrap();
+    let image = twinstep_testroms::DEMO_DISC;
+    with_image([image, &[0; 4096]].concat()).restore(&state).unwrap();
+
+    let files = machine.program().disc.as_ref().unwrap().files().unwrap();
+    let overlay = &files.iter().find(|file| file.0.ends_with(".PRG")).unwrap().1;
+    let mut edited = image.to_vec();
+    edited[overlay.lba as usize * 2048 + 1000] ^= 1;
+    let error = with_image(edited).restore(&state).unwrap_err().to_string();
+    assert!(error.contains("copy has the same program, but its data differs"), "{error}");
+
+    let alone = Program { disc: None, ..machine.program().clone() };
+    let error = Machine::boot(&alone, &Options::default()).unwrap().restore(&state).unwrap_err();
+    assert!(error.to_string().contains("needs the disc"), "{error}");
 }
 
 #[test]

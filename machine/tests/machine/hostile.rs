@@ -73,9 +73,6 @@ fn a_state_that_would_hang_or_panic_is_refused_despite_its_checksum() {
         ("board.scheduler.times.0", u64::MAX, "`board.scheduler.times.0` cannot be"),
         ("board.iop.sio2.cards.0.pages", u32::MAX.into(), "cannot be"),
         ("board.vif1.word", 255, "`board.vif1.word` cannot be 255"),
-        // The trial frame panics where overflow is checked.
-        #[cfg(debug_assertions)]
-        ("ee.issued", u64::MAX, "do not fit"),
     ] {
         let forged = forger.forge(0, |value| value[path] = number.into());
         let error = forger.machine.restore(&forged).unwrap_err().to_string();

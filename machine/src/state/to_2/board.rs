@@ -2,4 +2,6 @@
 
 use twinstep_schema::State;
 
-pub fn migrate(_state: &mut State) {}
+pub fn migrate(state: &mut State) {
+    state.add("machine::state::Identity", "drive", "Unknown");
+}

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 
 use arbitrary::{Result, Unstructured};
-use twinstep_machine::{MACHINE, Machine, Options, Program, Snapshot};
+use twinstep_machine::{Event, MACHINE, Machine, Options, Program, Snapshot};
 use twinstep_schema::Value;
 
 /// While the IOP loads modules, in the movie, and in the town.
@@ -67,8 +67,8 @@ fn spoil(value: &mut Value, input: &mut Unstructured) -> Result<()> {
     Ok(())
 }
 
-/// A forged state is refused and changes nothing, or the machine runs on from it for longer than
-/// its trial did.
+/// A forged state is refused and changes nothing, or its frames end. They may end in a panic, which
+/// the engine answers by going back, so that has to work after one.
 pub fn state(input: &mut Unstructured) -> Result<()> {
     thread_local!(static FORGER: RefCell<Forger> = RefCell::new(Forger::new(&FRAMES)));
     FORGER.with_borrow_mut(|forger| {
@@ -85,9 +85,15 @@ pub fn state(input: &mut Unstructured) -> Result<()> {
         let machine = &mut forger.machine;
         let cycles = machine.cycles();
         match machine.restore(&forged) {
-            Ok(()) => _ = (machine.run(), machine.run(), machine.diagnosis()),
+            Ok(()) => {
+                let play = || _ = (machine.run(), machine.run(), machine.diagnosis());
+                if twinstep_formats::contain(play).is_none() {
+                    machine.restore(&forger.files[file]).unwrap();
+                    assert_eq!(machine.run(), Event::Frame);
+                }
+            }
             Err(error) => {
-                assert!(machine.cycles() == cycles && error.to_string().contains("damaged"));
+                assert_eq!(machine.cycles(), cycles, "{error}");
             }
         }
         Ok(())
