@@ -21,6 +21,6 @@ mod value;
 mod write;
 
 pub use check::{check, find_fault, schema_of};
-pub use section::{Error, Migration, Section, Stamp, State, decode, encode};
+pub use section::{Error, Migration, Section, Stamp, State, decode, encode, to_bytes};
 pub use serde_json::json;
 pub use value::{Value, ZERO};

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use twinstep_schema::{
-    Error, Migration, Section, Stamp, Value, ZERO, decode, encode, find_fault, json, schema_of,
+    Error, Migration, Section, Stamp, Value, ZERO, decode, find_fault, json, schema_of, to_bytes,
 };
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
@@ -31,12 +31,6 @@ fn from_timer_to<T: DeserializeOwned>(migration: Migration) -> Section {
     section(&[schema_of::<Timer>(), schema_of::<T>()], &[migration])
 }
 
-fn bytes(value: &impl Serialize) -> Vec<u8> {
-    let mut bytes = Vec::new();
-    encode(value, &mut bytes);
-    bytes
-}
-
 fn load<T: DeserializeOwned>(section: &Section, stamp: Stamp, bytes: &[u8]) -> Result<T, Error> {
     decode(&section.to_bytes(&section.to_value(stamp, bytes)?)?)
 }
@@ -58,7 +52,7 @@ fn renaming_changes_no_byte_and_needs_no_migration() {
         door: Option<Door>,
     }
     let renamed = Counter { value: 7, compare: 70_000, door: Some(Door::Till { time: 9 }) };
-    assert_eq!(bytes(&renamed), bytes(&TIMER));
+    assert_eq!(to_bytes(&renamed), to_bytes(&TIMER));
     let old = section(&[schema_of::<Timer>()], &[]);
     assert_eq!(find_fault::<Counter>(&old), None);
     assert_eq!(section(&[schema_of::<Counter>()], &[]).stamp(), old.stamp());
@@ -122,7 +116,7 @@ fn older_versions_are_migrated_from_either_encoding() {
         other: Timer { count: 0, target: 0, gate: Some(Gate::Line(3, true)) },
     });
     let old = section(&[schema_of::<Timer>()], &[]).stamp();
-    assert_eq!(load(&newer, old, &bytes(&TIMER)), expected);
+    assert_eq!(load(&newer, old, &to_bytes(&TIMER)), expected);
     assert_eq!(load(&newer, Stamp::FORMAT_1, &rmp_serde::to_vec_named(&TIMER).unwrap()), expected);
 }
 
@@ -137,7 +131,7 @@ fn a_missing_field_is_an_error_even_if_it_is_an_option() {
 #[test]
 fn other_versions_and_layouts_are_refused() {
     let timers = section(&[schema_of::<Timer>()], &[]);
-    let refusal = |stamp| load::<Timer>(&timers, stamp, &bytes(&TIMER)).unwrap_err();
+    let refusal = |stamp| load::<Timer>(&timers, stamp, &to_bytes(&TIMER)).unwrap_err();
     assert_eq!(refusal(Stamp { version: 2, layout: None }), Error::Newer { found: 2, newest: 1 });
     assert_eq!(refusal(Stamp { version: 1, layout: Some(5) }), Error::Layout(1));
     assert!(matches!(refusal(Stamp { version: 0, layout: None }), Error::Damaged(_)));
@@ -156,7 +150,7 @@ fn every_kind_of_value_passes_through_a_tree_unchanged() {
     );
     let section = section(&[schema_of::<All>()], &[]);
     assert_eq!(find_fault::<All>(&section), None);
-    let whole = bytes(&all);
+    let whole = to_bytes(&all);
     assert_eq!(load::<All>(&section, section.stamp(), &whole).as_ref(), Ok(&all));
     for length in 0..whole.len() {
         assert!(section.to_value(section.stamp(), &whole[..length]).is_err());
@@ -168,5 +162,5 @@ fn every_kind_of_value_passes_through_a_tree_unchanged() {
 #[test]
 fn a_list_too_long_for_memory_is_refused() {
     let list = section(&[schema_of::<Vec<()>>()], &[]);
-    assert!(list.to_value(list.stamp(), &bytes(&u64::MAX)).is_err());
+    assert!(list.to_value(list.stamp(), &to_bytes(&u64::MAX)).is_err());
 }

@@ -6,7 +6,6 @@ mod block;
 pub mod files;
 #[cfg(target_arch = "x86_64")]
 mod jumps;
-mod messagepack;
 #[cfg(target_arch = "x86_64")]
 pub mod mxcsr;
 mod unknown;
@@ -15,7 +14,6 @@ pub use block::Block;
 pub use files::write_atomically;
 #[cfg(target_arch = "x86_64")]
 pub use jumps::padding_for_jump;
-pub use messagepack::from_messagepack;
 pub use unknown::Unknowns;
 
 /// EE cycles in a second. Every time in the machine is a `u64` count of them, except inside the IOP.

@@ -162,7 +162,7 @@ fn run_cases(timing: Timing, first_batch: u64) {
         assert!(recompiled > 2 * interpreted && skipped > 0, "the programs miss the fast paths");
         assert!(shortcuts > 0 || cases < 1000, "the programs take no shortcut");
     } else {
-        println!("skipped the comparison: this host has no recompiler");
+        twinstep_testing::skip("this host has no recompiler");
     }
 }
 

@@ -7,8 +7,6 @@ use crate::asm::{NOP, S0, T8, XYZW, op};
 use crate::random::{Random, cases};
 use crate::rig::{CODE, DATA, DONE, Rig, rigs};
 
-const VECTORS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../shared/float-vectors.tsv");
-
 /// One value stands for all four lanes.
 fn lanes(text: &str) -> [u32; 4] {
     let words: Vec<u32> =
@@ -65,9 +63,7 @@ fn compute(rig: &mut Rig, [a, b, acc]: [[u32; 4]; 3]) {
 
 #[test]
 fn every_console_result_comes_out_of_both_back_ends() {
-    let Ok(table) = std::fs::read_to_string(VECTORS) else {
-        return println!("skipped: {VECTORS} is missing");
-    };
+    let Some(table) = twinstep_testing::shared_text("float-vectors.tsv") else { return };
     let mut checked = 0;
     for mut rig in rigs(Timing::Pipeline) {
         for row in table.lines().filter(|row| row.starts_with("fpu") || row.starts_with("vu")) {

@@ -10,7 +10,7 @@ fn recompiling() -> Option<Rig> {
     let mut rig = Rig::new(Backend::Recompiler, Timing::Pipeline);
     let able = rig.ee.can_recompile();
     if !able {
-        println!("skipped: this host has no recompiler");
+        twinstep_testing::skip("this host has no recompiler");
     }
     able.then_some(rig)
 }

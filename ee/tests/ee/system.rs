@@ -177,8 +177,8 @@ fn a_snapshot_taken_under_a_divide_resumes_alike_on_the_other_back_end() {
         plain.load(&program);
         plain.run_for(500);
         fast.finish(&[NOP]);
-        let saved = rmp_serde::to_vec_named(&plain.ee).unwrap();
-        fast.ee.core = twinstep_support::from_messagepack::<Ee>(&saved).unwrap().core;
+        let saved = twinstep_schema::to_bytes(&plain.ee);
+        fast.ee.core = twinstep_schema::decode::<Ee>(&saved).unwrap().core;
         assert_eq!([plain.run_for(500), fast.run_for(500)], [Exit::Deadline; 2]);
         assert_eq!(plain.hash(), fast.hash());
         assert!(plain.ee.core.memory.ram() == fast.ee.core.memory.ram());

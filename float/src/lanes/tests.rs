@@ -51,7 +51,7 @@ fn simd_agrees_with_the_scalar_operations() {
         (250, 6),
     ];
     if !has_simd() {
-        return println!("skipped: this host has no SIMD way");
+        return twinstep_testing::skip("this host has no SIMD way");
     }
     let cases = std::env::var("TWINSTEP_CASES").map_or(60_000, |text| text.parse().unwrap());
     let mut random = Random(0);

@@ -51,11 +51,7 @@ fn efu(op: &str, v: [u32; 4]) -> u32 {
 
 #[test]
 fn every_row_matches_the_console() {
-    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../shared/float-vectors.tsv");
-    let Ok(table) = std::fs::read_to_string(path) else {
-        eprintln!("skipped the console's float results: ../shared/float-vectors.tsv is missing");
-        return;
-    };
+    let Some(table) = twinstep_testing::shared_text("float-vectors.tsv") else { return };
     let (mut rows, mut wrong) = (0, Vec::new());
     for line in table.lines() {
         let [unit, op, a, b, acc, result, flags, _] = line.split('\t').collect::<Vec<_>>()[..]

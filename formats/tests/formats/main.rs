@@ -23,11 +23,7 @@ fn refused<T: Debug>(result: twinstep_formats::Result<T>, words: &str) {
 }
 
 fn installed(tool: &str) -> bool {
-    let found = Command::new(tool).arg("--version").output().is_ok();
-    if !found {
-        eprintln!("skipped: {tool} is not installed");
-    }
-    found
+    twinstep_testing::has_tools(&[tool])
 }
 
 #[track_caller]

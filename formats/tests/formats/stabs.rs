@@ -112,7 +112,7 @@ fn gccs_stabs_agree_with_its_dwarf() {
     gcc.args(line).current_dir(&folder).output().unwrap();
     let stabs = Elf::open(folder.path().join("a.elf")).ok();
     let Some(stabs) = stabs.filter(|elf| elf.section(".stab").is_some()) else {
-        return eprintln!("skipped: this GCC no longer writes STABS");
+        return twinstep_testing::skip("this GCC no longer writes STABS");
     };
     let [dwarf, stabs] = [dwarf, stabs].map(|elf| DebugInfo::parse(&elf).unwrap());
     for name in ["Matrix", "node"] {

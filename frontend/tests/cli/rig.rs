@@ -12,6 +12,7 @@ use serde_json::Value;
 use tempfile::TempDir;
 use twinstep_formats::Elf;
 use twinstep_hle::Program;
+pub use twinstep_testing::has_tools;
 
 /// Only a test that is about to fail waits this long.
 const PATIENCE: Duration = Duration::from_mins(4);
@@ -211,14 +212,6 @@ pub fn wait_for<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
         assert!(start.elapsed() < PATIENCE, "gave up waiting for {what}");
         thread::sleep(Duration::from_millis(20).max(start.elapsed() / 20));
     }
-}
-
-/// Whether a test can use these programs. If not, it says that it is skipped.
-pub fn has_tools(names: &[&str]) -> bool {
-    let path = std::env::var_os("PATH").unwrap_or_default();
-    let is_missing = |name: &&&str| !std::env::split_paths(&path).any(|it| it.join(name).is_file());
-    let missing = names.iter().find(is_missing);
-    missing.inspect(|name| eprintln!("skipped: {name} is not installed")).is_none()
 }
 
 pub fn demo() -> Program {

@@ -76,8 +76,7 @@ fn a_snapshot_taken_anywhere_in_a_packet_carries_on_the_same() {
     for part in data.chunks(data.len() / 23) {
         restored.send(part);
         restored.drain();
-        restored = twinstep_support::from_messagepack(&rmp_serde::to_vec_named(&restored).unwrap())
-            .unwrap();
+        restored = twinstep_schema::decode(&twinstep_schema::to_bytes(&restored)).unwrap();
         restored.set_threads(2);
     }
     assert_eq!(

@@ -101,7 +101,7 @@ fn tracing_stops_before_each_instruction() {
 }
 
 fn saved(iop: &Iop) -> Vec<u8> {
-    rmp_serde::to_vec_named(iop).unwrap()
+    twinstep_schema::to_bytes(iop)
 }
 
 fn instruction() -> impl Strategy<Value = u32> {
@@ -165,7 +165,7 @@ proptest! {
         };
         let mut iop = Iop::new();
         apply(&mut iop, &accesses[..200]);
-        let mut restored: Iop = twinstep_support::from_messagepack(&saved(&iop)).unwrap();
+        let mut restored: Iop = twinstep_schema::decode(&saved(&iop)).unwrap();
         apply(&mut iop, &accesses[200..]);
         apply(&mut restored, &accesses[200..]);
         prop_assert!(saved(&iop) == saved(&restored));

@@ -137,7 +137,7 @@ proptest! {
     ) {
         let mut ipu = Ipu::new();
         for (register, value, input, wanted) in turns {
-            let copy: Ipu = twinstep_support::from_messagepack(&rmp_serde::to_vec_named(&ipu).unwrap()).unwrap();
+            let copy: Ipu = twinstep_schema::decode(&twinstep_schema::to_bytes(&ipu)).unwrap();
             let [a, b] = [ipu, copy].map(|mut ipu| {
                 ipu.write(register.saturating_sub(3) * 16, value);
                 ipu.push_input(&input);

@@ -14,8 +14,7 @@ struct Clip {
 }
 
 fn clip(options: &str) -> Option<Clip> {
-    if Command::new("ffmpeg").arg("-version").output().is_err() {
-        eprintln!("skipped: ffmpeg is not installed");
+    if !twinstep_testing::has_tools(&["ffmpeg"]) {
         return None;
     }
     let folder = tempfile::tempdir().unwrap();

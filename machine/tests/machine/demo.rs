@@ -110,7 +110,7 @@ fn a_state_is_refused_with_a_disc_whose_data_differs() {
     with_image([image, &[0; 4096]].concat()).restore(&state).unwrap();
 
     let files = machine.program().disc.as_ref().unwrap().files().unwrap();
-    let overlay = &files.iter().find(|file| file.0.ends_with(".PRG")).unwrap().1;
+    let overlay = &files.iter().find(|file| file.0.contains(".PRG")).unwrap().1;
     let mut edited = image.to_vec();
     edited[overlay.lba as usize * 2048 + 1000] ^= 1;
     let error = with_image(edited).restore(&state).unwrap_err().to_string();

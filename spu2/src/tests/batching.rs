@@ -111,7 +111,6 @@ fn a_restored_chip_goes_on_the_same() {
     spu.upload(SAMPLE, &square(LOOP_START | END | REPEAT));
     spu.play(0, 3, SAMPLE, 0x777);
     spu.render(333);
-    let mut copy: Spu2 =
-        twinstep_support::from_messagepack(&rmp_serde::to_vec_named(&spu).unwrap()).unwrap();
+    let mut copy: Spu2 = twinstep_schema::decode(&twinstep_schema::to_bytes(&spu)).unwrap();
     assert_eq!(copy.render(500), spu.render(500));
 }

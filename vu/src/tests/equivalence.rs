@@ -9,7 +9,7 @@ fn host_recompiles() -> bool {
     if is_x86_feature_detected!("avx2") {
         return true;
     }
-    eprintln!("skipped the check that code was recompiled: this host has no recompiler");
+    twinstep_testing::skip("this host has no recompiler");
     false
 }
 
@@ -210,9 +210,9 @@ fn a_snapshot_resumes_in_mid_flight() {
             scramble(vu, seed, 20);
             vu.start(Some(0), 0);
         });
-        let saved = rmp_serde::to_vec_named(twins.run(20)).unwrap();
+        let saved = twinstep_schema::to_bytes(twins.run(20));
         let instructions = twins.units[1].instructions;
-        twins.units[1] = twinstep_support::from_messagepack(&saved).unwrap();
+        twins.units[1] = twinstep_schema::decode(&saved).unwrap();
         twins.units[1].instructions = instructions;
         twins.run(400);
     }

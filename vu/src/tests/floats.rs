@@ -29,11 +29,7 @@ fn instruction(op: &str) -> (String, Reader) {
 
 #[test]
 fn every_row_matches_the_console() {
-    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../shared/float-vectors.tsv");
-    let Ok(table) = std::fs::read_to_string(path) else {
-        eprintln!("skipped the console's float results: ../shared/float-vectors.tsv is missing");
-        return;
-    };
+    let Some(table) = twinstep_testing::shared_text("float-vectors.tsv") else { return };
     let mut twins = Twins::new(Unit::Vu1);
     let mut rows = 0;
     for line in table.lines().filter(|line| line.starts_with("vu\t") || line.starts_with("efu\t")) {

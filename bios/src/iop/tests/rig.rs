@@ -235,8 +235,7 @@ impl Rig {
         }
         self.ee.exchange(&mut self.iop);
         if self.reloading {
-            self.k = twinstep_support::from_messagepack(&rmp_serde::to_vec_named(&self.k).unwrap())
-                .unwrap();
+            self.k = twinstep_schema::decode(&twinstep_schema::to_bytes(&self.k)).unwrap();
         }
     }
 
