@@ -111,7 +111,7 @@ impl Iop {
                 self.poll.forget();
                 word | u32::from(self.sio2.read_fifo()) << (8 * byte)
             }),
-            0x1f90_0000..0x1f90_0800 => {
+            0x1f90_0000..0x1f90_1000 => {
                 let low = self.read_sound(address & 0x7fe) as u32;
                 match width {
                     Width::Word => low | (self.read_sound(address & 0x7fe | 2) as u32) << 16,
@@ -164,7 +164,7 @@ impl Iop {
                 }
             }
             0x1f80_8260 => self.sio2.write_fifo(&value.to_le_bytes()[..width as usize]),
-            0x1f90_0000..0x1f90_0800 => {
+            0x1f90_0000..0x1f90_1000 => {
                 self.write_sound(address & 0x7fe, value as u16);
                 if width == Width::Word {
                     self.write_sound(address & 0x7fe | 2, (value >> 16) as u16);

@@ -2,10 +2,16 @@
 
 use std::ops::Range;
 
+use twinstep_spu2::CYCLES_PER_SAMPLE;
+
 use crate::dma::Channel;
 use crate::{Iop, Irq, NEVER};
 
-const CYCLES_PER_SAMPLE: u64 = 768;
+/// A core's FIFO, which DMA fills or empties at one go.
+const FIFO_BYTES: usize = 64;
+/// How long a core takes over a word of DMA. On a console, 32 KB take 788,694 cycles and 16 KB take
+/// 395,469 (PCSX2's pull request 13914).
+pub(crate) const DMA_CYCLES_PER_WORD: u64 = 96;
 
 impl Iop {
     /// The 48 kHz stereo sound made since the last call.
@@ -56,17 +62,28 @@ impl Iop {
 
     /// Returns how many bytes moved.
     pub(crate) fn move_sound(&mut self, core: usize, span: Range<usize>, from_ram: bool) -> usize {
-        self.mix_up_to_now();
-        let halves = &mut self.ram.view_mut::<u16>()[span.start / 2..span.end / 2];
+        // A stream serves the half of a ring that the chip is not in, so the chip need not be up to
+        // date, and its next event stays as it was.
+        let streaming = self.spu2.streaming(core);
+        if !streaming {
+            self.mix_up_to_now();
+        }
+        let end = span.end.min(span.start + FIFO_BYTES);
+        let halves = &mut self.ram.view_mut::<u16>()[span.start / 2..end / 2];
         let moved = if from_ram {
             self.spu2.dma_write(core, halves)
         } else {
             self.spu2.dma_read(core, halves)
         };
-        self.after_sound();
+        if !streaming {
+            self.after_sound();
+        } else if self.spu2.take_interrupt() {
+            self.intc.raise(Irq::Spu2);
+        }
         2 * moved
     }
 
+    /// The channel has ended its transfer, or has been stopped.
     pub(crate) fn finish_sound_dma(&mut self, core: usize) {
         self.mix_up_to_now();
         self.spu2.dma_finished(core);

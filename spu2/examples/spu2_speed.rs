@@ -10,8 +10,8 @@ const BATCH: u32 = 200;
 
 fn chip(voices: u32, reverb: bool) -> Spu2 {
     let mut spu = Spu2::new();
-    spu.write(0x1aa, 0x2800);
-    spu.dma_write(0, &[0x707; 8]);
+    spu.write(0x1aa, 0x2808);
+    spu.write(0x19a, 0xc020);
     for header in [0x424, 0x14, 0x34, 0x344] {
         spu.dma_write(0, &[header, 0x1f2e, 0x3d4c, 0x5b6a, 0x7988, 0xe2f1, 0xc4d3, 0xa6b5]);
     }
@@ -31,6 +31,7 @@ fn chip(voices: u32, reverb: bool) -> Spu2 {
             spu.write(core + at, 0xffff);
         }
     }
+    spu.run(2);
     for index in voices..48 {
         let (core, voice) = (index % 2 * 0x400, index / 2);
         spu.write(core + 0x1a4 + voice / 16 * 2, 1 << (voice % 16));

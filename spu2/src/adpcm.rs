@@ -16,7 +16,7 @@ bitfield! {
     #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
     pub(crate) struct Header(pub u16): Debug {
         shift: u8 @ 0..=3,
-        filter: u8 @ 4..=6,
+        filter: u8 @ 4..=7,
         pub ends: bool @ 8,
         /// With `ends`: keep sounding after the jump.
         pub repeats: bool @ 9,
@@ -79,18 +79,23 @@ impl Cursor {
     #[inline]
     pub fn enter(&mut self, memory: &Memory) {
         if self.taken == 0 {
-            self.header = Header(memory.peek(self.block));
-            if self.header.starts_loop() && !self.loop_pinned {
-                self.loop_address = self.block;
-            }
+            self.read_header(memory);
         }
     }
 
-    /// The next sample, after [`enter`](Self::enter). `history` begins with the newest.
     #[inline]
-    pub fn decode(&self, memory: &Memory, history: [i16; 4]) -> i16 {
+    pub fn read_header(&mut self, memory: &Memory) {
+        self.header = Header(memory.peek(self.block));
+        if self.header.starts_loop() && !self.loop_pinned {
+            self.loop_address = self.block;
+        }
+    }
+
+    /// The next sample, after [`enter`](Self::enter). It follows the two that are given.
+    #[inline]
+    pub fn decode(&self, memory: &Memory, [newer, older]: [i16; 2]) -> i16 {
         let nibbles = memory.peek(self.next_address()) >> (self.taken % 4 * 4);
-        self.predict(nibbles, history[0], history[1])
+        self.predict(nibbles, newer, older)
     }
 
     /// Fills all but the first two of `samples`, which are the last two decoded, from this block.

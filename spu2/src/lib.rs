@@ -9,10 +9,13 @@
 //! Internal to Twinstep: any item here can change in any release.
 
 mod adpcm;
+mod digital;
 mod envelope;
 mod interpolation;
+mod keys;
 mod memory;
 mod mixer;
+mod power_on;
 mod registers;
 mod reverb;
 mod schedule;
@@ -27,9 +30,9 @@ use std::hash::Hasher;
 use serde::{Deserialize, Serialize};
 use twinstep_support::Unknowns;
 
+use digital::Digital;
 use memory::Memory;
 use mixer::Core;
-use registers::Digital;
 
 pub const SAMPLE_RATE: u32 = 48_000;
 
@@ -46,6 +49,8 @@ pub struct Spu2 {
     digital: Digital,
     /// The place in the 512-sample capture and input rings.
     position: u16,
+    /// Software has written a register or sound memory since the last sample.
+    written: bool,
     #[serde(skip)]
     output: Vec<Stereo>,
     #[serde(skip)]
@@ -53,10 +58,6 @@ pub struct Spu2 {
 }
 
 impl Spu2 {
-    pub fn new() -> Self {
-        Self::default()
-    }
-
     /// Whether the IOP's interrupt 9 has been raised since the last call.
     pub fn take_interrupt(&mut self) -> bool {
         std::mem::take(&mut self.memory.interrupt)

@@ -86,6 +86,12 @@ impl Memory {
     #[inline]
     pub fn write(&mut self, address: u32, value: u16) {
         self.touch(address, 1);
+        self.store(address, value);
+    }
+
+    /// Writes without the watches seeing it.
+    #[inline]
+    pub fn store(&mut self, address: u32, value: u16) {
         self.poke(address, value);
         if value != 0 && address & ADDRESS_MASK < ring::END {
             self.silent_for = 0;

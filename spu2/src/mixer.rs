@@ -4,6 +4,7 @@ use proc_bitfield::bitfield;
 use serde::{Deserialize, Serialize};
 
 use crate::envelope::Volume;
+use crate::keys::KeyRequests;
 use crate::memory::{HALF_RING, Memory, RING, ring};
 use crate::reverb::Reverb;
 use crate::schedule::BATCH;
@@ -23,6 +24,12 @@ bitfield! {
         pub reverb: bool @ 7,
         pub noise_clock: u8 @ 8..=13,
         pub on: bool @ 15,
+    }
+}
+
+impl Attr {
+    pub fn asks_for_dma(self) -> bool {
+        self.transfer_mode() >= 2
     }
 }
 
@@ -48,6 +55,7 @@ pub(crate) struct Core {
     pub gates: u16,
     /// KON and KOFF as last written.
     pub keys: [u32; 2],
+    pub key_requests: KeyRequests,
     /// MVOL, EVOL, AVOL and BVOL.
     pub master_volume: [Volume; 2],
     pub reverb_volume: Stereo,
@@ -230,24 +238,29 @@ impl Spu2 {
             memory.capture(ring::DRY[index], position, voices[DRY]);
             memory.capture(ring::WET[index], position, voices[WET]);
 
-            let at = ring::INPUT[index] + u32::from(position);
-            let mut input = [at, at + u32::from(RING)].map(|at| memory.read(at) as i16);
+            let bypasses = self.digital.bypasses(index);
+            // Of a 32-bit sample, only the upper half can be heard.
+            let place = self.digital.input_position(index, position) + u16::from(bypasses);
+            let at = ring::INPUT[index] + u32::from(place);
+            let input = [at, at + u32::from(RING)].map(|at| memory.read(at) as i16);
             if input != [0; 2] {
                 memory.silent_for = 0;
             }
-            if index == 0 && self.digital.passes_bitstream() {
-                input = [0; 2];
-            }
-            let sources = Sources { input, external: output };
+            let sources =
+                Sources { input: if bypasses { [0; 2] } else { input }, external: output };
             output = core.mix(memory, voices, &sources, usize::from(position & 1));
+            if index == 1 && bypasses {
+                output = input;
+            }
             if index == 0 {
                 memory.capture(ring::CORE_0_OUTPUT, position, output);
             }
         }
         self.position = (position + 1) % RING;
-        if self.position.is_multiple_of(HALF_RING) {
-            for core in &mut self.cores {
-                core.stream.turn(self.position);
+        for index in 0..2 {
+            let place = self.stream_position(index, self.cores[index].stream.direction);
+            if place.is_multiple_of(HALF_RING) {
+                self.cores[index].stream.turn(place);
             }
         }
         output

@@ -1,23 +1,11 @@
 //! The registers, at offsets from 0x1f90_0000. Names are libsd's.
 
-use serde::{Deserialize, Serialize};
-
 use crate::Spu2;
+use crate::adpcm::BLOCK_HALFWORDS;
 use crate::memory::ADDRESS_MASK;
 use crate::mixer::{Attr, VOICES};
 
 pub(crate) const SIZE: u32 = 0x800;
-
-/// The digital output's registers, which are only kept.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Digital([u16; 8]);
-
-impl Digital {
-    /// Core 0's input is a compressed stream for a receiver, and stays out of the mix.
-    pub fn passes_bitstream(&self) -> bool {
-        self.0[0] & 0x100 != 0
-    }
-}
 
 /// The half of a wider register. Addresses have their high half first, voice masks their low.
 #[derive(Clone, Copy)]
@@ -37,6 +25,10 @@ impl Half {
 
     fn set_address(self, address: &mut u32, half: u16) {
         *address = self.replace(*address, half) & ADDRESS_MASK;
+    }
+
+    fn set_block_address(self, address: &mut u32, half: u16) {
+        *address = self.replace(*address, half) & ADDRESS_MASK & !(BLOCK_HALFWORDS - 1);
     }
 
     fn set_mask(self, mask: &mut u32, half: u16) {
@@ -192,7 +184,7 @@ impl Spu2 {
             R::Endx(half) => half
                 .of(voices.iter().rev().fold(0, |mask, voice| mask << 1 | u32::from(voice.ended))),
             R::Statx => {
-                let wants_dma = core.attr.transfer_mode() >= 2 || core.transfer.finished;
+                let wants_dma = core.attr.asks_for_dma() && !core.transfer.busy;
                 core.attr.0 & 0x3f
                     | u16::from(watches[index].hit) << 6
                     | u16::from(wants_dma) << 7
@@ -218,11 +210,9 @@ impl Spu2 {
             }
             return;
         };
+        self.written = true;
         let core = &mut self.cores[index];
         let voices = &mut core.voices;
-        let chosen = |half: Half, value: u16| {
-            (0..VOICES).filter(move |voice| half.replace(0, value) >> voice & 1 != 0)
-        };
         match register {
             R::Vol(voice, side) => voices[voice].volume[side].set(value),
             R::Pitch(voice) => voices[voice].pitch = value,
@@ -239,11 +229,11 @@ impl Spu2 {
             R::Irqa(half) => half.set_address(&mut self.memory.watches[index].address, value),
             R::Kon(half) => {
                 half.set_mask(&mut core.keys[0], value);
-                chosen(half, value).for_each(|voice| voices[voice].key_on());
+                core.key_requests.on |= half.replace(0, value);
             }
             R::Koff(half) => {
                 half.set_mask(&mut core.keys[1], value);
-                chosen(half, value).for_each(|voice| voices[voice].envelope.key_off());
+                core.key_requests.off |= half.replace(0, value);
             }
             R::Tsa(half) => {
                 half.set_address(&mut core.transfer.start, value);
@@ -252,9 +242,9 @@ impl Spu2 {
             R::Data => self.memory.write(core.transfer.next(), value),
             R::RingCount => core.transfer.ring_count = value,
             R::Admas => self.set_auto_dma(index, value),
-            R::Ssa(voice, half) => half.set_address(&mut voices[voice].start, value),
+            R::Ssa(voice, half) => half.set_block_address(&mut voices[voice].start, value),
             R::Lsax(voice, half) => {
-                half.set_address(&mut voices[voice].cursor.loop_address, value);
+                half.set_block_address(&mut voices[voice].cursor.loop_address, value);
                 voices[voice].cursor.loop_pinned = true;
             }
             R::Nax(voice, half) => {
@@ -268,13 +258,20 @@ impl Spu2 {
             R::ReverbOffset(at, half) => half.set_address(&mut core.reverb.offsets[at], value),
             R::Eea(Half::High) => core.reverb.end_page = value as u8 & 15,
             // Any value clears that half.
-            R::Endx(half) => chosen(half, !0).for_each(|voice| voices[voice].ended = false),
+            R::Endx(half) => {
+                for (index, voice) in voices.iter_mut().enumerate() {
+                    voice.ended &= half.replace(0, !0) >> index & 1 == 0;
+                }
+            }
             R::Mvol(side) => core.master_volume[side].set(value),
             R::Evol(side) => core.reverb_volume[side] = value as i16,
             R::Avol(side) => core.external_volume[side] = value as i16,
             R::Bvol(side) => core.input_volume[side] = value as i16,
             R::ReverbGain(at) => core.reverb.gains[at] = value as i16,
-            R::Digital(at) => self.digital.0[at] = value,
+            R::Digital(at) => {
+                self.digital.0[at] = value;
+                self.memory.silent_for = 0;
+            }
             R::Volx(..) | R::Eea(Half::Low) | R::Statx | R::Mvolx(_) | R::IrqInfo => {}
         }
     }
@@ -284,10 +281,7 @@ impl Spu2 {
         if core.attr.on() && !attr.on() {
             core.voices.iter_mut().for_each(|voice| voice.envelope.silence());
         }
-        if attr.transfer_mode() < 2 {
-            core.transfer.busy = false;
-            core.transfer.finished = false;
-        }
+        core.transfer.busy &= attr.asks_for_dma();
         watch.enabled = attr.interrupt();
         watch.hit &= watch.enabled;
         core.attr = attr;

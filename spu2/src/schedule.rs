@@ -22,9 +22,11 @@ impl Spu2 {
     /// Runs for `samples` of 768 IOP cycles each.
     pub fn run(&mut self, mut samples: u32) {
         while samples > 0 {
+            self.notice_writes();
+            let most = if self.has_writes_to_notice() { 1 } else { samples };
             let awake = [0, 1].map(|core| self.awake_voices(&self.cores[core]));
             let idle = awake == [0; 2] && self.is_idle();
-            let batch = if idle { samples } else { samples.min(BATCH as u32) };
+            let batch = if idle { most } else { most.min(BATCH as u32) };
             if idle {
                 self.position =
                     (u32::from(self.position).wrapping_add(batch) % u32::from(RING)) as u16;
@@ -52,14 +54,46 @@ impl Spu2 {
         }
     }
 
+    fn has_writes_to_notice(&self) -> bool {
+        self.written || self.cores.iter().any(|core| core.key_requests.any())
+    }
+
+    /// What the chip does before every sample, which changes nothing unless software has written.
+    ///
+    /// Each voice reads its block's header again, even at pitch 0. Stolen keys a paused voice on,
+    /// and only then sends it data (PCSX2 0dc3dcd9 and 10fc9a79).
+    pub(crate) fn notice_writes(&mut self) {
+        if !self.has_writes_to_notice() {
+            return;
+        }
+        self.written = false;
+        for core in &mut self.cores {
+            core.key_requests.serve(&mut core.voices, &mut self.memory);
+            for voice in &mut core.voices {
+                voice.cursor.read_header(&self.memory);
+                self.memory.touch(voice.cursor.block(), 1);
+            }
+        }
+    }
+
     /// At least 1: no interrupt and no request for auto-DMA comes in a shorter run, unless the chip
     /// is written to. `None`: none comes at all.
     pub fn samples_until_event(&self) -> Option<u32> {
-        let streams = self.streaming(0) || self.streaming(1);
-        let mut soonest = streams.then(|| u32::from(HALF_RING - self.position % HALF_RING));
+        let until_turn = |core: usize| {
+            let place = self.stream_position(core, self.cores[core].stream.direction);
+            u32::from((HALF_RING - place % HALF_RING).div_ceil(self.digital.input_stride(core)))
+        };
+        let mut soonest = (0..2).filter(|&core| self.streaming(core)).map(until_turn).min();
         let mut offer = |samples: u32| soonest = Some(soonest.map_or(samples, |s| s.min(samples)));
         if !self.memory.is_watched(0, u32::MAX) {
             return soonest;
+        }
+        let reads_fast = |core: usize| {
+            self.digital.bypasses(core)
+                && self.memory.is_watched(ring::INPUT[core], 2 * u32::from(RING))
+        };
+        if self.has_writes_to_notice() || (0..2).any(reads_fast) {
+            return Some(1);
         }
         for watch in self.memory.watches.iter().filter(|watch| watch.covers(0, ring::END)) {
             offer(watch.address.wrapping_sub(self.position.into()) % u32::from(RING) + 1);

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::Spu2;
-use crate::memory::{ADDRESS_MASK, RING, ring};
+use crate::memory::{ADDRESS_MASK, Memory, RING, ring};
 use crate::stream::{Direction, Stream};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -11,9 +11,8 @@ pub(crate) struct Transfer {
     /// TSA, which keeps what was written while `address` moves on.
     pub start: u32,
     pub address: u32,
+    /// A plain DMA is under way.
     pub busy: bool,
-    /// A DMA has ended since the mode was last set to stop.
-    pub finished: bool,
     /// Twice the number of rings that auto-DMA reads.
     pub ring_count: u16,
     /// ADMAS.
@@ -26,49 +25,69 @@ impl Transfer {
         self.address = address.wrapping_add(1) & ADDRESS_MASK;
         address
     }
+
+    /// As [`Self::next`], and the interrupt addresses see it unless it is TSA itself. Chaos Legion
+    /// refills a buffer from its IRQA on, and must not be interrupted (PCSX2 7dc3b25d).
+    fn next_by_dma(&mut self, memory: &mut Memory) -> u32 {
+        self.busy = true;
+        if self.address != self.start {
+            memory.touch(self.address, 1);
+        }
+        self.next()
+    }
 }
 
 impl Spu2 {
-    /// Returns the halfwords taken: all, except in auto-DMA mode, where the input ring takes only
-    /// what it has room for.
+    /// Returns the halfwords taken. In auto-DMA mode the input ring takes what it has room for.
+    /// Otherwise the core takes all if ATTR asks for DMA, and none if it does not.
     pub fn dma_write(&mut self, core: usize, data: &[u16]) -> usize {
         let input = ring::INPUT[core & 1];
         let core = &mut self.cores[core & 1];
         for (taken, &value) in data.iter().enumerate() {
-            let address = if core.stream.direction == Direction::In {
+            if core.stream.direction == Direction::In {
                 let Some(offset) = core.stream.next(2) else { return taken };
-                input + offset
+                self.memory.write(input + offset, value);
+            } else if core.attr.asks_for_dma() {
+                self.written = true;
+                let address = core.transfer.next_by_dma(&mut self.memory);
+                self.memory.store(address, value);
             } else {
-                core.transfer.busy = true;
-                core.transfer.next()
-            };
-            self.memory.write(address, value);
+                return taken;
+            }
         }
         data.len()
     }
 
-    /// Returns the halfwords given: all, except in auto-DMA mode, where the rings give only the
-    /// half that has been filled.
+    /// Returns the halfwords given. In auto-DMA mode the rings give the half that has been filled.
+    /// Otherwise the core gives all if ATTR asks for DMA, and none if it does not.
     pub fn dma_read(&mut self, core: usize, out: &mut [u16]) -> usize {
         let core = &mut self.cores[core & 1];
         let rings = (core.transfer.ring_count >> 1 & 15).max(1);
         for (given, value) in out.iter_mut().enumerate() {
-            let address = if core.stream.direction == Direction::Out {
+            if core.stream.direction == Direction::Out {
                 let Some(offset) = core.stream.next(rings) else { return given };
-                core.transfer.start.wrapping_add(offset)
+                *value = self.memory.read(core.transfer.start.wrapping_add(offset));
+            } else if core.attr.asks_for_dma() {
+                let address = core.transfer.next_by_dma(&mut self.memory);
+                *value = self.memory.peek(address);
             } else {
-                core.transfer.busy = true;
-                core.transfer.next()
-            };
-            *value = self.memory.read(address);
+                return given;
+            }
         }
         out.len()
     }
 
-    /// The channel's transfer has ended.
+    /// The channel's transfer has ended, or software has stopped it.
     pub fn dma_finished(&mut self, core: usize) {
-        let transfer = &mut self.cores[core & 1].transfer;
-        transfer.finished = std::mem::take(&mut transfer.busy);
+        self.cores[core & 1].transfer.busy = false;
+    }
+
+    /// Where a core is in the rings that a stream in `direction` serves.
+    pub(crate) fn stream_position(&self, core: usize, direction: Direction) -> u16 {
+        match direction {
+            Direction::In => self.digital.input_position(core, self.position),
+            _ => self.position,
+        }
     }
 
     /// Whether the core is in auto-DMA mode, in which the sample clock paces its channel.
@@ -96,6 +115,6 @@ impl Spu2 {
                 self.memory.poke(ring::INPUT[index] + offset, 0);
             }
         }
-        core.stream = Stream::start(direction, self.position);
+        self.cores[index].stream = Stream::start(direction, self.stream_position(index, direction));
     }
 }

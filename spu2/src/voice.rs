@@ -12,6 +12,9 @@ use crate::{saturate, scale};
 /// A pitch of 1 << 12 takes one sample of memory for each sample of output.
 pub(crate) const PITCH_BITS: u32 = 12;
 pub(crate) const HIGHEST_PITCH: u32 = 0x4000;
+/// Decoded samples that a voice holds. It plays the oldest, so NAX, ENDX and the interrupt run this
+/// far ahead of the sound: on a console, a voice started at pitch 0 gets to SSA + 5 (PCSX2 10fc9a79).
+const QUEUE: usize = 16;
 const FRACTION_MASK: u64 = (1 << PITCH_BITS) - 1;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -27,17 +30,20 @@ pub(crate) struct Voice {
     /// OUTX: the last sample, after the envelope and before the volumes.
     pub output: i16,
     pub fraction: u16,
-    /// The newest first. The ADPCM predictor and the interpolator share it.
-    history: [i16; 4],
+    /// The oldest first. The interpolator takes the first four, and the ADPCM predictor the last two.
+    queue: [i16; QUEUE],
 }
 
 impl Voice {
-    pub fn key_on(&mut self) {
+    pub fn key_on(&mut self, memory: &mut Memory) {
         self.cursor.restart(self.start);
         self.envelope.key_on();
         self.ended = false;
         self.fraction = 0;
-        self.history = [0; 4];
+        self.queue = [0; QUEUE];
+        for _ in 0..QUEUE {
+            self.take(memory, 1);
+        }
     }
 
     #[inline]
@@ -58,8 +64,9 @@ impl Voice {
         };
         self.output = 0;
         if !self.envelope.is_off() {
-            let sample =
-                noise.unwrap_or_else(|| interpolate(self.history, (self.fraction >> 4) as u8));
+            let sample = noise.unwrap_or_else(|| {
+                interpolate(oldest_four(&self.queue), (self.fraction >> 4) as u8)
+            });
             self.output = saturate(scale(sample, self.envelope.level.value));
             self.envelope.tick();
         }
@@ -74,7 +81,6 @@ impl Voice {
     /// As [`Self::tick`] with no modulator or noise, for as many of `out` as the voice is sure to
     /// sound for. Returns how many those were. Its volumes must be still.
     pub fn play(&mut self, memory: &mut Memory, out: &mut [i16]) -> usize {
-        const HISTORY: usize = 4;
         let (step, start) = (self.plain_step(), u32::from(self.fraction) & FRACTION_MASK as u32);
         let taken_in = |ticks: usize| (start + step * ticks as u32) >> PITCH_BITS;
         let (mut ticks, mut clear) = (out.len().min(BATCH), 0);
@@ -91,10 +97,9 @@ impl Voice {
         }
 
         // The oldest first.
-        let mut samples = [0; HISTORY + BATCH * (HIGHEST_PITCH >> PITCH_BITS) as usize];
-        let (mut filled, needed) = (HISTORY, HISTORY + taken_in(ticks) as usize);
-        samples[..HISTORY].copy_from_slice(&self.history);
-        samples[..HISTORY].reverse();
+        let mut samples = [0; QUEUE + BATCH * (HIGHEST_PITCH >> PITCH_BITS) as usize];
+        let (mut filled, needed) = (QUEUE, QUEUE + taken_in(ticks) as usize);
+        samples[..QUEUE].copy_from_slice(&self.queue);
         while filled < needed {
             self.cursor.enter(memory);
             let count = (needed - filled).min(self.cursor.left_in_block() as usize);
@@ -104,17 +109,15 @@ impl Voice {
             self.ended |= self.cursor.pass(count as u32).is_some();
             filled += count;
         }
-        let history = |taken: u32| {
-            let [d, c, b, a] = *samples[taken as usize..].first_chunk().unwrap_or(&[0; HISTORY]);
-            [a, b, c, d]
-        };
+        let queue_at = |position: u32| &samples[(position >> PITCH_BITS) as usize..];
         let mut position = start;
         for level in &mut out[..ticks] {
-            let sample = interpolate(history(position >> PITCH_BITS), (position >> 4) as u8);
+            let sample = interpolate(oldest_four(queue_at(position)), (position >> 4) as u8);
             *level = saturate(scale(sample, *level));
             position = position.wrapping_add(step);
         }
-        (self.history, self.output) = (history(position >> PITCH_BITS), out[ticks - 1]);
+        self.queue.copy_from_slice(&queue_at(position)[..QUEUE]);
+        self.output = out[ticks - 1];
         self.fraction = position as u16 & FRACTION_MASK as u16;
         ticks
     }
@@ -154,8 +157,9 @@ impl Voice {
         let count = if self.envelope.is_off() {
             wanted.min(self.cursor.left_in_block())
         } else {
-            let [a, b, c, _] = self.history;
-            self.history = [self.cursor.decode(memory, self.history), a, b, c];
+            let [.., older, newer] = self.queue;
+            self.queue.copy_within(1.., 0);
+            self.queue[QUEUE - 1] = self.cursor.decode(memory, [newer, older]);
             1
         };
         if memory.watches[0].enabled || memory.watches[1].enabled {
@@ -170,6 +174,13 @@ impl Voice {
         }
         count
     }
+}
+
+/// In the interpolator's order, which is the newest of them first.
+#[inline]
+fn oldest_four(queue: &[i16]) -> [i16; 4] {
+    let [d, c, b, a] = *queue.first_chunk().unwrap_or(&[0; 4]);
+    [a, b, c, d]
 }
 
 /// A core's noise source: a shift register with a programmable clock.

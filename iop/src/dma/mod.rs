@@ -36,8 +36,7 @@ impl Channel {
 
     fn cycles_per_word(self) -> u64 {
         match self {
-            // A 16-bit port with wait states.
-            Self::Core0 | Self::Core1 => 8,
+            Self::Core0 | Self::Core1 => crate::sound::DMA_CYCLES_PER_WORD,
             _ => 1,
         }
     }
@@ -230,6 +229,8 @@ impl Iop {
         channel.words_left = channel.total_words();
         self.dma.schedule();
         match Channel::from_index(index) {
+            Some(Channel::Core0) if !chcr.busy() => self.finish_sound_dma(0),
+            Some(Channel::Core1) if !chcr.busy() => self.finish_sound_dma(1),
             Some(channel) => self.request_dma(channel),
             None if chcr.busy() => self.unknowns.note(format!("IOP DMA channel {index}")),
             None => {}

@@ -21,7 +21,12 @@ fn action() -> impl Strategy<Value = Action> {
         || prop_oneof![1 => 0..0x2800u32, 6 => 0x27f0..0x2880u32, 1 => 0xf_ffc0..0x10_0000u32];
     let control =
         (core(), prop_oneof![0x180..0x1b2u32, 0x2e0..0x346u32]).prop_map(|(core, at)| core + at);
-    let register = prop_oneof![0..0x810u32, control, 0x760..0x7b0u32];
+    let register = prop_oneof![
+        0..0x810u32,
+        control,
+        0x760..0x7b0u32,
+        prop_oneof![Just(0x7c0), Just(ADMAS), Just(CORE_1 + ADMAS)]
+    ];
     prop_oneof![
         4 => (register, any::<u16>()).prop_map(|(at, value)| Action::Write(at, value)),
         1 => core().prop_map(|core| Action::Write(core + KOFF, !0)),
@@ -39,30 +44,20 @@ fn action() -> impl Strategy<Value = Action> {
 fn apply(spu: &mut Spu2, action: &Action) {
     match *action {
         Action::Write(at, value) => spu.write(at, value),
-        Action::Upload(at, ref data) => {
-            spu.set_address(TSA, at);
-            spu.dma_write(0, data);
-        }
-        Action::Play(core, voice, at, pitch) => spu.play(core, voice, at, pitch),
+        Action::Upload(at, ref data) => spu.upload(at, data),
+        Action::Play(core, voice, at, pitch) => spu.key_on(core, voice, at, pitch),
         Action::Shape(voice, ref data, adsr, release) => {
-            // An earlier write may have turned on auto-DMA, which need not take it all.
-            spu.set_address(TSA, SAMPLE);
-            spu.dma_write(0, data);
-            spu.dma_finished(0);
-            spu.play(0, voice, SAMPLE, data[1] % 0x2000);
+            spu.upload(SAMPLE, data);
+            spu.key_on(0, voice, SAMPLE, data[1] % 0x2000);
             spu.write(voice * 16 + 6, adsr[0]);
             spu.write(voice * 16 + 8, adsr[1]);
             if release {
+                spu.run(2);
                 spu.write(KOFF, 1 << voice);
                 spu.write(voice * 16 + ENVX, data[2]);
             }
         }
-        Action::Watch(core, at) => {
-            let attr = spu.read(core + ATTR);
-            spu.write(core + ATTR, attr & !0x40);
-            spu.set_address(core + IRQA, at);
-            spu.write(core + ATTR, attr | 0x40);
-        }
+        Action::Watch(core, at) => spu.watch(core, at),
         Action::Run(samples) => spu.run(samples),
     }
 }
@@ -87,6 +82,7 @@ proptest! {
             };
             let forecast = plain.samples_until_event().unwrap_or(u32::MAX);
             for done in 1..=samples {
+                plain.notice_writes();
                 let sample = plain.tick([0xff_ffff; 2]);
                 plain.output.push(sample);
                 prop_assert!(done >= forecast || !plain.memory.interrupt, "early by {}", forecast - done);

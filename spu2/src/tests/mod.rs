@@ -1,6 +1,7 @@
 //! The chip as a driver sees it.
 
 mod batching;
+mod games;
 mod sound;
 mod transfers;
 
@@ -20,6 +21,9 @@ const ENDX: u32 = 0x340;
 const STATX: u32 = 0x344;
 const ENVX: u32 = 0x00a;
 
+const DMA_IN: u16 = 0x20;
+const DMA_OUT: u16 = 0x30;
+
 const END: u16 = 0x100;
 const REPEAT: u16 = 0x200;
 const LOOP_START: u16 = 0x400;
@@ -31,16 +35,8 @@ impl Spu2 {
     /// As libsd leaves it, with the master volumes up.
     fn initialised() -> Self {
         let mut spu = Self::new();
-        spu.upload(SILENT_BLOCK, &[0x707; 8]);
         for core in [0, CORE_1] {
             spu.write(core + ATTR, 0xc000);
-            for voice in 0..24 {
-                spu.write(core + voice * 16 + 4, 0x3fff);
-                spu.set_address(core + SSA + voice * 12, SILENT_BLOCK);
-            }
-            for at in (0x188..0x198).chain(KON..KOFF + 4).step_by(2) {
-                spu.write(core + at, 0xffff);
-            }
         }
         spu.write(0x198, 0xff0);
         spu.write(CORE_1 + 0x198, 0xffc);
@@ -63,18 +59,34 @@ impl Spu2 {
     }
 
     fn upload(&mut self, address: u32, data: &[u16]) {
+        let attr = self.read(ATTR);
         self.set_address(TSA, address);
-        assert_eq!(self.dma_write(0, data), data.len());
+        self.write(ATTR, attr | DMA_IN);
+        self.dma_write(0, data);
         self.dma_finished(0);
+        self.write(ATTR, attr);
     }
 
     /// Keys a voice on at full volume, with the fastest attack and a level sustain.
-    fn play(&mut self, core: u32, voice: u32, address: u32, pitch: u16) {
+    fn key_on(&mut self, core: u32, voice: u32, address: u32, pitch: u16) {
         for (at, value) in [(0, 0x3fff), (2, 0x3fff), (4, pitch), (6, 0x00ff), (8, 0x0000)] {
             self.write(core + voice * 16 + at, value);
         }
         self.set_address(core + SSA + voice * 12, address);
         self.write(core + KON + voice / 16 * 2, 1 << (voice % 16));
+    }
+
+    /// Keys a voice on, and runs until the next sample is its first.
+    fn play(&mut self, core: u32, voice: u32, address: u32, pitch: u16) {
+        self.key_on(core, voice, address, pitch);
+        self.render(1);
+    }
+
+    fn watch(&mut self, core: u32, address: u32) {
+        let attr = self.read(core + ATTR);
+        self.write(core + ATTR, attr & !0x40);
+        self.set_address(core + IRQA, address);
+        self.write(core + ATTR, attr | 0x40);
     }
 
     fn render(&mut self, samples: u32) -> Vec<[i16; 2]> {

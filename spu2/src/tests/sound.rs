@@ -13,7 +13,7 @@ fn every_voice_of_both_cores_sounds_at_its_pitch() {
         for voice in 0..24 {
             let mut spu = with_square();
             spu.play(core, voice, SAMPLE, 0x800);
-            let sound = spu.render(5600);
+            let sound = spu.render(5590);
             assert_eq!(rising_edges(&sound), 100);
             let peak = sound.iter().map(|sample| sample[1]).max().unwrap();
             assert!((8140..8192).contains(&peak), "{peak}");
@@ -38,7 +38,7 @@ fn adpcm_filters_predict_from_the_last_two_samples() {
         cursor.enter(&spu.memory);
         cursor.decode(&spu.memory, history)
     };
-    let history = [6400, 640, 0, 0];
+    let history = [6400, 640];
     assert_eq!(decode(0x00, 0x8, history), -32768);
     assert_eq!(decode(0x1c, 0x1, history), 6001);
     assert_eq!(decode(0x28, 0xf, history), 11500 - 520 - 16);
@@ -46,6 +46,7 @@ fn adpcm_filters_predict_from_the_last_two_samples() {
     assert_eq!(decode(0x4c, 0x0, history), 12200 - 600);
     assert_eq!(decode(0x40, 0x7, history), 32767);
     assert_eq!(decode(0x0d, 0x1, history), 8);
+    assert_eq!([0x5c, 0x9c].map(|header| decode(header, 0x1, history)), [1, 1]);
 }
 
 #[test]
@@ -53,7 +54,8 @@ fn a_one_shot_ends_sets_endx_and_goes_to_its_loop_address() {
     let mut spu = Spu2::initialised();
     spu.upload(SAMPLE, &[square(0), square(LOOP_START), square(END)].concat());
     spu.play(0, 0, SAMPLE, 0x1000);
-    spu.run(83);
+    // It reads 16 samples ahead.
+    spu.run(83 - 16);
     assert_eq!((spu.read(ENDX) & 1, spu.read(ENVX)), (0, 0x7fff));
     assert_eq!((spu.address(LSAX), spu.address(NAX)), (SAMPLE + 8, SAMPLE + 23));
     spu.render(1);
@@ -65,6 +67,9 @@ fn a_one_shot_ends_sets_endx_and_goes_to_its_loop_address() {
 fn a_loop_address_written_after_key_on_beats_the_headers() {
     let mut spu = with_square();
     spu.play(0, 0, SAMPLE, 0x1000);
+    spu.run(1);
+    spu.upload(SAMPLE + 8, &square(LOOP_START | END | REPEAT));
+    spu.set_address(NAX, SAMPLE + 8);
     spu.set_address(LSAX, SILENT_BLOCK);
     spu.run(28);
     assert_eq!(spu.address(NAX), SILENT_BLOCK + 1);
@@ -163,7 +168,7 @@ fn sends_and_gates_choose_the_side() {
 #[test]
 fn reverb_as_a_plain_delay_repeats_the_sound_later() {
     let mut spu = Spu2::initialised();
-    spu.upload(SAMPLE, &square(END));
+    spu.upload(SAMPLE, &[square(0), [END, 0, 0, 0, 0, 0, 0, 0]].concat());
     spu.write(0x33c, 0xe);
     spu.set_address(0x2e0, 0xe_f000);
     // Each side: a reflection, a comb 500 places behind it, and two all-passes of one place.

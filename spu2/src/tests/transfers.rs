@@ -8,7 +8,7 @@ fn dma_goes_both_ways_and_wraps_with_the_status_that_libsd_waits_for() {
     spu.set_address(CORE_1 + TSA, 0xf_fffe);
     spu.write(CORE_1 + ATTR, 0x8020);
     spu.dma_write(1, &[1, 2, 3]);
-    assert_eq!(spu.read(CORE_1 + STATX) & 0x400, 0x400);
+    assert_eq!(spu.read(CORE_1 + STATX) & 0x480, 0x400);
     spu.dma_finished(1);
     assert_eq!(spu.read(CORE_1 + STATX) & 0x480, 0x80);
     spu.write(CORE_1 + ATTR, 0x8000);
@@ -17,6 +17,7 @@ fn dma_goes_both_ways_and_wraps_with_the_status_that_libsd_waits_for() {
 
     let mut back = [0; 4];
     spu.set_address(TSA, 0xf_fffe);
+    spu.write(ATTR, 0x8000 | DMA_OUT);
     assert_eq!((spu.dma_read(0, &mut back), back), (4, [1, 2, 3, 4]));
 }
 
@@ -55,7 +56,7 @@ fn a_stream_out_gives_the_half_just_captured() {
     let mut spu = Spu2::initialised();
     spu.upload(SAMPLE, &square(LOOP_START | END | REPEAT));
     spu.play(0, 5, SAMPLE, 0x1000);
-    spu.render(512 - 88);
+    spu.render(512 - 89);
     spu.set_address(TSA, 0x1000);
     spu.write(0x1ae, 2 << 1);
     spu.write(ADMAS, 4);
@@ -73,12 +74,14 @@ fn a_silent_voice_of_the_other_core_raises_the_interrupt_once() {
     let mut spu = Spu2::initialised();
     spu.upload(SAMPLE, &[square(LOOP_START), square(0), square(END | REPEAT)].concat());
     spu.play(CORE_1, 7, SAMPLE, 0x1000);
+    spu.run(1);
     spu.write(CORE_1 + KOFF, 1 << 7);
     assert_eq!(spu.samples_until_event(), None);
     spu.set_address(IRQA, SAMPLE + 16);
     spu.write(ATTR, 0xc040);
-    assert_eq!(spu.samples_until_event(), Some(57));
-    spu.run(56);
+    spu.run(1);
+    assert_eq!(spu.samples_until_event(), Some(39));
+    spu.run(38);
     assert!(!spu.take_interrupt());
     spu.run(1);
     assert!(spu.take_interrupt());
@@ -103,12 +106,14 @@ fn transfers_captures_and_reverb_raise_the_interrupt() {
     let mut spu = armed(SAMPLE + 8);
     spu.upload(SAMPLE, &[0; 8]);
     assert!(!spu.take_interrupt());
+    spu.write(ATTR, 0xc000 | DMA_IN);
     spu.dma_write(0, &[0]);
     assert!(spu.take_interrupt());
 
     let mut spu = armed(0x600 + 100);
-    assert_eq!(spu.samples_until_event(), Some(13));
-    spu.run(13);
+    spu.run(1);
+    assert_eq!(spu.samples_until_event(), Some(12));
+    spu.run(12);
     assert!(spu.take_interrupt());
 
     let mut spu = armed(0xe_ff80);

@@ -98,6 +98,17 @@ fn waves(rig: &mut Rig) -> usize {
 }
 
 #[test]
+fn libsd_starts_with_every_voice_silent_and_parked() {
+    let mut rig = with_sound();
+    rig.run(10 * MILLISECOND);
+    for voice in 0..48 {
+        let [level, place] =
+            rig.calls([("sceSdGetParam", &[0x500 | voice]), ("sceSdGetAddr", &[0x2240 | voice])]);
+        assert_eq!((level, place & !15), (0, 0x5000));
+    }
+}
+
+#[test]
 fn a_voice_plays_at_the_pitch_of_its_note() {
     let mut rig = with_sound();
     // One looping block: a square wave of 28 samples.

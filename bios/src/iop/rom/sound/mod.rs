@@ -102,12 +102,16 @@ fn silence(sys: &mut Sys) {
         transfers::put(sys, core, SILENT_BLOCK, &[7; 16]);
         for voice in 0..24 {
             let entry = |kind: u16| Entry(kind << 8 | voice << 1 | core as u16);
-            for (kind, value) in [(0, 0), (1, 0), (2, 0x3fff), (3, 0), (4, 0)] {
+            for (kind, value) in [(0, 0), (1, 0), (2, 0x3fff), (3, 0), (4, 0), (5, 0)] {
                 entry(kind).set_parameter(sys, value);
             }
-            entry(reg::START_ADDRESS).set_address(sys, SILENT_BLOCK);
+            // ps2sdk's libsd parks the voices by keying them on, waiting, and keying them off. This
+            // call takes no time, in which a key-off would be lost.
+            for kind in [reg::START_ADDRESS, reg::LOOP_ADDRESS, reg::NEXT_ADDRESS] {
+                entry(kind).set_address(sys, SILENT_BLOCK);
+            }
         }
-        let switches = [(0x13, 0), (0x14, 0), (0x15, ALL_VOICES), (0x16, ALL_VOICES), (0x17, 0)];
+        let switches = [(0x13, 0), (0x14, 0), (0x16, ALL_VOICES), (0x17, 0)];
         for (kind, voices) in switches {
             Entry(kind << 8 | core as u16).set_switch(sys, voices);
         }

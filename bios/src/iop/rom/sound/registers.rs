@@ -26,6 +26,8 @@ pub const EFFECT_START: u16 = 0x1c;
 pub const EFFECT_END: u16 = 0x1d;
 pub const TRANSFER_ADDRESS: u16 = 0x1e;
 pub const START_ADDRESS: u16 = 0x20;
+pub const LOOP_ADDRESS: u16 = 0x21;
+pub const NEXT_ADDRESS: u16 = 0x22;
 
 pub fn read(sys: &mut Sys, core: u32, offset: u32) -> u16 {
     sys.iop.read16(BASE + core * CORE_STRIDE + offset)
