@@ -2,6 +2,7 @@
 #include "engine.h"
 #include "kernel.h"
 
+#define INTC_STAT REG32(0x1000f000)
 #define GS_PMODE REG64(0x12000000)
 #define GS_DISPFB1 REG64(0x12000070)
 #define GS_DISPLAY1 REG64(0x12000080)
@@ -14,24 +15,33 @@ enum { CSR_RESET = 0x200, NTSC = 2, FIELDS_A_FRAME = 2 };
 /* Both circuits, mixed evenly by a constant. They read a line apart, which stills the flicker of interlace. */
 enum { PMODE_MERGED = 3 | 1 << 2 | 1 << 5 | 127 << 8 };
 
-static volatile u32 fieldsShown, flipWanted;
-static int mayFlip;
+static volatile u32 blanks;
+static u32 blanksAtFlip;
 /* The frame that the chain being built will draw, and the one that the chain in flight draws. */
-static u32 building, drawing = FRAME_BLOCKS;
+static u32 building, drawing = FRAME_BLOCKS, drawingWidth = SCREEN_WIDTH;
 
 static int verticalBlank(int cause) {
     (void)cause;
-    if (++fieldsShown >= FIELDS_A_FRAME && flipWanted) {
-        fieldsShown = flipWanted = 0;
-        iSignalSema(mayFlip);
-    }
+    blanks++;
     return ExitHandler();
 }
 
-static u64 displayArea(u64 lines) { return 636 | 50 << 12 | 4 << 23 | 2559ull << 32 | (lines - 1) << 44; }
+/* Polls the bit for which `verticalBlank` is the handler, as the game does. */
+void sceGsSyncV(void) {
+    INTC_STAT = 1 << INTC_VBLANK_START;
+    while (!(INTC_STAT & 1 << INTC_VBLANK_START)) {}
+    INTC_STAT = 1 << INTC_VBLANK_START;
+}
 
-static void show(u32 block) {
-    u64 buffer = block / 32 | SCREEN_WIDTH / 64 << 9;
+/* A line has 2,560 clocks, whatever the number of pixels. */
+static u64 displayArea(u32 width, u64 lines) {
+    return 636 | 50 << 12 | (2560 / width - 1) << 23 | 2559ull << 32 | (lines - 1) << 44;
+}
+
+static void show(u32 block, u32 width) {
+    u64 buffer = block / 32 | width / 64 << 9;
+    GS_DISPLAY1 = displayArea(width, SCREEN_HEIGHT - 1);
+    GS_DISPLAY2 = displayArea(width, SCREEN_HEIGHT);
     GS_DISPFB1 = buffer | 1ull << 43;
     GS_DISPFB2 = buffer;
     GS_PMODE = PMODE_MERGED;
@@ -92,9 +102,8 @@ void ccDisplayInit(void) {
     SetGsCrt(1, NTSC, 0);
     GS_PMODE = 0;
     GS_BGCOLOR = 0;
-    GS_DISPLAY1 = displayArea(SCREEN_HEIGHT - 1);
-    GS_DISPLAY2 = displayArea(SCREEN_HEIGHT);
-    mayFlip = NewSema(0);
+    GS_DISPLAY1 = displayArea(SCREEN_WIDTH, SCREEN_HEIGHT - 1);
+    GS_DISPLAY2 = displayArea(SCREEN_WIDTH, SCREEN_HEIGHT);
     AddIntcHandler(INTC_VBLANK_START, verticalBlank, 0, NULL);
     EnableIntc(INTC_VBLANK_START);
     ccChainInit();
@@ -116,12 +125,18 @@ void ccDisplayInit(void) {
     ccChainSend();
 }
 
-void ccFlip(void) {
+void ccFlipTo(u32 block, u32 width) {
     ccChainWait();
-    flipWanted = 1;
-    WaitSema(mayFlip);
-    show(drawing);
-    drawing = building;
-    building ^= FRAME_BLOCKS;
+    do sceGsSyncV();
+    while (blanks - blanksAtFlip < FIELDS_A_FRAME);
+    blanksAtFlip = blanks;
+    show(drawing, drawingWidth);
+    drawing = block;
+    drawingWidth = width;
     ccChainSend();
+}
+
+void ccFlip(void) {
+    ccFlipTo(building, SCREEN_WIDTH);
+    building ^= FRAME_BLOCKS;
 }

@@ -5,7 +5,7 @@
 #include "gs.h"
 #include "sif.h"
 
-enum { SCREEN_WIDTH = 512, SCREEN_HEIGHT = 448, COPY_SIZE = 256 };
+enum { SCREEN_WIDTH = 512, SCREEN_HEIGHT = 448, MOVIE_WIDTH = 640, COPY_SIZE = 256 };
 
 /* Scenes (main.c). A scene's number is its overlay's id. */
 
@@ -78,6 +78,8 @@ static inline Qword *ccSet(Qword *at, int reg, u64 value) {
 /* The picture (display.c). Context 1 draws in depth, context 2 flat. */
 
 void ccDisplayInit(void);
+/* Waits for the start of the next vertical blank. */
+void sceGsSyncV(void);
 /* Directs context 1 to the frame being built or to a square texture, and clears Z there. */
 void ccDrawToFrame(void);
 void ccDrawToTexture(u32 block);
@@ -85,6 +87,8 @@ void ccDrawToTexture(u32 block);
 void ccCopyFrame(u32 block);
 /* Shows the last frame once it has had its two fields, and starts drawing this one. */
 void ccFlip(void);
+/* The same, for a chain that fills a frame of another place or width. */
+void ccFlipTo(u32 block, u32 width);
 
 /* Flat drawing (sprite.c), in pixels. Colours are 0xBBGGRR; 0x80 leaves a texture as it is and is opaque. */
 

@@ -4,7 +4,7 @@
 #include "devices.h"
 #include "math.h"
 
-enum { FADE_FRAMES = 8, FIRST_STAY = 45, LATER_STAY = 120 };
+enum { FADE_FRAMES = 8, FIRST_STAY = 43, LATER_STAY = 120 };
 
 static int age, stay;
 

@@ -20,6 +20,7 @@ enum {
     REVERB_END = 0x33c,
 };
 enum { MASTER_VOLUME = 0x00, REVERB_VOLUME = 0x04, OTHER_CORE_VOLUME = 0x08, INPUT_VOLUME = 0x0c, REVERB_GAINS = 0x14 };
+enum { DMA_BLOCKS_FROM_MEMORY = 0x01000201 };
 enum { O_RDONLY = 1, O_STREAM = 0x40000000, SEEK_SET = 0, SEEK_END = 2 };
 
 void spuInit(void);
@@ -27,14 +28,21 @@ void spuInit(void);
 void spuSetAddress(int core, u32 offset, u32 address);
 void spuSetVoices(u32 offset, u32 voices);
 void spuSetVolume(int core, u32 offset, u16 volume);
-/* Starts the core's DMA channel on a multiple of 64 bytes. */
-void spuSend(int core, const void *data, u32 bytes);
+/* Sends a multiple of 64 bytes, and waits for them. */
 void spuUpload(u32 address, const void *data, u32 bytes);
 
 void musicStart(void);
 /* Returns the bytes of samples, or 0. */
 u32 musicLoadBank(void);
 void musicPlay(u32 song);
+
+/* `halfEnded` is called in an interrupt, when the transfer has gone on to the other half. */
+void blockInit(void (*halfEnded)(void));
+void blockLoop(const void *halves, u32 bytes);
+/* The half that is being sent, in bit 24, above the address that the transfer has reached. */
+u32 blockStatus(void);
+/* Stops the channel where it is. */
+void blockStop(void);
 
 void streamStart(void);
 void streamPlay(int on);

@@ -1,9 +1,9 @@
 /* The module's entry and server, and the SPU2's set-up. */
 #include "sound.h"
 
-#define DMA_REGISTER(core, offset) REG32(((core) ? 0xbf801500 : 0xbf8010c0) + (offset))
+#define CORE_1_DMA(offset) REG32(0xbf801500 + (offset))
 
-enum { CORE_1_DMA_LINE = 0x28, DMA_BLOCKS_FROM_MEMORY = 0x01000201 };
+enum { CORE_1_DMA_LINE = 0x28 };
 enum { CORE_ON = 0xc000, CORE_REVERB = 0x80, CORE_DMA_WRITE = 0x20, CORE_HEARS_OTHER = 1 };
 enum { REVERB_ADDRESS = 0xfc000, REVERB_WORDS = 0x4000 };
 
@@ -26,12 +26,6 @@ void spuSetVolume(int core, u32 offset, u16 volume) {
     SPU_VOLUME(core, offset + 2) = volume;
 }
 
-void spuSend(int core, const void *data, u32 bytes) {
-    DMA_REGISTER(core, 0) = (u32)data;
-    DMA_REGISTER(core, 4) = bytes / 64 << 16 | 16;
-    DMA_REGISTER(core, 8) = DMA_BLOCKS_FROM_MEMORY;
-}
-
 static int uploadEnded(void *unused) {
     (void)unused;
     iSignalSema(uploaded);
@@ -41,7 +35,9 @@ static int uploadEnded(void *unused) {
 void spuUpload(u32 address, const void *data, u32 bytes) {
     spuSetAddress(MUSIC_CORE, TRANSFER_ADDRESS, address);
     SPU(MUSIC_CORE, CORE_ATTRIBUTES) |= CORE_DMA_WRITE;
-    spuSend(MUSIC_CORE, data, bytes);
+    CORE_1_DMA(0) = (u32)data;
+    CORE_1_DMA(4) = bytes / 64 << 16 | 16;
+    CORE_1_DMA(8) = DMA_BLOCKS_FROM_MEMORY;
     WaitSema(uploaded);
     /* The core's own FIFO drains after the channel ends. */
     DelayThread(200);

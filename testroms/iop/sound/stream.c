@@ -1,41 +1,34 @@
-/* A loop of 48 kHz PCM, read as a disc stream and fed to core 0 by its automatic DMA.
+/* A loop of 48 kHz PCM, read as a disc stream and fed to core 0 by a looping block transfer.
  * The file is in the core's own order: 256 samples for the left, then 256 for the right. */
 #include "sound.h"
 
-enum { CORE_0_DMA_LINE = 0x24, HALF_BYTES = 0x4000, DRIVE_SECTORS = 48, DRIVE_BANKS = 3 };
+enum { HALF_BYTES = 0x4000, DRIVE_SECTORS = 48, DRIVE_BANKS = 3 };
 
 static u8 halves[2][HALF_BYTES] ALIGNED(16);
 static void *driveBuffer;
-static volatile int playing, wanted, half;
+static volatile int wanted;
 static int started, work, stopped;
 
-static int halfSent(void *unused) {
-    (void)unused;
-    playing = wanted;
-    if (playing) spuSend(STREAM_CORE, halves[half ^= 1], HALF_BYTES);
-    iSignalSema(work);
-    return 1;
+static void halfEnded(void) { iSignalSema(work); }
+
+/* Returns where the next read starts. */
+static int fill(u32 half, int file, int at, int bytes) {
+    if (at >= bytes) at = lseek(file, 0, SEEK_SET);
+    if (read(file, halves[half], HALF_BYTES) != HALF_BYTES) printf("sound: the stream came up short at %d\n", at);
+    return at + HALF_BYTES;
 }
 
 static void play(int file) {
-    int bytes = lseek(file, 0, SEEK_END), at = bytes;
-    half = 0;
-    /* Half 0 starts out silent, and covers the first read. */
-    memset(halves, 0, sizeof halves);
-    playing = 1;
+    /* The first read waits for a seek, which takes longer than a half plays. */
+    int bytes = lseek(file, 0, SEEK_END), at = fill(0, file, bytes, bytes);
     spuSetVolume(STREAM_CORE, INPUT_VOLUME, 0x2000);
-    spuSetAddress(STREAM_CORE, TRANSFER_ADDRESS, 0);
-    SPU(STREAM_CORE, AUTO_DMA) = 1;
-    spuSend(STREAM_CORE, halves[0], HALF_BYTES);
+    blockLoop(halves, sizeof halves);
     do {
-        if (at >= bytes) at = lseek(file, 0, SEEK_SET);
-        if (read(file, halves[half ^ 1], HALF_BYTES) != HALF_BYTES)
-            printf("sound: the stream came up short at %d\n", at);
-        at += HALF_BYTES;
+        at = fill(!(blockStatus() >> 24), file, at, bytes);
         WaitSema(work);
-    } while (playing);
+    } while (wanted);
     spuSetVolume(STREAM_CORE, INPUT_VOLUME, 0);
-    SPU(STREAM_CORE, AUTO_DMA) = 0;
+    blockStop();
 }
 
 static void feed(void *unused) {
@@ -58,8 +51,7 @@ void streamStart(void) {
     work = newSema(0);
     stopped = newSema(0);
     driveBuffer = AllocSysMemory(0, DRIVE_SECTORS * 2048, NULL);
-    RegisterIntrHandler(CORE_0_DMA_LINE, 1, halfSent, NULL);
-    EnableIntr(CORE_0_DMA_LINE);
+    blockInit(halfEnded);
     spawn(feed, 32);
 }
 

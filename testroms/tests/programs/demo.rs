@@ -8,18 +8,6 @@ use crate::guest::Guest;
 const FRAME_COUNT: u32 = 0x358;
 const CORE_1_ENVELOPES: u32 = 0x40a;
 
-/// Skips the movie, and leaves the title with `choice`.
-fn hurry(image: &'static [u8], choice: Buttons) -> Guest {
-    let mut guest = Guest::boot(image);
-    guest.hold(Buttons::START);
-    guest.run_to("movie: ", 100);
-    guest.run(20);
-    guest.hold(choice);
-    guest.run_to("scene: town", 60);
-    guest.hold(Buttons::empty());
-    guest
-}
-
 fn eye(guest: &Guest) -> [f32; 3] {
     [0, 4, 8].map(|offset| f32::from_bits(guest.field("activeCamPtr", offset)))
 }
@@ -57,8 +45,25 @@ fn left_alone_it_boots_like_the_game_and_tours_the_town_with_music() {
 }
 
 #[test]
+fn it_polls_for_each_blank_and_its_handler_counts_them_all() {
+    let mut guest = Guest::hurry(DEMO_DISC, Buttons::CROSS);
+    guest.run(30);
+    let counted = |guest: &Guest| guest.word(guest.address("blanks"));
+    let (before, frames) = (counted(&guest), guest.field("ccSys", FRAME_COUNT));
+    let mut polls = 0;
+    for _ in 0..30 {
+        guest.run(1);
+        let (symbols, pc) = (&guest.machine.elf().unwrap().symbols, guest.machine.ee.core.regs.pc);
+        let poll = symbols.lookup("sceGsSyncV").unwrap();
+        polls += u32::from((poll.address..poll.address + poll.size).contains(&pc));
+    }
+    assert_eq!([counted(&guest) - before, guest.field("ccSys", FRAME_COUNT) - frames], [30, 15]);
+    assert!(polls >= 15, "{polls} blanks came during the poll");
+}
+
+#[test]
 fn the_pad_steers_the_camera_and_start_leaves_the_town() {
-    let mut guest = hurry(DEMO_DISC, Buttons::CROSS);
+    let mut guest = Guest::hurry(DEMO_DISC, Buttons::CROSS);
     guest.hold(Buttons::R1);
     guest.run(20);
     let before = eye(&guest);
@@ -76,7 +81,7 @@ fn the_pad_steers_the_camera_and_start_leaves_the_town() {
 
 #[test]
 fn a_save_is_found_after_the_next_power_on() {
-    let mut first = hurry(DEMO_DISC, Buttons::CROSS);
+    let mut first = Guest::hurry(DEMO_DISC, Buttons::CROSS);
     first.run_to("card: save: VISITS: 1", 120);
     let file = first.machine.take_changed_card(0, true).unwrap();
 
@@ -96,7 +101,7 @@ fn a_missing_or_blank_card_is_named() {
 
 #[test]
 fn triangle_chooses_a_town_of_retail_weight_that_holds_its_frame_rate() {
-    let mut guest = hurry(DEMO_DISC, Buttons::TRIANGLE);
+    let mut guest = Guest::hurry(DEMO_DISC, Buttons::TRIANGLE);
     assert_eq!(guest.word(guest.address("townMode")), 1);
     guest.run(24);
 
@@ -117,6 +122,6 @@ fn it_reaches_the_town_on_the_roms_servers_too() {
     let mut image = DEMO_DISC.to_vec();
     let mark = image.windows(16).position(|bytes| bytes == b"PsIIfileio  2430").unwrap();
     image[mark + 12..][..4].copy_from_slice(b"1000");
-    let guest = hurry(image.leak(), Buttons::CROSS);
+    let guest = Guest::hurry(image.leak(), Buttons::CROSS);
     assert!(guest.console.contains("iop: the ROM's servers"), "{}", guest.console);
 }

@@ -14,6 +14,18 @@ impl Guest {
         Self { machine, console: String::new() }
     }
 
+    /// Boots the demo, skips the movie, and leaves the title with `choice`.
+    pub fn hurry(image: &'static [u8], choice: Buttons) -> Self {
+        let mut guest = Self::boot(image);
+        guest.hold(Buttons::START);
+        guest.run_to("movie: ", 100);
+        guest.run(20);
+        guest.hold(choice);
+        guest.run_to("scene: town", 60);
+        guest.hold(Buttons::empty());
+        guest
+    }
+
     pub fn step(&mut self) -> Event {
         let event = self.machine.run();
         self.console += &String::from_utf8_lossy(&self.machine.take_console());

@@ -3,4 +3,5 @@
 mod demo;
 mod discs;
 mod guest;
+mod media;
 mod timing;
