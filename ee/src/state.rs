@@ -28,8 +28,8 @@ pub struct Registers {
 
 impl Registers {
     /// The bits of FCR31 that always read as one.
-    pub(crate) const FCR31_FIXED: u32 = 0x0100_0001;
-    pub(crate) const FCR31_WRITABLE: u32 = 0x0083_c078;
+    pub const FCR31_FIXED: u32 = 0x0100_0001;
+    pub const FCR31_WRITABLE: u32 = 0x0083_c078;
     pub(crate) const FCR31_CONDITION: u32 = 1 << 23;
     pub(crate) const FCR31_RANGE_CAUSES: u32 = 0xc000;
     /// I and D.
@@ -111,6 +111,8 @@ pub struct Core {
     pub cop0: Cop0,
     /// Instructions issued since power-on.
     pub(crate) issued: u64,
+    /// The number of the instruction, a DI, that cleared Status.EIE since Status was last read; or 0.
+    pub(crate) disabled_at: u64,
     pub(crate) delay: Option<Delay>,
     /// Events may be taken before the next instruction.
     pub(crate) at_event_point: bool,
@@ -139,6 +141,7 @@ impl Default for Core {
             cpcond0: false,
             cop0: Cop0::default(),
             issued: 0,
+            disabled_at: 0,
             delay: None,
             at_event_point: false,
             timing: Timing::default(),
@@ -175,17 +178,24 @@ impl Core {
 
     /// Sets the TLB and Status as a console's kernel leaves them for a program.
     pub fn map_like_kernel(&mut self) {
-        let entries = TlbEntry::kernel_entries();
-        self.cop0.wired = entries.len() as u32;
-        for (index, entry) in entries.into_iter().enumerate() {
-            self.write_tlb(index, entry);
-        }
+        self.reset_tlb();
         self.cop0.status = Status(0x7003_0c11);
     }
 
+    /// Sets the TLB as a console's kernel does. Returns the cycles that [`Self::write_tlb`] gives.
+    pub fn reset_tlb(&mut self) -> u64 {
+        self.cop0.wired = TlbEntry::KERNEL_WIRED;
+        let entries = TlbEntry::kernel_entries();
+        let entry = |index| entries.get(index).copied().unwrap_or(TlbEntry::unused(index));
+        (0..crate::TLB_ENTRIES).map(|index| self.write_tlb(index, entry(index))).sum()
+    }
+
     /// An index beyond the last entry writes nothing.
-    pub fn write_tlb(&mut self, index: usize, entry: TlbEntry) {
-        self.memory.write_tlb(index, entry);
+    ///
+    /// Returns the cycles to charge the guest: one for each 4 KB that the host has to look at. A console
+    /// takes none of them, but without them a loop over large pages would stall the host.
+    pub fn write_tlb(&mut self, index: usize, entry: TlbEntry) -> u64 {
+        self.memory.write_tlb(index, entry)
     }
 
     pub fn read_tlb(&self, index: usize) -> Option<TlbEntry> {

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum};
-use twinstep_hle::{Backend, MachineOptions, Program, Timing};
+use twinstep_hle::{Backend, Language, MachineOptions, Program, Timing};
 
 /// More drawing threads than this only wait for each other.
 const MOST_DEFAULT_THREADS: usize = 8;
@@ -33,6 +33,9 @@ pub struct MachineFlags {
     /// How closely EE cycles are counted [default: pipeline, or that of a loaded state]
     #[arg(long, value_enum)]
     pub timing: Option<TimingModel>,
+    /// The console's language, such as `french` [default: that of the disc's region]
+    #[arg(long, value_name = "NAME")]
+    pub language: Option<Language>,
     /// Threads that emulate and draw [default: one for each core, up to 8]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=64))]
     pub threads: Option<u16>,
@@ -62,6 +65,7 @@ impl MachineFlags {
                 TimingModel::Full => Timing::Full,
             },
             timing_is_required: self.timing.is_some(),
+            language: self.language,
             workers: threads - 1,
             host: self.host.clone(),
             ..MachineOptions::default()

@@ -193,6 +193,8 @@ impl Iop {
             }
             0x1f80_8200..0x1f80_8284 => self.write_sio2(address & 0xff, value),
             _ => {
+                // Bit 1 of this register is the line to the EE's SBUS interrupt.
+                self.interrupts_ee |= address == 0x1f80_1450 && value & 2 != 0;
                 if !self.expansion.write(address, value, lanes) {
                     self.unknowns.note(format!("IOP write to {address:#010x}"));
                 }

@@ -26,7 +26,7 @@ use twinstep_support::{Block, EE_CYCLES_PER_IOP_CYCLE, EE_HZ, Unknowns};
 
 pub use cpu::{Cop0, Cpu, Exception, host_call};
 pub use dma::Dma;
-pub use drive::{Drive, Medium};
+pub use drive::{Drive, Language, Locale, Medium, Region};
 pub use intc::{Intc, Irq};
 pub use sif::{Sif, Sif1Packet};
 pub use sio2::{Buttons, Card, CardError, PadState, Sio2};
@@ -72,6 +72,9 @@ pub struct Iop {
     attention: u64,
     #[serde(skip)]
     poll: cpu::PollDetector,
+    /// The IOP has pulsed the EE's SBUS interrupt. The machine takes this after each run.
+    #[serde(skip)]
+    pub interrupts_ee: bool,
     /// For a debugger: return before every instruction.
     #[serde(skip)]
     pub tracing: bool,
@@ -110,6 +113,7 @@ impl Iop {
             scratchpad: Block::new(),
             attention: 0,
             poll: cpu::PollDetector::default(),
+            interrupts_ee: false,
             tracing: false,
             console: Vec::new(),
             instructions: 0,

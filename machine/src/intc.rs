@@ -18,6 +18,7 @@ const LONGEST_HOLD: u64 = 2048;
 #[derive(Clone, Copy, Debug)]
 pub enum Interrupt {
     Gs = 0,
+    Sbus = 1,
     VblankStart = 2,
     VblankEnd = 3,
     Vif0 = 4,

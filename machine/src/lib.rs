@@ -23,7 +23,7 @@ pub use program::{Program, released_demo};
 pub use state::{Buffers, MACHINE, STATE_HASH_VERSION, Saved, Snapshot};
 pub use twinstep_ee::{Backend, Timing};
 pub use twinstep_gs::{PendingPicture, Picture};
-pub use twinstep_iop::{Buttons, Card, PadState};
+pub use twinstep_iop::{Buttons, Card, Language, PadState};
 
 /// Changes whenever the same program and input can take a different number of cycles.
 pub const TIMING_REVISION: u32 = twinstep_ee::TIMING_REVISION + BOARD_TIMING_REVISION;

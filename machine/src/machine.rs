@@ -8,7 +8,7 @@ use twinstep_bios::ee::{EeKernel, Outcome};
 use twinstep_ee::{Backend, Bus, Ee, Exit, Timing};
 use twinstep_formats::Elf;
 use twinstep_gs::{PendingPicture, Picture};
-use twinstep_iop::{Card, Iop, PadState};
+use twinstep_iop::{Card, Iop, Language, Locale, PadState};
 
 use crate::board::Board;
 use crate::diagnosis::Log;
@@ -17,6 +17,9 @@ use crate::{Buffers, Error, Program, Result};
 
 /// What `LoadExecPS2` clears: all RAM above the kernel's.
 const USER_RAM: std::ops::Range<usize> = 0x8_2000..32 << 20;
+
+/// Clearing that RAM takes about 8 cycles a quadword, and the file adds one a byte. Assumed.
+const LOAD_EXEC_CYCLES: u64 = 16 << 20;
 
 /// Sound that nobody takes is dropped after this many samples.
 const MOST_SAMPLES: usize = 96_000;
@@ -33,6 +36,8 @@ pub struct Options {
     pub host: Option<PathBuf>,
     /// The console's clock at power-on, in seconds since 1970.
     pub clock: Option<i64>,
+    /// The console's language, in place of that of the disc's region.
+    pub language: Option<Language>,
     /// Arguments after the program's path.
     pub arguments: Vec<String>,
 }
@@ -46,6 +51,7 @@ impl Default for Options {
             workers: 0,
             host: None,
             clock: None,
+            language: None,
             arguments: Vec::new(),
         }
     }
@@ -112,6 +118,9 @@ impl Machine {
         if let Some(clock) = options.clock {
             board.iop.drive.set_clock(clock);
         }
+        let region = program.region();
+        let language = options.language.unwrap_or(region.language());
+        board.iop.drive.locale = Locale { region, language };
         let kernel = EeKernel::boot(&mut ee.core, &mut *board);
         let mut machine = Self {
             ee,
@@ -165,13 +174,20 @@ impl Machine {
 
     /// `LoadExecPS2`. The IOP reboots, or its drivers would go on writing to the old buffers.
     fn chain(&mut self, path: String, arguments: &[String]) -> Result<()> {
+        // A path with no device is on the disc, as in Unreal Tournament.
+        let device = if self.program.disc.is_some() { "cdrom0" } else { "host" };
+        let path = if path.contains(':') { path } else { format!("{device}:{path}") };
+        let arguments = [std::slice::from_ref(&path), arguments].concat();
         let missing = || Error::Program { file: path.clone(), cause: "no such file".into() };
         let elf = Elf::parse(&path, self.board.read_file(&path).ok_or_else(missing)?)?;
         self.ee.core.memory.ram_mut(USER_RAM).fill(0);
         self.kernel.clear(&mut self.ee.core, &mut *self.board);
         self.board.reboot_iop(self.ee.core.cycle);
         self.chained_path = Some(path);
-        self.exec(Arc::new(elf), arguments)
+        let cycles = LOAD_EXEC_CYCLES + elf.bytes().len() as u64;
+        self.exec(Arc::new(elf), &arguments)?;
+        self.ee.core.cycle += cycles;
+        Ok(())
     }
 
     /// Runs to the next vertical blank, trap, watchpoint or end.

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use twinstep_ee::Core;
-use twinstep_formats::{Disc, Elf, Irx, Kind, identify, identify_bytes};
-use twinstep_iop::Medium;
+use twinstep_formats::{Disc, Elf, Irx, Kind, VideoMode, identify, identify_bytes};
+use twinstep_iop::{Medium, Region};
 
 use crate::{Error, Result};
 
@@ -72,6 +72,14 @@ impl Program {
         let file = Path::new(name).file_name().unwrap_or_default().to_string_lossy();
         let boot_path = format!("host:{file}");
         Self { name: name.into(), disc: None, elf: None, module: None, folder: None, boot_path }
+    }
+
+    /// The region of the console that plays it: the disc's, or America if there is none.
+    pub(crate) fn region(&self) -> Region {
+        let config = self.disc.as_ref().and_then(|disc| disc.boot_config().ok());
+        config.map_or_else(Region::default, |config| {
+            Region::of_disc(config.serial.as_deref(), config.video == Some(VideoMode::Pal))
+        })
     }
 
     /// Tells one program from another, whatever its file's name or image format.

@@ -34,9 +34,13 @@ pub enum Gate {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 struct Timer {
+    /// Tn_COUNT.
     count: u16,
+    /// Tn_MODE.
     mode: Mode,
+    /// Tn_COMP.
     compare: u16,
+    /// Tn_HOLD.
     hold: u16,
     /// The reading of the timer's clock source at which `count` was right.
     ticks: u64,
@@ -53,7 +57,6 @@ impl Timer {
         if self.mode.clock() == LINE_CLOCK { beam.lines(now) } else { now >> self.shift() }
     }
 
-    /// The horizontal blank cannot be both clock and gate.
     fn gate(&self) -> Option<Gate> {
         match (self.mode.gated(), self.mode.gated_by_vblank()) {
             (true, true) => Some(Gate::Vblank),
@@ -63,7 +66,11 @@ impl Timer {
     }
 
     fn running(&self) -> bool {
-        let held = self.gate().is_some() && self.mode.gate_mode() == 0 && self.gate_high;
+        let held = match self.gate() {
+            Some(_) => self.mode.gate_mode() == 0 && self.gate_high,
+            // With the horizontal blank as both clock and gate, a console's timer stands still.
+            None => self.mode.gated(),
+        };
         self.mode.counting() && !held
     }
 
@@ -143,6 +150,13 @@ impl Timers {
                 timer.count = 0;
             }
             timer.gate_high = high;
+        }
+    }
+
+    /// An SBUS interrupt copies the counts of timers 0 and 1 to their HOLD registers. Advance first.
+    pub fn latch_hold(&mut self) {
+        for timer in &mut self.timers[..2] {
+            timer.hold = timer.count;
         }
     }
 

@@ -91,10 +91,12 @@ impl Deci2 {
 
     fn send(&mut self, guest: &mut Guest, socket: u32, address: u32, length: u16) -> Answer {
         let socket = self.get(socket).filter(|socket| !socket.complete())?;
+        // F1 2002 sends from a null pointer, and waits for the error.
+        guest.core.translate(address)?;
         let start = socket.packet.len().max(HEADER_BYTES);
         socket.packet.extend(guest.bytes(address, length.into()));
         if TERMINAL_PROTOCOLS.contains(&socket.protocol) {
-            guest.devices.print(socket.packet.get(start..).unwrap_or_default());
+            guest.print(socket.packet.get(start..).unwrap_or_default());
         }
         if length != 0 {
             socket.sending = Sending::Wanted;
@@ -132,7 +134,10 @@ impl EeKernel {
             6 => return deci2.send(guest, a, b, c as u16),
             // Locks against other users of the link, of which there are none.
             8 | 9 => {}
-            0x10 => guest.devices.print(&guest.string(a)),
+            0x10 => {
+                let text = guest.string(a);
+                guest.print(&text);
+            }
             _ => {
                 self.unknowns.note(format!("Deci2Call function {function}"));
                 return None;

@@ -1,5 +1,8 @@
 //! Exceptions other than interrupts: system calls, a program's own handlers, and crashes.
 
+use std::ops::RangeInclusive;
+
+use super::calls::Answer;
 use super::guest::{BAD_ADDRESS, CAUSE, EPC, Guest};
 use super::{EeKernel, Outcome, layout};
 
@@ -12,18 +15,33 @@ fn code(cause: u32) -> u32 {
 
 impl EeKernel {
     pub(super) fn exception(&mut self, guest: &mut Guest) -> Outcome {
-        let cause = guest.cop0(CAUSE);
-        let refill = guest.core.regs.pc == 0x8000_0004;
-        let table = if refill { layout::REFILL_TABLE } else { layout::EXCEPTION_TABLE };
-        match guest.word(table + code(cause) * 4) {
-            0 if code(cause) == SYSCALL => self.system_call(guest),
-            0 => crash(guest),
-            handler => {
-                guest.core.regs.pc = handler;
+        match guest.word(layout::EXCEPTION_TABLE + code(guest.cop0(CAUSE)) * 4) {
+            0 | layout::OWN_EXCEPTION_ROUTINE => self.own_exception(guest),
+            routine => {
+                guest.core.regs.pc = routine;
                 Outcome::Continue
             }
         }
     }
+
+    pub(super) fn own_exception(&mut self, guest: &mut Guest) -> Outcome {
+        if code(guest.cop0(CAUSE)) == SYSCALL { self.system_call(guest) } else { crash(guest) }
+    }
+}
+
+/// `SetVCommonHandler` and its kin.
+pub(super) fn set_routine(
+    guest: &mut Guest,
+    table: u32,
+    valid: RangeInclusive<u32>,
+    index: u32,
+    routine: u32,
+) -> Answer {
+    if !valid.contains(&index) {
+        return Some(0);
+    }
+    guest.set_words(table + index * 4, &[routine]);
+    Some(routine)
 }
 
 pub(super) fn crash(guest: &mut Guest) -> Outcome {

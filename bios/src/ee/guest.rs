@@ -1,7 +1,8 @@
 //! The guest as the kernel handles it: arguments, memory, registers and devices.
+//!
+//! Work whose size the guest chooses takes guest time, so no loop of calls can stall the host.
 
-use serde::{Deserialize, Serialize};
-use twinstep_ee::{Core, Registers, Status};
+use twinstep_ee::{Core, Status};
 
 use super::Devices;
 
@@ -22,20 +23,17 @@ pub const EPC: usize = 14;
 pub const CONFIG: usize = 16;
 
 /// The longest string that the kernel reads from a guest.
-const LONGEST_STRING: u32 = 4096;
+const LONGEST_STRING: usize = 4096;
+
+/// A store to a device, with the code around it; a byte of output. Assumed.
+const DEVICE_CYCLES: u64 = 16;
+const PRINT_CYCLES: u64 = 16;
 
 /// Threads run in user mode with COP0 to COP2 usable, EI and DI allowed, and both lines open.
 pub const THREAD_STATUS: Status = Status(0x7003_0c11);
 
 /// Status's mask for the CPU timer. It belongs to the machine, not to a thread.
 pub const TIMER_LINE: u32 = 1 << 15;
-
-/// All that a thread or an interrupted routine needs to carry on.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Context {
-    pub regs: Registers,
-    pub status: Status,
-}
 
 pub struct Guest<'a> {
     pub core: &'a mut Core,
@@ -75,15 +73,6 @@ impl Guest<'_> {
         self.set_cop0(STATUS, status.0);
     }
 
-    pub fn save(&self) -> Context {
-        Context { regs: self.core.regs, status: self.status() }
-    }
-
-    pub fn resume(&mut self, context: &Context) {
-        self.core.regs = context.regs;
-        self.switch_status(context.status);
-    }
-
     /// Takes on another routine's Status.
     pub fn switch_status(&mut self, status: Status) {
         self.set_status(Status(status.0 & !TIMER_LINE | self.status().0 & TIMER_LINE));
@@ -96,8 +85,9 @@ impl Guest<'_> {
         self.set_status(status);
     }
 
-    /// Memory that is not there reads as zero and ignores writes.
-    pub fn bytes(&self, address: u32, length: usize) -> Vec<u8> {
+    /// Memory that is not there reads as zero and ignores writes. This takes a cycle a byte.
+    pub fn bytes(&mut self, address: u32, length: usize) -> Vec<u8> {
+        self.core.cycle += length as u64;
         let mut bytes = vec![0; length];
         _ = self.core.read_bytes(address, &mut bytes);
         bytes
@@ -121,9 +111,24 @@ impl Guest<'_> {
         self.set_bytes(address, bytemuck::cast_slice(words));
     }
 
-    pub fn string(&self, address: u32) -> Vec<u8> {
-        let bytes = (0..LONGEST_STRING).map(|at| self.bytes(address.wrapping_add(at), 1)[0]);
-        bytes.take_while(|&byte| byte != 0).collect()
+    /// Stores each value through its pointer.
+    pub fn set_each<const N: usize>(&mut self, pointers: &[u32; N], values: [u32; N]) {
+        for (&pointer, value) in pointers.iter().zip(values) {
+            self.set_words(pointer, &[value]);
+        }
+    }
+
+    pub fn string(&mut self, address: u32) -> Vec<u8> {
+        let mut bytes = vec![0; LONGEST_STRING];
+        _ = self.core.read_bytes(address, &mut bytes);
+        bytes.truncate(memchr::memchr(0, &bytes).unwrap_or(LONGEST_STRING));
+        self.core.cycle += 4 * bytes.len() as u64;
+        bytes
+    }
+
+    pub fn print(&mut self, text: &[u8]) {
+        self.core.cycle += PRINT_CYCLES * text.len() as u64;
+        self.devices.print(text);
     }
 
     pub fn io(&mut self, address: u32) -> u32 {
@@ -132,6 +137,7 @@ impl Guest<'_> {
 
     pub fn set_io(&mut self, address: u32, value: u32) {
         self.devices.write(self.core, address, 4, value.into());
+        self.core.cycle += DEVICE_CYCLES;
     }
 
     pub fn io64(&mut self, address: u32) -> u64 {

@@ -8,20 +8,20 @@ use serde::{Deserialize, Serialize};
 use twinstep_ee::Status;
 
 use super::calls::Answer;
-use super::guest::{
-    A0, CAUSE, COMPARE, COUNT, Context, GP, Guest, RA, SP, THREAD_STATUS, TIMER_LINE, V0,
-};
-use super::{EeKernel, Outcome, layout};
+use super::context::Context;
+use super::guest::{A0, CAUSE, COMPARE, COUNT, GP, Guest, RA, SP, THREAD_STATUS, TIMER_LINE, V0};
+use super::{EeKernel, Outcome, layout, sif};
 
 pub(super) const INTC_STAT: u32 = 0x1000_f000;
 pub(super) const INTC_MASK: u32 = 0x1000_f010;
 pub(super) const DMAC_STAT: u32 = 0x1000_e010;
 const GS_CSR: u32 = 0x1200_1000;
 
+const SBUS: u32 = 1;
 const VBLANK_START: u32 = 2;
 pub(super) const TIMER3: u32 = 12;
 
-const MOST_HANDLERS: usize = 128;
+const MOST_HANDLERS: u32 = 128;
 const MOST_NESTED: usize = 8;
 
 /// Saving and restoring the registers. Assumed, not measured.
@@ -121,8 +121,10 @@ impl Interrupts {
         if line >= 16 {
             return None;
         }
-        let own = || self.handlers.iter().filter(|handler| handler.controller == controller);
-        let id = (1..=MOST_HANDLERS as u32).find(|&id| own().all(|handler| handler.id != id))?;
+        let own = self.handlers.iter().filter(|handler| handler.controller == controller);
+        let taken =
+            own.fold(0, |bits, handler| bits | 1u128.rotate_left(handler.id).rotate_right(1));
+        let id = Some(taken.trailing_ones() + 1).filter(|&id| id <= MOST_HANDLERS)?;
         let before = |handler: &Handler| {
             next == 0 || (handler.controller == controller && handler.id == next)
         };
@@ -162,10 +164,27 @@ impl Interrupts {
             .map(move |handler| Step::Handler(controller, handler.id))
     }
 
-    /// Only a development kit's IOP raises these.
-    pub fn set_sbus_handler(&mut self, cause: u32, function: u32) -> Answer {
-        *self.sbus.get_mut(cause as usize)? = function;
+    /// The IOP raises a cause by setting its bit in SMFLAG and pulsing the SBUS line.
+    pub fn add_sbus_handler(&mut self, guest: &mut Guest, cause: u32, function: u32) -> Answer {
+        *self.sbus.get_mut(cause as usize).filter(|old| **old == 0)? = function;
+        Controller::Intc.set_enabled(guest, SBUS, true);
         Some(cause)
+    }
+
+    pub fn remove_sbus_handler(&mut self, cause: u32) -> Answer {
+        *self.sbus.get_mut(cause as usize)? = 0;
+        Some(cause)
+    }
+
+    fn sbus_steps(&self, guest: &mut Guest, steps: &mut VecDeque<Step>) {
+        let raised = guest.io(sif::SUB_TO_MAIN_FLAG);
+        for (cause, &function) in (0..).zip(&self.sbus) {
+            if function != 0 && raised >> cause & 1 != 0 {
+                guest.set_io(sif::SUB_TO_MAIN_FLAG, 1 << cause);
+                let gp = guest.register(GP);
+                steps.push_back(Step::User(Callback { function, gp, arguments: [cause, 0, 0] }));
+            }
+        }
     }
 
     pub fn set_vsync_flag(&mut self, flag: u32, csr: u32) -> Answer {
@@ -200,15 +219,24 @@ pub(super) fn set_cpu_timer(guest: &mut Guest, cycles: u32) -> Answer {
     Some(0)
 }
 
+/// The CPU's line to serve: the timer's before the DMAC's, and that before the INTC's.
+fn cpu_line(guest: &Guest) -> u32 {
+    ((guest.cop0(CAUSE) & guest.status().0) >> 8 & 0xff).checked_ilog2().unwrap_or(0)
+}
+
 impl EeKernel {
     pub(super) fn interrupt(&mut self, guest: &mut Guest) -> Outcome {
-        let lines = (guest.cop0(CAUSE) & guest.status().0) >> 8 & 0xff;
-        let line = lines.trailing_zeros();
-        let own = guest.word(layout::INTERRUPT_TABLE + line.min(8) * 4);
-        if own != 0 {
-            guest.core.regs.pc = own;
-            return Outcome::Continue;
+        match guest.word(layout::INTERRUPT_TABLE + cpu_line(guest) * 4) {
+            0 | layout::OWN_INTERRUPT_ROUTINE => self.own_interrupt(guest),
+            routine => {
+                guest.core.regs.pc = routine;
+                Outcome::Continue
+            }
         }
+    }
+
+    pub(super) fn own_interrupt(&mut self, guest: &mut Guest) -> Outcome {
+        let line = cpu_line(guest);
         guest.leave_exception(0);
         if self.interrupts.dispatches.len() >= MOST_NESTED {
             return Outcome::Crash {
@@ -248,18 +276,17 @@ impl EeKernel {
             0 if line == TIMER3 => {
                 steps.extend(self.alarms.take_due(guest).into_iter().map(Step::User));
             }
+            0 if line == SBUS => self.interrupts.sbus_steps(guest, steps),
             0 => {}
             routine => steps.push_back(Step::Kernel(routine)),
         }
         steps.extend(self.interrupts.on_line(Controller::Intc, line));
     }
 
-    /// What a system call has set off: callbacks, or a switch of threads.
-    pub(super) fn after_call(&mut self, guest: &mut Guest) {
+    /// Runs the callbacks that a `Deci2Call` has set off.
+    pub(super) fn run_deci2_callbacks(&mut self, guest: &mut Guest) {
         if self.deci2.has_callback() && !self.interrupts.active() {
             self.dispatch(guest, VecDeque::new());
-        } else {
-            self.reschedule(guest);
         }
     }
 
@@ -273,7 +300,7 @@ impl EeKernel {
     pub(super) fn handler_returned(&mut self, guest: &mut Guest) {
         let Some(mut dispatch) = self.interrupts.dispatches.pop() else {
             // Nothing called the trampoline; treat it as the end of the thread that jumped there.
-            self.threads.exit(false);
+            self.threads.exit(guest, false);
             return self.switch_threads(guest);
         };
         // A handler that returns a negative number stops those behind it.

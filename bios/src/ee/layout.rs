@@ -10,21 +10,27 @@ use super::guest::Guest;
 /// The system-call table. `SetSyscall` does not check its index, and libraries rely on that.
 pub const CALL_TABLE: u32 = 0x8001_4d00;
 pub const CALLS: u32 = 0x100;
+/// Only the model with a video recorder has these.
+const DVR_CALLS: std::ops::RangeInclusive<u32> = 0x85..=0x87;
 
 /// One kernel-mode routine for each INTC line; timer 3's is "system call" 0x12c. Zero is ours.
 pub const INTC_TABLE: u32 = CALL_TABLE + 0x120 * 4;
 
-/// Routines by exception code and by interrupt line, from `SetVCommonHandler` and its kin.
+/// Routines by exception code and by interrupt line, from `SetVCommonHandler` and its kin. The refill
+/// vector and the common one share a table. Zero stands for our own routine.
 pub const EXCEPTION_TABLE: u32 = 0x8001_5400;
-pub const REFILL_TABLE: u32 = 0x8001_5480;
 pub const INTERRUPT_TABLE: u32 = 0x8001_5500;
 
-/// ps2sdk reads the table's address from the `lui` here and the `lw` two words on.
+/// Where the console's kernel looks a system call up in its table.
 const CALL_TABLE_LOAD: u32 = 0x8000_02f0;
 
 /// A callable routine for each of our own system calls.
 const CALL_STUBS: u32 = 0x8000_1000;
-const STUB_BYTES: u32 = 16;
+const STUB_BYTES: u32 = 64;
+
+/// What the two tables hold at first. A program's routine may end by jumping to the one it replaced.
+pub const OWN_EXCEPTION_ROUTINE: u32 = 0x8000_0310;
+pub const OWN_INTERRUPT_ROUTINE: u32 = 0x8000_0320;
 
 pub const KERNEL_STACK: std::ops::Range<u32> = 0x8001_6000..0x8002_0000;
 pub const SIF_RING: u32 = 0x8002_1000;
@@ -54,10 +60,12 @@ pub enum Entry {
     HandlerReturn,
     ThreadReturn,
     CallReturn,
+    OwnException,
+    OwnInterrupt,
     Call(u32),
 }
 
-const FIXED: [Entry; 7] = [
+const FIXED: [Entry; 9] = [
     Entry::Exception,
     Entry::Level2,
     Entry::Interrupt,
@@ -65,6 +73,8 @@ const FIXED: [Entry; 7] = [
     Entry::HandlerReturn,
     Entry::ThreadReturn,
     Entry::CallReturn,
+    Entry::OwnException,
+    Entry::OwnInterrupt,
 ];
 
 impl Entry {
@@ -86,15 +96,42 @@ impl Entry {
             Self::HandlerReturn => CALLS + 4,
             Self::ThreadReturn => CALLS + 5,
             Self::CallReturn => CALLS + 6,
+            Self::OwnException => CALLS + 7,
+            Self::OwnInterrupt => CALLS + 8,
         })
     }
 }
 
-/// The number of our own call that the routine at `address` serves.
-pub fn stub_number(address: u32) -> Option<u32> {
-    let offset = address.wrapping_sub(CALL_STUBS);
-    (offset < CALLS * STUB_BYTES && offset.is_multiple_of(STUB_BYTES))
-        .then_some(offset / STUB_BYTES)
+/// The call of our own that `routine`, the table's entry for `number`, leads straight to. A program
+/// can patch the routine as well as the table.
+pub fn own_call(guest: &Guest, routine: u32, number: u32) -> Option<u32> {
+    let words = guest.words(routine);
+    let serves =
+        |&number: &u32| routine == 0 || words == [Entry::Call(number).instruction(), JR_RA];
+    std::iter::once(number).chain(0..CALLS).find(serves)
+}
+
+fn stub(number: u32) -> u32 {
+    CALL_STUBS + number * STUB_BYTES
+}
+
+/// Libraries find the kernel's tables by reading addresses out of its instructions. So those
+/// instructions stand at the offsets where ps2sdk reads them, though they never run.
+fn install_signposts(guest: &mut Guest) {
+    let (lui_k0, addu_k0_v1, lw_k0, jal) = (0x3c1a_0000, 0x0343_d021, 0x8f5a_0000, 0x0c00_0000);
+    for (table, upper, lower) in [
+        // `GetSyscallHandler`.
+        (CALL_TABLE, CALL_TABLE_LOAD, CALL_TABLE_LOAD + 8),
+        // `GetExceptionHandler` looks in `SetVTLBRefillHandler`.
+        (EXCEPTION_TABLE, stub(0x0d) + 0x14, stub(0x0d) + 0x20),
+        // `GetInterruptHandler` looks in `SetVInterruptHandler`.
+        (INTERRUPT_TABLE, stub(0x0f) + 0x10, stub(0x0f) + 0x1c),
+    ] {
+        guest.set_words(upper, &[lui_k0 | table >> 16, addu_k0_v1]);
+        guest.set_words(lower, &[lw_k0 | table & 0xffff]);
+    }
+    // `InitDebug` takes the first call in `ResetEE` for the kernel's `printf`.
+    guest.set_words(stub(0x01) + 12, &[jal | stub(0x75) >> 2 & 0x3ff_ffff]);
 }
 
 pub fn install(guest: &mut Guest) {
@@ -106,17 +143,20 @@ pub fn install(guest: &mut Guest) {
         (0x8000_0180, Entry::Exception),
         (0x8000_0200, Entry::Interrupt),
         (CALL_RETURN, Entry::CallReturn),
+        (OWN_EXCEPTION_ROUTINE, Entry::OwnException),
+        (OWN_INTERRUPT_ROUTINE, Entry::OwnInterrupt),
         (HANDLER_RETURN, Entry::HandlerReturn),
         (THREAD_RETURN, Entry::ThreadReturn),
     ] {
         guest.set_words(address, &[entry.instruction()]);
     }
     guest.set_words(IDLE_LOOP, &[Entry::Idle.instruction(), BRANCH_BACK_ONE, NOP]);
-    let load = [0x3c1a_0000 | CALL_TABLE >> 16, 0x0343_d021, 0x8f5a_0000 | CALL_TABLE & 0xffff];
-    guest.set_words(CALL_TABLE_LOAD, &load);
-    for number in 0..CALLS {
-        let stub = CALL_STUBS + number * STUB_BYTES;
-        guest.set_words(stub, &[Entry::Call(number).instruction(), JR_RA, NOP]);
-        guest.set_words(CALL_TABLE + number * 4, &[stub]);
+    guest.set_words(EXCEPTION_TABLE, &[OWN_EXCEPTION_ROUTINE; 16]);
+    guest.set_words(INTERRUPT_TABLE, &[OWN_INTERRUPT_ROUTINE; 8]);
+    // ps2sdk knows a DVR model by its having an entry for the last of those calls.
+    for number in (0..CALLS).filter(|number| !DVR_CALLS.contains(number)) {
+        guest.set_words(stub(number), &[Entry::Call(number).instruction(), JR_RA, NOP]);
+        guest.set_words(CALL_TABLE + number * 4, &[stub(number)]);
     }
+    install_signposts(guest);
 }

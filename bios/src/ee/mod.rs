@@ -9,11 +9,15 @@
 
 mod alarms;
 mod calls;
+mod context;
 mod deci2;
 mod exceptions;
 mod guest;
 mod interrupts;
 mod layout;
+mod memory;
+mod print;
+mod programs;
 mod semaphores;
 mod sif;
 mod system;
@@ -30,6 +34,8 @@ pub use self::threads::ThreadView;
 
 /// What the kernel needs of the machine, beyond its registers.
 pub trait Devices: Bus {
+    fn locale(&self) -> twinstep_iop::Locale;
+
     /// The INTC's lines that are raised and open. Unlike a load of INTC_STAT, this is no poll.
     fn intc_requests(&self) -> u32;
 
@@ -45,7 +51,7 @@ pub trait Devices: Bus {
 pub enum Outcome {
     Continue,
     Exit(i32),
-    /// Load `path` and [`EeKernel::exec`] it.
+    /// Load `path` and [`EeKernel::exec`] it, with the path before these `arguments`.
     LoadExec {
         path: String,
         arguments: Vec<String>,
@@ -96,12 +102,13 @@ impl EeKernel {
         self.start_program(&mut Guest { core, devices }, entry, 0, arguments);
     }
 
-    /// Undoes what a program has left behind: its system calls and handlers, its transfers, and
-    /// its link to the IOP.
+    /// Undoes what a program has left behind: its system calls and handlers, its TLB entries, its
+    /// transfers, and its link to the IOP.
     pub fn clear(&mut self, core: &mut Core, devices: &mut dyn Devices) {
         let guest = &mut Guest { core, devices };
         layout::install(guest);
-        system::reset_units(guest, u32::MAX);
+        memory::reset_tlb(guest);
+        self.reset_hardware(guest);
         self.sif.close(guest);
     }
 
@@ -117,6 +124,8 @@ impl EeKernel {
                 guest.core.cycle = guest.core.cycle.max(wake);
             }
             Some(Entry::Exception) => return self.exception(guest),
+            Some(Entry::OwnException) => return self.own_exception(guest),
+            Some(Entry::OwnInterrupt) => return self.own_interrupt(guest),
             Some(Entry::Level2) => return exceptions::crash(guest),
             Some(Entry::Interrupt) => return self.interrupt(guest),
             Some(Entry::HandlerReturn) => self.handler_returned(guest),

@@ -1,5 +1,7 @@
 //! Sending to the IOP: a ring of DMA tags on channel SIF1, and the SIF's registers.
 
+use std::collections::VecDeque;
+
 use serde::{Deserialize, Serialize};
 
 use super::calls::Answer;
@@ -16,6 +18,9 @@ const CHAIN: u32 = 0x184;
 
 const REGISTERS: u32 = 0x1000_f200;
 pub(super) const MAIN_TO_SUB_FLAG: u32 = REGISTERS + 0x20;
+pub(super) const SUB_TO_MAIN_FLAG: u32 = REGISTERS + 0x30;
+const CONTROL: u32 = REGISTERS + 0x40;
+const RAISE_SBUS: u32 = 0x4_0100;
 pub(super) const SIF_READY: u32 = 0x1_0000;
 
 /// A slot holds a `cnt` tag, the IOP's tag, a `ref` tag and a `next` tag; or an `end` tag.
@@ -33,12 +38,18 @@ const END_OF_TRANSFER: u32 = 0x40;
 /// Building the tags and starting the channel. Assumed, not measured.
 const SEND_CYCLES: u64 = 300;
 
+/// How long a transfer waits for the IOP's side, whose FIFO is far deeper here than on a console.
+/// Okami and God Hand must find it still queued; the figure is Play!'s.
+const QUEUED_CYCLES: u64 = 1000;
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Sif {
     /// The slot that holds the `end` tag.
     end: u32,
     /// The id of the latest transfer.
     latest: u32,
+    /// When each of the last transfers stops being queued, latest first.
+    queued_until: VecDeque<u64>,
     /// Words that the libraries keep in the kernel, across programs.
     system: [u32; 32],
 }
@@ -63,7 +74,9 @@ impl Sif {
 
     /// `SifSetDma`. Returns the transfer's id, or 0 when the ring has no room.
     pub fn send(&mut self, guest: &mut Guest, list: u32, count: u32) -> Answer {
-        if count == 0 || count >= SLOTS - self.pending(guest) {
+        // The console looks at the count only after the first transfer.
+        let count = count.max(1);
+        if count >= SLOTS - self.pending(guest) {
             return Some(0);
         }
         let first = slot_address(self.end);
@@ -81,7 +94,9 @@ impl Sif {
             guest.set_words(slot_address(self.end), slot.as_flattened());
             self.end = (self.end + 1) % SLOTS;
             self.latest = self.latest % 0x7fff_ffff + 1;
+            self.queued_until.push_front(guest.core.cycle + SEND_CYCLES + QUEUED_CYCLES);
         }
+        self.queued_until.truncate(SLOTS as usize);
         guest.set_words(slot_address(self.end), &[END, 0]);
         // A running channel finds the new tags where its `end` tag was.
         if guest.io(SIF1) & STARTED == 0 {
@@ -102,7 +117,11 @@ impl Sif {
 
     /// `SifDmaStat`: positive while queued, 0 in progress, -1 when done.
     pub fn status(&self, guest: &mut Guest, id: u32) -> Answer {
-        self.pending(guest).checked_sub(1)?.checked_sub(self.latest.wrapping_sub(id))
+        let later = self.latest.wrapping_sub(id);
+        let ahead = self.pending(guest).checked_sub(1).and_then(|rest| rest.checked_sub(later));
+        let queued =
+            self.queued_until.get(later as usize).is_some_and(|&end| guest.core.cycle < end);
+        ahead.max(queued.then_some(1))
     }
 
     pub fn register(&self, guest: &mut Guest, number: u32) -> Answer {
@@ -133,4 +152,11 @@ pub(super) fn stop_receiving(guest: &mut Guest) -> Answer {
     guest.set_io(SIF0, 0);
     guest.set_io(SIF0 + QWC, 0);
     Some(0)
+}
+
+/// `Interrupt2Iop`.
+pub(super) fn interrupt_iop(guest: &mut Guest, cause: u32) -> Answer {
+    guest.set_io(MAIN_TO_SUB_FLAG, 1u32.checked_shl(cause)?);
+    guest.set_io(CONTROL, RAISE_SBUS);
+    Some(cause)
 }

@@ -6,15 +6,13 @@ use serde::{Deserialize, Serialize};
 use twinstep_ee::Registers;
 
 use super::calls::{Answer, SWITCH_CYCLES};
-use super::guest::{A0, Context, FP, GP, Guest, RA, SP, THREAD_STATUS, V0, extend};
+use super::context::{self, Context, RESERVED_BYTES, TOP_GAP};
+use super::guest::{A0, FP, GP, Guest, RA, SP, THREAD_STATUS, V0, extend};
 use super::{EeKernel, layout};
 
 const MOST_THREADS: usize = 256;
 const PRIORITIES: u32 = 128;
 pub(super) const MAIN: u16 = 1;
-
-/// The console keeps a switched-out thread's registers at the top of its stack.
-pub(super) const CONTEXT_BYTES: u32 = 0x2a0;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) enum Wait {
@@ -41,9 +39,28 @@ pub(super) struct Thread {
     wakeups: u32,
     /// The registers of a started thread that is not the current one.
     context: Option<Context>,
+    /// Where its stack has them too. That copy counts, since the program may change it.
+    frame: Option<u32>,
+    /// The call that it waits in returns -1.
+    wait_failed: bool,
 }
 
 impl Thread {
+    /// The registers that it starts with, but for its argument.
+    fn first_registers(&self) -> [(usize, u32); 4] {
+        let sp = self.stack.wrapping_add(self.stack_bytes).wrapping_sub(TOP_GAP);
+        [(GP, self.gp), (SP, sp), (FP, sp), (RA, layout::THREAD_RETURN)]
+    }
+
+    /// Puts those registers at the top of a dormant thread's stack.
+    fn prepare_frame(&mut self, guest: &mut Guest) {
+        let frame = self.stack.wrapping_add(self.stack_bytes).wrapping_sub(RESERVED_BYTES) & !15;
+        for (register, value) in self.first_registers() {
+            guest.set_bytes(context::slot(frame, register), &extend(value).to_le_bytes());
+        }
+        self.frame = Some(frame);
+    }
+
     fn runnable(&self) -> bool {
         self.started && !self.suspended && self.wait == Wait::Nothing
     }
@@ -68,14 +85,22 @@ pub(super) struct Threads {
     ready: Vec<u16>,
     pub current: u16,
     /// A call has changed who should run.
-    reschedule: bool,
+    pub reschedule: bool,
+    /// Ids are given out in turn, so a deleted thread's is not used again soon.
+    latest_id: u16,
 }
 
 impl Threads {
     /// One thread, running, as a new program finds it.
     pub fn with_main(entry: u32, gp: u32) -> Self {
         let main = Thread { entry, gp, started: true, ..Thread::default() };
-        Self { slots: vec![None, Some(main)], ready: vec![MAIN], current: MAIN, reschedule: false }
+        Self {
+            slots: vec![None, Some(main)],
+            ready: vec![MAIN],
+            current: MAIN,
+            reschedule: false,
+            latest_id: MAIN,
+        }
     }
 
     pub fn get(&mut self, id: u32) -> Option<&mut Thread> {
@@ -108,15 +133,20 @@ impl Threads {
         id
     }
 
-    pub fn create(&mut self, parameters: [u32; 9]) -> Answer {
-        let [_, entry, stack, stack_bytes, gp, priority, _, attributes, option] = parameters;
-        let id = (1..MOST_THREADS).find(|&id| self.slots.get(id).is_none_or(Option::is_none))?;
+    pub fn create(&mut self, guest: &mut Guest, parameters: u32) -> Answer {
+        let [_, entry, stack, stack_bytes, gp, priority, _, attributes, option] =
+            guest.words(parameters);
+        let next = usize::from(self.latest_id) + 1;
+        let id = (next..MOST_THREADS)
+            .chain(1..MOST_THREADS)
+            .find(|&id| self.slots.get(id).is_none_or(Option::is_none))?;
         if priority >= PRIORITIES {
             return None;
         }
         let heap_end = self.end_of_heap().unwrap_or(0);
         self.slots.resize(self.slots.len().max(id + 1), None);
-        self.slots[id] = Some(Thread {
+        self.latest_id = id as u16;
+        let thread = self.slots[id].insert(Thread {
             entry,
             stack,
             stack_bytes,
@@ -128,6 +158,7 @@ impl Threads {
             heap_end,
             ..Thread::default()
         });
+        thread.prepare_frame(guest);
         Some(id as u32)
     }
 
@@ -137,14 +168,14 @@ impl Threads {
         Some(id)
     }
 
-    pub fn start(&mut self, id: u32, argument: u32) -> Answer {
+    pub fn start(&mut self, guest: &mut Guest, id: u32, argument: u32) -> Answer {
         let thread = self.other(id).filter(|thread| !thread.started)?;
-        let sp = thread.stack.wrapping_add(thread.stack_bytes).wrapping_sub(CONTEXT_BYTES);
         let mut regs = Registers { pc: thread.entry, ..Registers::default() };
-        for (index, value) in
-            [(A0, argument), (GP, thread.gp), (SP, sp), (FP, sp), (RA, layout::THREAD_RETURN)]
-        {
+        for (index, value) in thread.first_registers().into_iter().chain([(A0, argument)]) {
             regs.gpr[index] = extend(value);
+        }
+        if let Some(frame) = thread.frame {
+            guest.set_bytes(context::slot(frame, A0), &extend(argument).to_le_bytes());
         }
         thread.context = Some(Context { regs, status: THREAD_STATUS });
         thread.started = true;
@@ -155,13 +186,16 @@ impl Threads {
         let thread = self.get(id).filter(|thread| thread.started)?;
         (thread.started, thread.suspended, thread.wait) = (false, false, Wait::Nothing);
         (thread.priority, thread.wakeups, thread.context) = (thread.initial_priority, 0, None);
+        thread.wait_failed = false;
         Some(self.changed(id))
     }
 
-    pub fn exit(&mut self, delete: bool) -> Answer {
+    pub fn exit(&mut self, guest: &mut Guest, delete: bool) -> Answer {
         let id = self.stop(self.current.into())?;
         if delete {
             self.slots[id as usize] = None;
+        } else {
+            self.get(id)?.prepare_frame(guest);
         }
         Some(id)
     }
@@ -195,10 +229,7 @@ impl Threads {
     /// Ends a thread's wait. With `failed`, the call that it waited in returns -1.
     pub fn release(&mut self, id: u32, failed: bool) -> Answer {
         let thread = self.get(id)?;
-        thread.wait = Wait::Nothing;
-        if failed && let Some(context) = &mut thread.context {
-            context.regs.gpr[V0] = extend(u32::MAX);
-        }
+        (thread.wait, thread.wait_failed) = (Wait::Nothing, failed);
         Some(self.changed(id))
     }
 
@@ -299,10 +330,12 @@ impl Threads {
 }
 
 impl EeKernel {
-    pub(super) fn terminate_thread(&mut self, id: u32) -> Answer {
+    pub(super) fn terminate_thread(&mut self, guest: &mut Guest, id: u32) -> Answer {
         let wait = self.threads.other(id)?.wait;
         self.semaphores.forget(wait, id);
-        self.threads.stop(id)
+        self.threads.stop(id)?;
+        self.threads.get(id)?.prepare_frame(guest);
+        Some(id)
     }
 
     pub(super) fn release_wait(&mut self, id: u32) -> Answer {
@@ -311,7 +344,7 @@ impl EeKernel {
         self.threads.release(id, true)
     }
 
-    /// Switches threads if a call asked for it. Inside a handler that waits for the handler's end.
+    /// Switches threads if a call has asked for it. Inside a handler that waits for the handler's end.
     pub(super) fn reschedule(&mut self, guest: &mut Guest) {
         if !self.interrupts.active() && std::mem::take(&mut self.threads.reschedule) {
             self.switch_threads(guest);
@@ -321,15 +354,25 @@ impl EeKernel {
     pub(super) fn switch_threads(&mut self, guest: &mut Guest) {
         let threads = &mut self.threads;
         let next = threads.ready.first().copied().unwrap_or(0);
-        if let Some(thread) = threads.get(threads.current.into()).filter(|thread| thread.started) {
-            thread.context.get_or_insert_with(|| guest.save());
+        if let Some(thread) = threads.get(threads.current.into()).filter(|thread| thread.started)
+            && thread.context.is_none()
+        {
+            (thread.context, thread.frame) = (Some(guest.save()), guest.push_registers());
         }
         if threads.current != next {
             guest.core.cycle += SWITCH_CYCLES;
         }
         threads.current = next;
-        if let Some(context) = threads.get(next.into()).and_then(|thread| thread.context.take()) {
+        if let Some(thread) = threads.get(next.into())
+            && let Some(context) = thread.context.take()
+        {
             guest.resume(&context);
+            if let Some(frame) = thread.frame.take() {
+                guest.pop_registers(frame);
+            }
+            if std::mem::take(&mut thread.wait_failed) {
+                guest.set_register(V0, u32::MAX);
+            }
         } else {
             guest.core.regs.pc = layout::IDLE_ENTRY;
             guest.switch_status(THREAD_STATUS);

@@ -184,8 +184,8 @@ impl IopKernel {
     }
 
     /// A whole file of `cdrom0:`, `host:` or `rom0:`, in no guest time.
-    pub fn read_file(&mut self, _iop: &mut Iop, host: &mut Host, path: &str) -> Option<Vec<u8>> {
-        io::whole::read_at_once(host, path)
+    pub fn read_file(&mut self, iop: &Iop, host: &mut Host, path: &str) -> Option<Vec<u8>> {
+        io::whole::read_at_once(host, iop.drive.locale.region, path)
     }
 
     /// The SDK release of the reboot image in use, such as 2430.
@@ -201,14 +201,15 @@ impl IopKernel {
     }
 
     /// The quadword of the ROM that holds byte `offset`. The ROM is at 0x1fc0_0000.
-    pub fn rom_quadword(offset: u32) -> u128 {
-        let rest = io::rom_image::IMAGE.get(offset as usize & !15..);
+    pub fn rom_quadword(offset: u32, region: twinstep_iop::Region) -> u128 {
+        let rest = io::rom_image::image(region).get(offset as usize & !15..);
         rest.and_then(<[u8]>::first_chunk).map_or(0, |bytes| u128::from_le_bytes(*bytes))
     }
 
     /// Whether `rom0:` has this module or file, or a reboot takes it as an image.
     pub fn has_rom_file(name: &str) -> bool {
-        io::romdrv::contents(name).is_some() || boot::ROM_IMAGES.contains(&name)
+        io::romdrv::contents(name, twinstep_iop::Region::America).is_some()
+            || boot::ROM_IMAGES.contains(&name)
     }
 
     /// Whether a built-in module has a library of this name.

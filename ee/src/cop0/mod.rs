@@ -162,7 +162,7 @@ impl Core {
             }
             10 => {
                 cop0.entry.entry_hi = value & 0xffff_e0ff;
-                self.memory.set_asid(value as u8);
+                self.cycle += self.memory.set_asid(value as u8);
             }
             11 => {
                 cop0.compare = value;
@@ -245,13 +245,13 @@ impl Core {
             let (entry_lo0, entry_lo1) =
                 (entry.entry_lo0 & !1 | global, entry.entry_lo1 & !1 | global);
             self.cop0.entry = TlbEntry { entry_lo0, entry_lo1, ..entry };
-            self.memory.set_asid(entry.entry_hi as u8);
+            self.cycle += self.memory.set_asid(entry.entry_hi as u8);
         }
     }
 
     pub(crate) fn tlb_write(&mut self, random: bool) {
         let index = if random { self.random_index() } else { self.cop0.index & 0x3f };
-        self.write_tlb(index as usize, self.cop0.entry);
+        self.cycle += self.write_tlb(index as usize, self.cop0.entry);
     }
 
     pub(crate) fn tlb_probe(&mut self) {

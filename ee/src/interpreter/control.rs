@@ -88,6 +88,9 @@ impl Core {
         if let Op::Ei | Op::Di = i.op {
             if status.edi() || status.kernel_mode() {
                 self.cop0.status.set_eie(i.op == Op::Ei);
+                if i.op == Op::Di && status.eie() {
+                    self.disabled_at = self.issued;
+                }
             }
             return if i.op == Op::Ei { Err(Detour::Event) } else { Ok(()) };
         }
@@ -103,7 +106,13 @@ impl Core {
                 let paddr = page.cached().then(|| page.locate(vaddr));
                 self.cycle += u64::from(self.caches.maintain(i.rt() as u32, vaddr, paddr));
             }
-            Op::Mfc0 if !sandbox || i.rd() == STATUS => {
+            Op::Mfc0 if i.rd() == STATUS => {
+                // DI acts an instruction late. Jak X and The Incredibles do not boot otherwise.
+                let disabled_at = std::mem::take(&mut self.disabled_at);
+                let late = disabled_at != 0 && disabled_at.wrapping_add(1) == self.issued;
+                self.regs.set_word(i.rt(), status.with_eie(status.eie() || late).0);
+            }
+            Op::Mfc0 if !sandbox => {
                 self.regs.set_word(i.rt(), self.read_cop0_at(i.rd(), i.word));
             }
             _ if sandbox => return Err(Detour::Privileged),

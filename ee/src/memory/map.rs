@@ -8,6 +8,8 @@ use crate::timing::cycles;
 /// The pages of kseg0 and kseg1, which bypass the TLB.
 const FIXED_SEGMENTS: Range<u32> = 0x80000..0xc0000;
 
+const RAM_PAGES: u32 = RAM_BYTES as u32 >> 12;
+
 /// Where a virtual address leads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Place {
@@ -49,9 +51,10 @@ impl Page {
         let page = Self(paddr).with_matched(true).with_writable(writable);
         match cache_mode {
             _ if paddr as usize >= RAM_BYTES => page.with_io(true),
-            2 => page.with_direct(true).with_uncached(true),
+            0 | 3 => page.with_direct(true).with_cached(true),
             7 => page.with_direct(true).with_accelerated(true),
-            _ => page.with_direct(true).with_cached(true),
+            // Mode 2, and the reserved ones.
+            _ => page.with_direct(true).with_uncached(true),
         }
     }
 
@@ -112,42 +115,50 @@ impl Memory {
         &self.tlb
     }
 
-    pub(crate) fn write_tlb(&mut self, index: usize, entry: TlbEntry) {
-        let Some(place) = self.tlb.get_mut(index) else { return };
+    /// Returns how many pages had to be looked at, as the next two do.
+    pub(crate) fn write_tlb(&mut self, index: usize, entry: TlbEntry) -> u64 {
+        let Some(place) = self.tlb.get_mut(index) else { return 0 };
         let old = std::mem::replace(place, entry);
-        if old != entry {
-            self.remap(old.pages());
-            self.remap(entry.pages());
-        }
+        if old == entry { 0 } else { self.remap(old.pages()) + self.remap(entry.pages()) }
     }
 
-    pub(crate) fn set_asid(&mut self, asid: u8) {
-        if std::mem::replace(&mut self.asid, asid) != asid {
-            for entry in self.tlb.into_iter().filter(|entry| !entry.is_global()) {
-                self.remap(entry.pages());
-            }
+    pub(crate) fn set_asid(&mut self, asid: u8) -> u64 {
+        let old = std::mem::replace(&mut self.asid, asid);
+        if old == asid {
+            return 0;
         }
+        let changes = |entry: &TlbEntry| entry.applies_to(old) != entry.applies_to(asid);
+        self.tlb.into_iter().filter(changes).map(|entry| self.remap(entry.pages())).sum()
     }
 
-    fn remap(&mut self, pages: Range<u32>) {
+    fn remap(&mut self, pages: Range<u32>) -> u64 {
         if FIXED_SEGMENTS.contains(&pages.start) {
-            return;
+            return 0;
         }
         let overlaps = |other: Range<u32>| other.start < pages.end && pages.start < other.end;
         let entries: Vec<TlbEntry> = (self.tlb.into_iter())
             .filter(|entry| entry.applies_to(self.asid) && overlaps(entry.pages()))
             .collect();
+        let mut window_changes = false;
         for number in pages.clone() {
             let entry = entries.iter().find(|entry| entry.pages().contains(&number));
             let (old, new) = (self.page(number << 12), entry.map_or(Page(0), |e| e.page(number)));
             if old.with_relied_on(false) != new {
                 self.remapped |= old.relied_on();
                 self.set_page(number, new);
+                window_changes |= number < RAM_PAGES
+                    && [old.with_relied_on(false), new].contains(&Page::physical(
+                        number << 12,
+                        3,
+                        true,
+                    ));
             }
         }
-        if overlaps(0..RAM_BYTES as u32 >> 12) {
+        if window_changes {
             self.find_window();
         }
+        (pages.len() * entries.len().max(1)) as u64
+            + u64::from(RAM_PAGES) * u64::from(window_changes)
     }
 
     fn find_window(&mut self) {

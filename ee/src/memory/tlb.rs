@@ -30,8 +30,11 @@ proc_bitfield::bitfield! {
 }
 
 impl TlbEntry {
+    /// TLBWR may replace the kernel's last entries, those of the accelerated mirror.
+    pub(crate) const KERNEL_WIRED: u32 = 31;
+
     /// An entry that matches nothing, as it lies in a segment that the TLB does not map.
-    pub(super) fn unused(index: usize) -> Self {
+    pub(crate) fn unused(index: usize) -> Self {
         Self { entry_hi: 0x8000_0000 + 0x2000 * index as u32, ..Self::default() }
     }
 

@@ -148,6 +148,7 @@ impl Parser {
             ("timing", "pipeline" | "full") => header.full_timing = value == "full",
             ("timing", _) => return Err("the timing is `pipeline` or `full`".into()),
             ("clock", _) => header.clock = Some(parse_clock(value).map_err(|it| it.to_string())?),
+            ("language", _) => header.language = Some(value.parse()?),
             ("argument", _) => header.arguments.push(string(value)?),
             ("state", _) => header.state = Some(string(value)?),
             ("hook", _) => header.hooks.push(hook(value)?),

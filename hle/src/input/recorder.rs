@@ -49,6 +49,7 @@ impl Recorder {
             hash_version: Some(STATE_HASH_VERSION),
             full_timing: options.timing == Timing::Full,
             clock: options.clock,
+            language: options.language,
             arguments: options.arguments.clone(),
             state: None,
             hooks: modes,
@@ -132,6 +133,7 @@ pub fn to_text(header: &Header, steps: &[(u64, Action)]) -> String {
     lines.extend(header.hash_version.map(|version| format!("hash-version {version}")));
     lines.push(format!("timing {}", if header.full_timing { "full" } else { "pipeline" }));
     lines.extend(clock.map(|time| format!("clock {time}")));
+    lines.extend(header.language.map(|language| format!("language {language}")));
     lines.extend(header.arguments.iter().map(|text| format!("argument {}", quoted(text))));
     lines.extend(header.state.iter().map(|name| format!("state {}", quoted(name))));
     lines.extend(header.hooks.iter().map(|(name, mode)| format!("hook {name}={mode}")));

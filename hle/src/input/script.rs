@@ -51,6 +51,7 @@ pub struct Header {
     pub hash_version: Option<u32>,
     pub full_timing: bool,
     pub clock: Option<i64>,
+    pub language: Option<crate::Language>,
     pub arguments: Vec<String>,
     /// A save state, named from the script's folder.
     pub state: Option<String>,
@@ -107,6 +108,7 @@ impl Script {
             return Err(Error::about(self.path.display(), cause));
         }
         options.clock = options.clock.or(header.clock);
+        options.language = options.language.or(header.language);
         if options.arguments.is_empty() {
             options.arguments.clone_from(&header.arguments);
         }

@@ -7,17 +7,15 @@ use serde::{Deserialize, Serialize};
 use super::{DateTime, Drive};
 use crate::IOP_HZ;
 
-const VERSION: [u8; 4] = [0x03, 0x06, 0x02, 0x00];
+/// It follows the region's number.
+const VERSION: [u8; 3] = [0x06, 0x02, 0x00];
 /// Made up; no console has them.
 const LINK_ID: [u8; 8] = *b"twinstep";
 const CONSOLE_ID: [u8; 8] = [0x01, 0x01, 0x12, 0xd2, 0x01, 0x00, 0x00, 0x00];
-const MODEL: [u8; 16] = *b"SCPH-30001\0\0\0\0\0\0";
 const EEPROM_WORDS: u16 = 512;
 const OK: u8 = 0x00;
 const REFUSED: u8 = 0x80;
-/// The settings block that holds the language: English, and set up already.
-const LANGUAGE_BLOCK: (u16, [u8; 16]) =
-    (0x101, [0x30, 0x21, 0x80, 0, 0, 0x70, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0x41]);
+const LANGUAGE_BLOCK: u16 = 0x101;
 
 /// What the guest writes here lasts until power-off.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -59,7 +57,7 @@ impl Drive {
                 let in_track = super::cd_position(head.wrapping_sub(super::CD_LEAD_IN));
                 ok(&[&[0x41, 1, 1], &in_track[..], &[0], &super::cd_position(head)].concat())
             }
-            (0x03, 0x00) => VERSION.to_vec(),
+            (0x03, 0x00) => [&[self.locale.region.number()], &VERSION[..]].concat(),
             (0x03, 0x30) => vec![OK, 0],
             (0x03, 0x45) => ok(&CONSOLE_ID),
             (0x05, _) => {
@@ -89,7 +87,7 @@ impl Drive {
             (0x12, _) => ok(&LINK_ID),
             // Forbids DVD video.
             (0x15, _) => vec![5],
-            (0x17, offset) => ok(&MODEL[offset as usize & 8..][..8]),
+            (0x17, offset) => ok(&self.locale.region.model()[offset as usize & 8..][..8]),
             (0x1a, _) => vec![1],
             // HD mode, audio output, auto adjust, forbid reads, power-off timers, the LED, the fan.
             (0x0c | 0x14 | 0x16 | 0x19 | 0x1b | 0x1c | 0x24 | 0x25 | 0x28 | 0x43, _) => vec![OK],
@@ -101,7 +99,8 @@ impl Drive {
             }
             (0x41, _) => {
                 let block = controller.take_block();
-                let factory = if block == LANGUAGE_BLOCK.0 { LANGUAGE_BLOCK.1 } else { [0; 16] };
+                let language = self.locale.language.settings_block();
+                let factory = if block == LANGUAGE_BLOCK { language } else { [0; 16] };
                 controller.settings.get(&block).unwrap_or(&factory).to_vec()
             }
             (0x42, _) => {

@@ -5,12 +5,14 @@
 
 mod clock;
 mod controller;
+mod locale;
 mod mechanism;
 mod registers;
 
 use serde::{Deserialize, Serialize};
 
 pub use clock::{DEFAULT_CLOCK, DateTime, from_bcd, to_bcd};
+pub use locale::{Language, Locale, Region};
 pub use mechanism::COMMAND_CYCLES;
 
 use crate::IOP_HZ;
@@ -82,6 +84,7 @@ pub mod error {
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Drive {
+    pub locale: Locale,
     #[serde(skip)]
     medium: Option<Box<dyn Medium + Send>>,
     mechanism: Mechanism,

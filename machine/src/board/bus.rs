@@ -76,7 +76,9 @@ impl Bus for Board {
     fn read(&mut self, core: &mut Core, address: u32, bytes: u32) -> u128 {
         let value = match region(address) {
             Region::Iop => return self.read_iop(core, iop_address(address), bytes),
-            Region::Rom => Some(IopKernel::rom_quadword(address - ROM)),
+            Region::Rom => {
+                Some(IopKernel::rom_quadword(address - ROM, self.iop.drive.locale.region))
+            }
             Region::Gs => Some(u128::from(self.gs.read_privileged(address & !15))),
             Region::Ipu => Some(self.ipu.read(address & 0x30).into()),
             Region::Fifo => self.read_fifo(core, address),

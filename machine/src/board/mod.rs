@@ -122,7 +122,9 @@ impl Board {
         self.intc.raise_if(core.vu0.take_interrupt(), Interrupt::Vu0);
         self.intc.raise_if(self.vu1.take_interrupt(), Interrupt::Vu1);
         self.intc.raise_if(self.ipu.take_interrupt(), Interrupt::Ipu);
-        let intc = self.intc.line(core.cycle, core.cop0.status.interrupts_enabled());
+        // A system call in a polling loop does not end the wait.
+        let intc =
+            self.intc.line(core.cycle, core.cop0.status.with_exl(false).interrupts_enabled());
         self.scheduler.no_later_than(Due::Timers, self.intc.end_of_hold());
         core.set_interrupt_lines(intc, self.dmac.interrupt_pending());
         core.cpcond0 = self.dmac.condition();
@@ -175,6 +177,10 @@ impl Board {
         let until = now / EE_CYCLES_PER_IOP_CYCLE;
         self.probes.run_iop(&mut self.iop_kernel, &mut self.iop, &mut self.host, until);
         self.host.print(&self.iop.take_console());
+        if std::mem::take(&mut self.iop.interrupts_ee) {
+            self.intc.raise_if(true, Interrupt::Sbus);
+            self.update_timers(now, |timers, _| timers.latch_hold());
+        }
         let next = self.iop_kernel.next_activity(&self.iop).saturating_mul(EE_CYCLES_PER_IOP_CYCLE);
         let next = next.max(now).saturating_add(1).checked_next_multiple_of(IOP_GRID);
         self.scheduler.set(Due::Iop, next.unwrap_or(NEVER));
@@ -195,7 +201,7 @@ impl Board {
 
     /// A whole file, by a guest's path.
     pub fn read_file(&mut self, path: &str) -> Option<Vec<u8>> {
-        self.iop_kernel.read_file(&mut self.iop, &mut self.host, path)
+        self.iop_kernel.read_file(&self.iop, &mut self.host, path)
     }
 
     pub fn hash_state(&mut self, hasher: &mut dyn Hasher) {
@@ -218,6 +224,10 @@ impl Board {
 }
 
 impl Devices for Board {
+    fn locale(&self) -> twinstep_iop::Locale {
+        self.iop.drive.locale
+    }
+
     fn intc_requests(&self) -> u32 {
         self.intc.stat & self.intc.mask
     }

@@ -4,7 +4,6 @@ mod asm;
 mod demo;
 mod exercise;
 mod hostile;
-mod interrupts;
 mod kernel;
 mod released;
 mod transfers;

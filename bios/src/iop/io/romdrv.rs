@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use twinstep_iop::Region;
+
 use super::Open;
 use super::device::{self, Device, File, O_WRONLY, Operation, Stat};
 use super::hostfs::DATE;
@@ -27,15 +29,15 @@ pub static MODULE: Module = Module {
     ..Module::EMPTY
 };
 
-pub fn contents(path: &str) -> Option<Cow<'static, [u8]>> {
+pub fn contents(path: &str, region: Region) -> Option<Cow<'static, [u8]>> {
     let name = path.trim_start_matches(['/', '\\']);
     let module =
         || builtin::by_file(name).map(|_| [BUILTIN_MARK, name.as_bytes(), &[0]].concat().into());
-    rom::file(name).or_else(module)
+    rom::file(name, region).or_else(module)
 }
 
-fn find(file: File, path: &str) -> Result<Cow<'static, [u8]>, Code> {
-    contents(path).filter(|_| file.unit == 0).ok_or(error::ENOENT)
+fn find(region: Region, file: File, path: &str) -> Result<Cow<'static, [u8]>, Code> {
+    contents(path, region).filter(|_| file.unit == 0).ok_or(error::ENOENT)
 }
 
 fn stat(bytes: &[u8]) -> Stat {
@@ -43,11 +45,12 @@ fn stat(bytes: &[u8]) -> Stat {
 }
 
 fn run(sys: &mut Sys, file: File, operation: Operation) -> Outcome {
+    let region = sys.iop.drive.locale.region;
     let open = sys.k.io.open.get_mut(&file.key).ok_or(error::EBADF);
     match operation {
         Operation::Open { flags, .. } if flags & O_WRONLY != 0 => return Err(error::EACCES),
         Operation::Open { path, flags } => {
-            find(file, &path)
+            find(region, file, &path)
                 .inspect_err(|_| tracing::debug!("no file rom{}:{path}", file.unit))?;
             sys.k.io.open.insert(file.key, Open { path, position: 0, flags });
         }
@@ -56,11 +59,11 @@ fn run(sys: &mut Sys, file: File, operation: Operation) -> Outcome {
         }
         Operation::Close => drop(sys.k.io.open.remove(&file.key)),
         Operation::GetStat { path, stat: address } => {
-            _ = sys.put_stat(address, &stat(&find(file, &path)?));
+            _ = sys.put_stat(address, &stat(&find(region, file, &path)?));
         }
         Operation::Read { buffer, size } => {
             let open = open?;
-            let bytes = find(file, &open.path)?;
+            let bytes = find(region, file, &open.path)?;
             let rest = bytes.get(open.position as usize..).unwrap_or_default();
             let part = &rest[..rest.len().min(size as usize)];
             open.position += part.len() as u64;
@@ -69,7 +72,7 @@ fn run(sys: &mut Sys, file: File, operation: Operation) -> Outcome {
         }
         Operation::Seek { offset, whence } => {
             let open = open?;
-            let size = find(file, &open.path)?.len() as u64;
+            let size = find(region, file, &open.path)?.len() as u64;
             open.position = device::seek(open.position, size, offset, whence)?.min(size);
             return done(open.position as u32);
         }
@@ -78,7 +81,7 @@ fn run(sys: &mut Sys, file: File, operation: Operation) -> Outcome {
             let mut names = rom::FILES.iter().copied().chain(builtin::modules().map(|m| m.1.file));
             let Some(name) = names.nth(open.position as usize) else { return done(0) };
             open.position += 1;
-            sys.put_entry(entry, name.as_bytes(), &stat(&find(file, name)?));
+            sys.put_entry(entry, name.as_bytes(), &stat(&find(region, file, name)?));
             return done(1);
         }
         _ => return Err(error::EIO),

@@ -69,13 +69,13 @@ impl Sys<'_> {
 }
 
 /// Reads a file of a built-in device without running the IOP.
-pub fn read_at_once(host: &Host, path: &str) -> Option<Vec<u8>> {
+pub fn read_at_once(host: &Host, region: twinstep_iop::Region, path: &str) -> Option<Vec<u8>> {
     let (device, _, rest) = super::split(path.as_bytes())?;
     let rest = str::from_utf8(rest).ok()?;
     match device {
         b"cdrom" => host.disc.as_ref()?.read_file(rest).ok(),
         b"host" => read_limited(&host.resolve(rest)?, limits::FILE_BYTES).ok(),
-        b"rom" => romdrv::contents(rest).map(Into::into),
+        b"rom" => romdrv::contents(rest, region).map(Into::into),
         _ => None,
     }
 }

@@ -46,10 +46,12 @@ pub const MODULES: &[&Module] = &[
 pub const FILES: &[&str] = &["ROMVER", "FONTM", "KROM"];
 
 /// The contents of one of [`FILES`].
-pub fn file(name: &str) -> Option<Cow<'static, [u8]>> {
+pub fn file(name: &str, region: twinstep_iop::Region) -> Option<Cow<'static, [u8]>> {
     Some(Cow::Borrowed(match name {
-        // Version, region (America), kind (retail) and date.
-        "ROMVER" => b"0160AC20020207\n\0",
+        // Version, region, kind (retail) and date.
+        "ROMVER" => {
+            return Some([b"0160", &[region.rom_letter()][..], b"C20020207\n\0"].concat().into());
+        }
         "FONTM" => &font::FONTM,
         "KROM" => &font::KROM,
         _ => return None,

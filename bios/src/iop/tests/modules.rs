@@ -222,7 +222,7 @@ fn the_ee_loads_programs_and_pokes_words() {
     assert_eq!(rig.ee.words(0x2_0000), [11, 22, 0, 0, 0, 0, 0, 0, 0xeeee_eeee]);
     assert_eq!(rig.rpc(LOADFILE, 1, &load("host:b.elf")), [0, 0, 0, -203]);
     assert_eq!(
-        rig.k.read_file(&mut rig.iop, &mut rig.host, "host0:A.ELF").map(|file| file.len()),
+        rig.k.read_file(&rig.iop, &mut rig.host, "host0:A.ELF").map(|file| file.len()),
         Some(92)
     );
     rig.rpc(LOADFILE, 2, &bytes_of(&[0x8_0000, 2, 0x1234_5678]));

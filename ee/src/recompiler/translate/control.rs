@@ -13,7 +13,7 @@ use crate::recompiler::host::{Counter, Flag, JUMP_BYTES, RAX, RCX, emit, in_core
 use crate::recompiler::workspace::Key;
 use crate::state::Delay;
 use crate::timing::cycles;
-use crate::{Registers, Status, Timing};
+use crate::{Registers, Timing};
 
 pub const RA: usize = 31;
 
@@ -203,7 +203,11 @@ impl Translator<'_> {
         let status = in_core!(cop0.status);
         match (i.op, i.rd()) {
             (Op::Cache, _) => return self.core.timing == Timing::Pipeline,
-            (Op::Mfc0, 12) => self.set_from_field(i.rt(), status),
+            (Op::Mfc0, 12) => {
+                emit!(self; cmp QWORD [rbp + in_core!(disabled_at)], 0);
+                self.slow_if(!Flag::EQUAL);
+                self.set_from_field(i.rt(), status);
+            }
             (Op::Mfc0, 14) => self.set_from_field(i.rt(), in_core!(cop0.epc)),
             (Op::Mfc0, 28) => self.set_from_field(i.rt(), in_core!(cop0.tags)),
             (Op::Mfc0, 9) => {
@@ -215,11 +219,6 @@ impl Translator<'_> {
                     ; add eax, cycles
                 );
                 self.set(i.rt(), RAX, Width::Narrow);
-            }
-            (Op::Di, _) => {
-                emit!(self; test DWORD [rbp + status], Status(0).with_edi(true).0 as i32);
-                self.slow_if(Flag::EQUAL);
-                emit!(self; and DWORD [rbp + status], !Status(0).with_eie(true).0 as i32);
             }
             _ => return false,
         }

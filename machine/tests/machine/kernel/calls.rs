@@ -1,48 +1,6 @@
 //! The EE kernel, through its system calls.
 
-use twinstep_machine::{Options, Stop};
-
-use crate::asm::Argument::{Register, Value};
-use crate::asm::{A0, Asm, S0, V0, finish, place};
-
-const LOAD_EXEC: i32 = 0x06;
-const EXEC: i32 = 0x07;
-const SET_COMMON_HANDLER: i32 = 0x0e;
-const ADD_INTC_HANDLER: i32 = 0x10;
-const ENABLE_INTC: i32 = 0x14;
-const SET_ALARM: i32 = 0x18;
-const RELEASE_ALARM: i32 = 0x19;
-const CREATE_THREAD: i32 = 0x20;
-const START_THREAD: i32 = 0x22;
-const EXIT_DELETE_THREAD: i32 = 0x24;
-const CHANGE_PRIORITY: i32 = 0x29;
-const ROTATE: i32 = 0x2b;
-const RELEASE_WAIT: i32 = 0x2d;
-const REFER_THREAD: i32 = 0x30;
-const SLEEP: i32 = 0x32;
-const WAKE: i32 = 0x33;
-const I_WAKE: i32 = -0x34;
-const SETUP_THREAD: i32 = 0x3c;
-const CREATE_SEMA: i32 = 0x40;
-const DELETE_SEMA: i32 = 0x41;
-const SIGNAL_SEMA: i32 = 0x42;
-const WAIT_SEMA: i32 = 0x44;
-const SET_VSYNC_FLAG: i32 = 0x73;
-const SET_SYSCALL: i32 = 0x74;
-const SIF_SET_D_CHAIN: i32 = 0x78;
-const SIF_SET_REG: i32 = 0x79;
-const SIF_GET_REG: i32 = 0x7a;
-
-const VBLANK: u32 = 2;
-const ZEROS: u32 = 0x20_0000;
-
-/// Starts the routine at place `number` as the next thread.
-fn spawn(asm: &mut Asm, number: u32, priority: u32) -> &mut Asm {
-    let block = 0x30_0000 + number * 0x1000;
-    asm.store(block + 4, place(number)).store(block + 8, block).store(block + 12, 0x1000);
-    asm.store(block + 20, priority).call(CREATE_THREAD, &[block]);
-    asm.call_with(START_THREAD, &[Register(V0), Value(number)])
-}
+use super::*;
 
 #[test]
 fn the_best_priority_runs_and_equals_take_turns_only_when_told() {
