@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use twinstep_hle::{Pack, Snapshot};
 use winit::application::ApplicationHandler;
 use winit::event::{KeyEvent, WindowEvent};
@@ -15,6 +15,7 @@ use winit::window::{Fullscreen, WindowId};
 use super::controls::{CONTROLS, Effect, Hotkey, pad_state};
 use super::game::{Command, Game};
 use super::gamepads::{Gamepads, News};
+use super::recovery::Recovery;
 use super::screen::Screen;
 use super::settings::Settings;
 use super::ui::{Overlay, Request};
@@ -29,7 +30,8 @@ const POLL_PLAYING: Duration = Duration::from_millis(8);
 const POLL_IDLE: Duration = Duration::from_millis(100);
 
 pub struct App {
-    screen: Option<Screen>,
+    pub(super) screen: Option<Screen>,
+    recovery: Recovery,
     overlay: Overlay,
     game: Option<Game>,
     packs: Vec<Pack>,
@@ -37,7 +39,7 @@ pub struct App {
     waker: EventLoopProxy<()>,
     /// The settings as last applied. The overlay changes its own copy.
     applied: Settings,
-    /// False if the file could not be read: it is then left for its owner to mend.
+    /// False if any of the file could not be read: it is then left for its owner to mend.
     saves_settings: bool,
     keys: HashSet<KeyCode>,
     gamepads: Gamepads,
@@ -53,16 +55,17 @@ impl App {
     pub fn new(waker: EventLoopProxy<()>, packs: &[Pack]) -> Result<Self> {
         let folders = Folders::find()?;
         let loaded = Settings::load(&folders.settings());
-        let applied = loaded.as_ref().cloned().unwrap_or_default();
+        let (applied, faults) = loaded.as_ref().cloned().unwrap_or_default();
         let mut app = Self {
             screen: None,
+            recovery: Recovery::default(),
             overlay: Overlay::new(applied.clone(), folders.recent())?,
             game: None,
             packs: packs.to_vec(),
             folders,
             waker,
             applied,
-            saves_settings: loaded.is_ok(),
+            saves_settings: loaded.is_ok() && faults.is_empty(),
             keys: HashSet::new(),
             gamepads: Gamepads::new(),
             held: Vec::new(),
@@ -72,6 +75,11 @@ impl App {
             outcome: Ok(Status::Done),
         };
         app.report(loaded.map(drop).map_err(|error| error.context("using the default settings")));
+        for fault in faults {
+            app.report(Err(anyhow!(
+                "{fault}; it is set aside, and no change is saved until it is mended"
+            )));
+        }
         Ok(app)
     }
 
@@ -260,6 +268,18 @@ impl App {
         }
     }
 
+    /// The game runs on meanwhile. With no device to be had, it ends as if the window were closed.
+    fn replace_lost_device(&mut self, events: &ActiveEventLoop) {
+        match self.recovery.attend(&mut self.screen, events) {
+            Ok(false) => {}
+            Ok(true) => {
+                self.overlay.forget_textures();
+                self.redraw_at = Some(Instant::now());
+            }
+            Err(error) => (self.outcome, self.quitting) = (Err(error), true),
+        }
+    }
+
     fn draw(&mut self) {
         let Some(screen) = &mut self.screen else { return };
         if let Some(game) = &self.game {
@@ -305,6 +325,7 @@ impl ApplicationHandler for App {
     }
 
     fn about_to_wait(&mut self, events: &ActiveEventLoop) {
+        self.replace_lost_device(events);
         self.poll_gamepads();
         self.read_controls();
         self.settle();
@@ -334,6 +355,6 @@ impl ApplicationHandler for App {
     fn exiting(&mut self, _: &ActiveEventLoop) {
         // A surface must go before the connection to the display does.
         self.overlay.forget_game();
-        self.screen = None;
+        (self.screen, self.recovery) = Default::default();
     }
 }

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use anyhow::{Context, Result};
-use serde::Deserialize;
-use serde::de::IntoDeserializer;
+use serde::Deserializer;
+use serde::de::{DeserializeOwned, IntoDeserializer, Visitor};
 use twinstep_hle::pad::{Button, Buttons, PadState, reading};
 use winit::keyboard::KeyCode;
 
@@ -131,14 +131,41 @@ impl fmt::Display for Source {
     }
 }
 
-fn variant<'a, T: Deserialize<'a>>(name: &'a str) -> Option<T> {
-    T::deserialize(IntoDeserializer::<serde::de::value::Error>::into_deserializer(name)).ok()
+/// The variant of an enum that has this name, in any case.
+fn variant<T: DeserializeOwned>(name: &str) -> Option<T> {
+    T::deserialize(AnyCase(name)).ok()
+}
+
+/// Only a deserializer is told the names of another crate's variants.
+struct AnyCase<'a>(&'a str);
+
+impl<'de> Deserializer<'de> for AnyCase<'_> {
+    type Error = serde::de::value::Error;
+
+    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Self::Error> {
+        visitor.visit_str(self.0)
+    }
+
+    fn deserialize_enum<V: Visitor<'de>>(
+        self,
+        _: &str,
+        variants: &'static [&'static str],
+        visitor: V,
+    ) -> Result<V::Value, Self::Error> {
+        let found = variants.iter().find(|variant| variant.eq_ignore_ascii_case(self.0));
+        visitor.visit_enum(found.copied().unwrap_or(self.0).into_deserializer())
+    }
+
+    serde::forward_to_deserialize_any! {
+        bool i8 i16 i32 i64 u8 u16 u32 u64 f32 f64 char str string bytes byte_buf option unit
+        unit_struct newtype_struct seq tuple tuple_struct map struct identifier ignored_any
+    }
 }
 
 /// A key by its place on a US keyboard: `ArrowUp`, `KeyK` or just `K`.
 fn parse_key(name: &str) -> Option<KeyCode> {
-    let short = |prefix| variant(&format!("{prefix}{}", name.to_ascii_uppercase()));
-    variant(name).or_else(|| short("Key")).or_else(|| short("Digit")).or_else(|| short(""))
+    let short = |prefix| variant(&format!("{prefix}{name}"));
+    variant(name).or_else(|| short("Key")).or_else(|| short("Digit"))
 }
 
 fn parse_source(name: &str) -> Option<Source> {

@@ -12,6 +12,7 @@ mod gamepads;
 mod meter;
 mod pacing;
 mod presenter;
+mod recovery;
 mod resample;
 mod screen;
 mod settings;

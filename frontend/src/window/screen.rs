@@ -1,13 +1,14 @@
 //! The window itself, and egui on it.
 
 use std::num::NonZeroU32;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use egui::ViewportId;
 use egui_wgpu::winit::Painter;
 use egui_wgpu::{RendererOptions, WgpuConfiguration, WgpuSetup};
+use twinstep_formats::contain;
 use winit::dpi::LogicalSize;
 use winit::event::WindowEvent;
 use winit::event_loop::ActiveEventLoop;
@@ -23,6 +24,8 @@ pub struct Screen {
     input: egui_winit::State,
     pub egui: egui::Context,
     pub window: Arc<Window>,
+    /// Why the GPU's device can no longer draw.
+    fault: Arc<OnceLock<String>>,
 }
 
 impl Screen {
@@ -32,7 +35,11 @@ impl Screen {
             .with_inner_size(SIZE)
             .with_min_inner_size(LEAST_SIZE);
         let window = events.create_window(attributes);
-        let window = Arc::new(window.context("no window opens; `--headless` needs none")?);
+        Self::on(Arc::new(window.context("no window opens; `--headless` needs none")?), events)
+    }
+
+    /// A new GPU device, drawing in `window`.
+    pub fn on(window: Arc<Window>, events: &ActiveEventLoop) -> Result<Self> {
         let egui = egui::Context::default();
         egui.set_theme(egui::Theme::Dark);
         egui.all_styles_mut(|style| style.spacing.scroll = egui::style::ScrollStyle::solid());
@@ -48,7 +55,32 @@ impl Screen {
         let largest = painter.max_texture_side();
         let input =
             egui_winit::State::new(egui.clone(), ViewportId::ROOT, &window, scale, None, largest);
-        Ok(Self { painter, input, egui, window })
+        let screen = Self { painter, input, egui, window, fault: Arc::default() };
+        if let Some(device) = screen.device() {
+            // Unless it has a handler, wgpu panics at an error.
+            let [lost, failed] = [(); 2].map(|()| Arc::clone(&screen.fault));
+            device.set_device_lost_callback(move |reason, message| {
+                _ = lost.set(format!("{reason:?} {message}"));
+            });
+            device.on_uncaptured_error(Arc::new(move |error| _ = failed.set(error.to_string())));
+        }
+        Ok(screen)
+    }
+
+    pub fn device(&self) -> Option<wgpu::Device> {
+        self.painter.render_state().map(|state| state.device)
+    }
+
+    /// Why this screen draws no more: a driver has been reset or updated, or a GPU unplugged.
+    pub fn fault(&self) -> Option<&str> {
+        self.fault.get().map(|cause| cause.trim())
+    }
+
+    /// egui's painter panics where a lost device refuses it a buffer.
+    fn paint(&mut self, work: impl FnOnce(&mut Painter, &Arc<Window>)) {
+        if self.fault().is_none() && contain(|| work(&mut self.painter, &self.window)).is_none() {
+            _ = self.fault.set("it refused to draw".into());
+        }
     }
 
     /// Gives egui an event.
@@ -57,7 +89,7 @@ impl Screen {
             && let Some((width, height)) =
                 NonZeroU32::new(size.width).zip(NonZeroU32::new(size.height))
         {
-            self.painter.on_window_resized(ViewportId::ROOT, width, height);
+            self.paint(|painter, _| painter.on_window_resized(ViewportId::ROOT, width, height));
         }
         if self.input.on_window_event(&self.window, event).repaint {
             self.window.request_redraw();
@@ -69,15 +101,17 @@ impl Screen {
         let mut output = self.egui.run_ui(self.input.take_egui_input(&self.window), contents);
         self.input.handle_platform_output(&self.window, output.platform_output);
         let shapes = self.egui.tessellate(output.shapes, output.pixels_per_point);
-        self.painter.paint_and_update_textures(
-            ViewportId::ROOT,
-            output.pixels_per_point,
-            BLACK,
-            &shapes,
-            &mut output.textures_delta,
-            Vec::new(),
-            &self.window,
-        );
+        self.paint(|painter, window| {
+            painter.paint_and_update_textures(
+                ViewportId::ROOT,
+                output.pixels_per_point,
+                BLACK,
+                &shapes,
+                &mut output.textures_delta,
+                Vec::new(),
+                window,
+            );
+        });
         output.textures_delta.clear();
         output.viewport_output.get(&ViewportId::ROOT).map_or(Duration::MAX, |it| it.repaint_delay)
     }

@@ -17,6 +17,7 @@ use egui::{Align2, Area, Frame, Id, Order, TextureHandle, Ui};
 use self::controls::Remapping;
 use self::picker::Picker;
 use super::controls::{Bindings, Hotkey};
+use super::deinterlace::Image;
 use super::game::{Command, Link, View};
 use super::settings::Settings;
 
@@ -53,6 +54,8 @@ pub struct Overlay {
     /// Fast-forward with no key held.
     pub unlimited: bool,
     texture: Option<TextureHandle>,
+    /// What is in `texture`, kept in case the GPU loses it.
+    image: Option<Image>,
     /// The width over the height that the game draws for.
     aspect: f32,
     slot: u8,
@@ -75,6 +78,7 @@ impl Overlay {
             view: None,
             unlimited: false,
             texture: None,
+            image: None,
             aspect: 1.0,
             slot: 1,
             remapping: None,
@@ -93,6 +97,12 @@ impl Overlay {
 
     pub fn forget_game(&mut self) {
         (self.view, self.texture, self.panels.mismatch) = (None, None, None);
+        self.image = None;
+    }
+
+    /// For a new GPU device.
+    pub fn forget_textures(&mut self) {
+        self.texture = None;
     }
 
     /// Takes what the game has made since the last time.
@@ -109,9 +119,12 @@ impl Overlay {
             self.notify(format!("{hook} differs from its original: see the hook panel"));
         }
         self.view = Some(view);
+        let is_stale = image.is_some() || self.texture.is_none();
         if let Some((image, aspect)) = image {
-            self.aspect = aspect;
-            picture::upload(egui, &mut self.texture, &image, self.settings.smooth);
+            (self.image, self.aspect) = (Some(image), aspect);
+        }
+        if let Some(image) = self.image.as_ref().filter(|_| is_stale) {
+            picture::upload(egui, &mut self.texture, image, self.settings.smooth);
         }
     }
 

@@ -1,4 +1,7 @@
 //! Choosing a file, inside the window, so that it works in full screen and on any desktop.
+//!
+//! No kept crate does that. On Linux, `rfd` needs a desktop portal or zenity, and without them it
+//! answers as if the player had cancelled. `egui-file-dialog` 0.15 is for egui 0.36, not ours.
 
 use std::path::{Path, PathBuf};
 

@@ -1,8 +1,10 @@
 //! The player's settings: a TOML file that they may edit, or change from the menus.
 
+mod read;
+
 use std::path::Path;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::controls::{Bindings, Choices};
@@ -63,32 +65,21 @@ impl Default for Settings {
 }
 
 impl Settings {
-    /// A missing or empty file means the defaults.
-    pub fn load(path: &Path) -> Result<Self> {
+    /// A missing or empty file means the defaults. The list says which values were set aside.
+    pub fn load(path: &Path) -> Result<(Self, Vec<String>)> {
         let is_absent = std::fs::metadata(path).map_or_else(
             |error| error.kind() == std::io::ErrorKind::NotFound,
             |found| found.is_file() && found.len() == 0,
         );
         if is_absent {
-            return Ok(Self::default());
+            return Ok(Default::default());
         }
         let text = twinstep_formats::read_text(path, "a settings file")?;
-        let settings = Self::parse(&text).with_context(|| path.display().to_string())?;
+        let (settings, faults) = read::parse(&text).with_context(|| path.display().to_string())?;
         for name in settings.unknown.keys() {
             tracing::warn!("{}: there is no setting `{name}`", path.display());
         }
-        Ok(settings)
-    }
-
-    fn parse(text: &str) -> Result<Self> {
-        let settings: Self = toml::from_str(text).map_err(|error| {
-            let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
-            anyhow!("line {}: {}", before.matches('\n').count() + 1, error.message().trim())
-        })?;
-        ensure!(settings.version <= VERSION, "the settings are from a newer Twinstep");
-        ensure!(settings.volume <= 100, "`volume` goes from 0 to 100");
-        settings.bindings()?;
-        Ok(settings)
+        Ok((settings, faults.iter().map(|fault| format!("{}: {fault}", path.display())).collect()))
     }
 
     pub fn bindings(&self) -> Result<Bindings> {
@@ -103,8 +94,10 @@ impl Settings {
 /// Whatever is accepted can be saved and read again. The property test and the fuzzer share this.
 #[cfg(any(test, fuzzing))]
 pub fn exercise(text: &str) {
-    if let Ok(settings) = Settings::parse(text) {
-        Settings::parse(&toml::to_string(&settings).unwrap()).unwrap();
+    if let Ok((settings, _)) = read::parse(text) {
+        settings.bindings().unwrap();
+        let (_, faults) = read::parse(&toml::to_string(&settings).unwrap()).unwrap();
+        assert!(faults.is_empty(), "{faults:?}");
     }
 }
 
@@ -116,14 +109,21 @@ mod tests {
 
     const SAMPLE: &str = "aspect = \"16:9\"\nvolume = 40\nlater = 3\n[keyboard]\ncross = \"Z\"\n";
 
+    #[track_caller]
+    fn clean(text: &str) -> Settings {
+        let (settings, faults) = read::parse(text).unwrap();
+        assert!(faults.is_empty(), "{faults:?}");
+        settings
+    }
+
     #[test]
     fn saving_keeps_everything_including_a_later_versions_settings() {
         let folder = tempfile::tempdir().unwrap();
-        let (path, settings) = (folder.path().join("new/s.toml"), Settings::parse(SAMPLE).unwrap());
-        assert_eq!(Settings::load(&path).unwrap(), Settings::default());
+        let (path, settings) = (folder.path().join("new/s.toml"), clean(SAMPLE));
+        assert_eq!(Settings::load(&path).unwrap().0, Settings::default());
         settings.save(&path).unwrap();
         assert_eq!((settings.aspect, settings.volume), (Aspect::Wide, 40));
-        assert_eq!(Settings::load(&path).unwrap(), settings);
+        assert_eq!(Settings::load(&path).unwrap().0, settings);
         assert!(std::fs::read_to_string(path).unwrap().contains("later = 3"));
     }
 
@@ -133,20 +133,46 @@ mod tests {
         let text = format!("\u{feff}{}", SAMPLE.replace('\n', "\r\n"));
         let bytes: Vec<_> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
         std::fs::write(&file, bytes).unwrap();
-        assert_eq!(Settings::load(file.path()).unwrap(), Settings::parse(SAMPLE).unwrap());
+        assert_eq!(Settings::load(file.path()).unwrap().0, clean(SAMPLE));
     }
 
     #[test]
-    fn faults_are_named() {
-        for (text, cause) in [
-            ("smooth = true\naspect = \"5:4\"", "line 2: unknown variant `5:4`"),
-            ("volume = 101", "0 to 100"),
-            ("version = 2", "newer"),
-            ("[keyboard]\ncross = \"Any\"", "[keyboard]: cross: `Any` is not a key"),
+    fn case_and_quotes_do_not_matter() {
+        let typed = clean(
+            "Aspect = 16:9 # wide\nDEINTERLACE = \"Bob\"\nFullScreen = True\nvolume = \"40\"\n\
+             [Keyboard]\nCross = arrowup\nstart = 1\n[GAMEPAD]\ncross = \"leftstickx+\"\n",
+        );
+        let exact = clean(
+            "aspect = \"16:9\"\ndeinterlace = \"bob\"\nfull_screen = true\nvolume = 40\n\
+             [keyboard]\ncross = \"ArrowUp\"\nstart = \"Digit1\"\n[gamepad]\ncross = \"LeftStickX+\"\n",
+        );
+        let [left, right] = [&typed, &exact].map(|settings| settings.bindings().unwrap());
+        assert_eq!((left.keys, left.sources), (right.keys, right.sources));
+        let (keyboard, gamepad) = (exact.keyboard.clone(), exact.gamepad.clone());
+        assert_eq!(Settings { keyboard, gamepad, ..typed }, exact);
+    }
+
+    #[test]
+    fn a_faulty_value_is_named_and_only_it_is_set_aside() {
+        for (line, cause) in [
+            ("deinterlace = \"sharp\"", "line 1: deinterlace: unknown variant `sharp`"),
+            ("rumble = maybe", "line 1: rumble: invalid type"),
+            ("rewind_megabytes = 99999", "line 1: rewind_megabytes: invalid value"),
+            ("stray words", "line 1: "),
+            ("gamepad = 3", "line 1: gamepad: invalid type"),
         ] {
-            let error = format!("{:#}", Settings::parse(text).unwrap_err());
-            assert!(error.contains(cause), "{error}");
+            let (settings, faults) = read::parse(&format!("{line}\n{SAMPLE}")).unwrap();
+            assert_eq!((settings, faults.len()), (clean(SAMPLE), 1));
+            assert!(faults[0].starts_with(cause), "{faults:?}");
         }
+        let (settings, faults) = read::parse(&format!("{SAMPLE}start = \"Any\"")).unwrap();
+        assert_eq!(settings, clean(SAMPLE));
+        assert!(
+            faults[0].starts_with("line 6: [keyboard]: start: `Any` is not a key"),
+            "{faults:?}"
+        );
+        assert!(read::parse("volume = 101").unwrap().1[0].contains("0 to 100"));
+        assert!(read::parse("version = 2").unwrap_err().to_string().contains("newer"));
     }
 
     proptest! {
