@@ -14,6 +14,7 @@ mod memory;
 mod processor;
 #[cfg_attr(not(all(target_arch = "x86_64", unix)), path = "no_recompiler.rs")]
 mod recompiler;
+mod rewrites;
 mod sandbox;
 mod state;
 mod timing;
@@ -25,6 +26,7 @@ pub use debug::{Watch, Watchpoint};
 pub use decode::{Flow, GPR_NAMES, disassemble, flow, host_call};
 pub use memory::{BadAddress, Memory, Place, RAM_BYTES, SCRATCHPAD_BYTES, TLB_ENTRIES, TlbEntry};
 pub use processor::{Backend, Ee, Exit};
+pub use rewrites::Rewrite;
 pub use sandbox::{CpuState, Journalist, Observer, SandboxExit, Vu0Registers, Vu0State};
 pub use state::{Core, Registers, Stats};
 pub use timing::{TIMING_REVISION, Timing};

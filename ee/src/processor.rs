@@ -228,6 +228,7 @@ impl Ee {
     /// Runs at least one instruction, and stops before a trap or when there is something to do.
     #[inline(never)]
     fn interpret(&mut self, bus: &mut dyn Bus, single: bool) -> Next {
+        let single = self.core.rewrite_code() || single;
         let (core, traps) = (&mut self.core, &self.traps);
         let watchpoints = (!self.watchpoints.list.is_empty()).then_some(&mut self.watchpoints);
         let single = single || watchpoints.is_some();

@@ -127,6 +127,8 @@ pub struct Core {
     #[serde(skip)]
     pub(crate) decoded: DecodeCache,
     #[serde(skip)]
+    pub(crate) rewrites: Vec<crate::Rewrite>,
+    #[serde(skip)]
     pub stats: Stats,
     #[serde(skip)]
     pub unknowns: Unknowns,
@@ -150,6 +152,7 @@ impl Default for Core {
             caches: Caches::default(),
             memory: Memory::default(),
             came_from: 0,
+            rewrites: Vec::new(),
             decoded: DecodeCache::default(),
             stats: Stats::default(),
             unknowns: Unknowns::default(),

@@ -9,6 +9,7 @@ mod dmac;
 mod error;
 mod intc;
 mod machine;
+mod patches;
 mod program;
 mod scheduler;
 mod state;

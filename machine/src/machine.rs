@@ -7,11 +7,13 @@ use serde::{Deserialize, Serialize};
 use twinstep_bios::ee::{EeKernel, Outcome};
 use twinstep_ee::{Backend, Bus, Ee, Exit, Timing};
 use twinstep_formats::Elf;
+use twinstep_formats::pnach::Moment;
 use twinstep_gs::{PendingPicture, Picture};
 use twinstep_iop::{Card, Iop, Language, Locale, PadState};
 
 use crate::board::Board;
 use crate::diagnosis::Log;
+use crate::patches::Patches;
 use crate::program::{Inserted, load};
 use crate::{Buffers, Error, Program, Result};
 
@@ -102,6 +104,7 @@ pub struct Machine {
     pub(crate) stop: Option<Stop>,
     pub(crate) users_cards: [bool; 2],
     pub(crate) log: Log,
+    pub(crate) patches: Option<Box<Patches>>,
     pub(crate) options: Options,
     samples: Vec<[i16; 2]>,
 }
@@ -133,6 +136,7 @@ impl Machine {
             stop: None,
             users_cards: [false; 2],
             log: Log::default(),
+            patches: None,
             options: options.clone(),
             samples: Vec::new(),
         };
@@ -169,6 +173,8 @@ impl Machine {
         load(&elf, &mut self.ee.core)?;
         self.kernel.exec(&mut self.ee.core, &mut *self.board, elf.entry, arguments);
         self.elf = Some(elf);
+        self.renew_rewrites();
+        self.apply_patches(Moment::Start);
         Ok(())
     }
 
@@ -240,6 +246,7 @@ impl Machine {
     }
 
     fn end_frame(&mut self) {
+        self.apply_patches(Moment::VerticalBlank);
         if self.samples.len() > MOST_SAMPLES {
             self.samples.clear();
         }

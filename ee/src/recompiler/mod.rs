@@ -152,6 +152,7 @@ impl Recompiler {
     /// The block for the core's state, after dropping the code that no longer holds.
     #[inline]
     fn find(&mut self, core: &mut Core, traps: &Traps) -> Option<usize> {
+        core.rewrite_code();
         if self.must_flush(core) {
             self.flush(core);
         }

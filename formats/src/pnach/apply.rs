@@ -1,10 +1,6 @@
 //! Carrying patches out.
 
-use super::{Action, Cpu, Group, Moment, Operator, Test};
-
-/// The EE's memory that a pattern is looked for in.
-const SEARCHED: std::ops::Range<u32> = 0x10_0000..0x200_0000;
-const PAGE_BYTES: usize = 4096;
+use super::{Action, Cpu, Group, Operator, Test};
 
 /// A machine's memory, by virtual address and with no side effects.
 pub trait PatchMemory {
@@ -15,14 +11,11 @@ pub trait PatchMemory {
 }
 
 impl Group {
-    /// Carries out the patches that are due. Returns the lines of those that missed memory.
-    pub fn apply(&self, moment: Moment, memory: &mut dyn PatchMemory) -> Vec<usize> {
+    /// Carries out the patches of one place. Returns the lines of those that missed memory.
+    pub(super) fn apply(&self, place: u8, memory: &mut dyn PatchMemory) -> Vec<usize> {
         let mut missed = Vec::new();
         let mut skip = 0u32;
-        for patch in &self.patches {
-            if !(if moment == Moment::Start { patch.at_start } else { patch.each_frame }) {
-                continue;
-            }
+        for patch in self.patches.iter().filter(|patch| patch.place == place) {
             if skip > 0 && patch.extended_lines > 0 {
                 skip = skip.saturating_sub(patch.extended_lines);
             } else if (Target { memory, cpu: patch.cpu }).run(&patch.action, &mut skip).is_none() {
@@ -77,29 +70,8 @@ impl Target<'_> {
                 *skip = if found.is_some_and(|found| test.holds(found, value)) { 0 } else { lines };
                 found.map(drop)
             }
-            Action::Replace { ref pattern, ref replacement } => self.replace(pattern, replacement),
             Action::Nothing => Some(()),
         }
-    }
-
-    fn replace(&mut self, pattern: &[[u32; 2]], replacement: &[[u32; 2]]) -> Option<()> {
-        let &[first_offset, first_word] = pattern.first()?;
-        let mut page = [0; PAGE_BYTES];
-        for start in SEARCHED.step_by(PAGE_BYTES) {
-            if !self.memory.read(self.cpu, start, &mut page) {
-                continue;
-            }
-            let words = (start..).step_by(4).zip(page.as_chunks().0);
-            for (address, _) in words.filter(|&(_, &word)| u32::from_le_bytes(word) == first_word) {
-                let at = |offset: u32| address.wrapping_sub(first_offset).wrapping_add(offset);
-                if pattern.iter().all(|&[offset, word]| self.get(at(offset), 4) == Some(word)) {
-                    for &[offset, word] in replacement {
-                        self.put(at(offset), &word.to_le_bytes())?;
-                    }
-                }
-            }
-        }
-        Some(())
     }
 
     fn get(&mut self, address: u32, width: usize) -> Option<u32> {

@@ -74,25 +74,20 @@ pub(super) fn decode(lines: &[[u32; 2]]) -> Result<Option<Action>, String> {
                 |&operator| Action::Change { address, width: 1 + t % 2, operator, value: second },
             )
         }
-        // Caaaaaaa vvvvvvvv guards all that follows.
-        (0xc, _) => {
-            Action::Require { address, width: 4, test: Test::Equal, value: second, lines: u32::MAX }
-        }
         // Daaaaaaa nntwvvvv
-        (0xd, _) => {
-            condition(address, second >> 16 & 15, second >> 20 & 15, second, (second >> 24).max(1))
-        }
+        (0xd, _) => condition(address, second >> 16 & 15, second >> 20 & 15, second, second >> 24),
         // Ewnnvvvv taaaaaaa
         (0xe, _) => {
             condition(second & ADDRESS, first >> 24 & 15, second >> 28, first, first >> 16 & 0xff)
         }
-        // The rest tell a cheat device where to hook the game.
+        // PCSX2 has no others. Most tell a cheat device where to hook the game.
         _ => Action::Nothing,
     }))
 }
 
-/// `narrow` is 0 for 16 bits and 1 for 8.
+/// `narrow` is 0 for 16 bits and 1 for 8. A count of 0 guards one line.
 fn condition(address: u32, narrow: u32, test: u32, value: u32, lines: u32) -> Action {
+    let lines = lines.max(1);
     match (narrow, TESTS.get(test as usize)) {
         (0, Some(&test)) => {
             Action::Require { address, width: 2, test, value: value & 0xffff, lines }

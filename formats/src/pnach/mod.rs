@@ -1,17 +1,22 @@
-//! PCSX2's patch files.
+//! PCSX2's patch files. Which groups and lines apply, and when, follows its `Patch.cpp`.
 
 mod apply;
 mod extended;
 mod parse;
+mod set;
 
 use std::path::Path;
 
 pub use apply::PatchMemory;
+pub use set::{PatchSet, Selection};
 
 use crate::{Result, limits, read_limited};
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Pnach {
+    pub file: String,
+    /// The CRC in the file's name, of the only program that it is for.
+    pub crc: Option<u32>,
     pub title: Option<String>,
     /// In the file's order. Patches before the first `[name]` form a group with no name.
     pub groups: Vec<Group>,
@@ -19,24 +24,59 @@ pub struct Pnach {
     pub warnings: Vec<String>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Group {
     pub name: Option<String>,
     pub author: Option<String>,
     pub description: Option<String>,
-    /// The shape that the patched game draws for, as written: `16:9`, `Stretch`.
-    pub aspect_ratio: Option<String>,
-    /// PCSX2's number for a way of deinterlacing; 1 is none.
-    pub interlace_mode: Option<u8>,
+    /// The width over the height that the patched game draws for.
+    pub aspect_ratio: Option<f32>,
+    pub deinterlacing: Option<Deinterlacing>,
     pub patches: Vec<Patch>,
+    pub rewrites: Vec<Rewrite>,
 }
 
-/// When a front end calls [`Group::apply`].
+/// What `gsinterlacemode` asks for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Deinterlacing {
+    /// 0: whatever the player has chosen.
+    Automatic,
+    /// 1.
+    Off,
+    /// 2 and 3. Each pair differs in which field is the upper.
+    Weave,
+    /// 4 and 5.
+    Bob,
+    /// 6 and 7.
+    Blend,
+    /// 8 and 9.
+    Adaptive,
+}
+
+/// A `dpatch`. When the EE comes to an instruction from which the words of `pattern` are found,
+/// those of `replacement` are written first. Both are pairs of an offset and a word.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Rewrite {
+    pub pattern: Vec<[u32; 2]>,
+    pub replacement: Vec<[u32; 2]>,
+}
+
+/// When a machine calls [`Selection::apply`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Moment {
-    /// The program has been loaded and has not yet run.
+    /// A program has been loaded and has not yet run.
     Start,
     VerticalBlank,
+}
+
+impl Moment {
+    /// The first fields of the lines that are due. Each has a pass of its own over all groups.
+    fn places(self) -> &'static [u8] {
+        match self {
+            Self::Start => &[0, 2, 3],
+            Self::VerticalBlank => &[1, 2],
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,8 +89,8 @@ pub enum Cpu {
 pub struct Patch {
     pub line: usize,
     pub cpu: Cpu,
-    at_start: bool,
-    each_frame: bool,
+    /// The first field, from 0 to 3, which says when it applies.
+    place: u8,
     /// The `extended` lines that it took, which are what a condition counts; 0 for other kinds.
     extended_lines: u32,
     action: Action,
@@ -97,11 +137,6 @@ enum Action {
         value: u32,
         lines: u32,
     },
-    /// Wherever the words of `pattern` are found. Both are pairs of an offset and a word.
-    Replace {
-        pattern: Vec<[u32; 2]>,
-        replacement: Vec<[u32; 2]>,
-    },
     Nothing,
 }
 
@@ -129,12 +164,5 @@ impl Pnach {
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         Self::parse(&path.display().to_string(), &read_limited(path, limits::TEXT_BYTES)?)
-    }
-
-    /// Case does not matter.
-    pub fn group(&self, name: &str) -> Option<&Group> {
-        self.groups
-            .iter()
-            .find(|group| group.name.as_ref().is_some_and(|n| n.eq_ignore_ascii_case(name)))
     }
 }

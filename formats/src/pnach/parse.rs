@@ -1,6 +1,6 @@
 //! The lines of a patch file.
 
-use super::{Action, Cpu, Group, Patch, Pnach, extended};
+use super::{Action, Cpu, Deinterlacing, Group, Patch, Pnach, Rewrite, extended};
 use crate::identify::stranger;
 use crate::text::{self, hex, quote};
 use crate::{Error, Result};
@@ -9,56 +9,79 @@ const MOST_WARNINGS: usize = 100;
 
 type Parsed<T> = std::result::Result<T, String>;
 
-struct Parser<'a> {
-    file: &'a str,
+#[derive(Default)]
+struct Parser {
     line: usize,
     pnach: Pnach,
     group: Group,
-    /// The lines so far of an extended code that has more.
-    code: Vec<[u32; 2]>,
-    code_line: usize,
+    /// For each place, the first line's number and the lines so far of an extended code that has more.
+    codes: [(usize, Vec<[u32; 2]>); 4],
 }
 
 impl Pnach {
+    /// A faulty line is left out with a warning, as PCSX2 leaves it out, unless no patch remains.
     pub fn parse(name: &str, bytes: &[u8]) -> Result<Self> {
         let text = text::decode_file(name, bytes, "a patch file")?;
-        let (pnach, group) = Default::default();
-        let mut parser =
-            Parser { file: name, line: 0, pnach, group, code: Vec::new(), code_line: 0 };
+        let pnach = Self { file: name.into(), crc: crc_in(name), ..Self::default() };
+        let mut parser = Parser { pnach, ..Parser::default() };
+        let mut first_fault = None;
         for (number, line) in text::lines(&text) {
             parser.line = number;
             let heading =
                 line.strip_prefix('[').and_then(|rest| rest.split("//").next()?.rsplit_once(']'));
-            match heading {
-                Some((heading, _)) => parser.begin_group(Some(heading.trim().into()))?,
-                None => parser.read(line).map_err(|cause| Error::line(name, number, cause))?,
+            if let Some((heading, _)) = heading {
+                parser.begin_group(Some(heading.trim()).filter(|name| !name.is_empty()));
+            } else if let Err(cause) = parser.read(line) {
+                parser.warn(format!("left out: {cause}"));
+                first_fault.get_or_insert(Error::line(name, number, cause));
             }
         }
-        parser.begin_group(None)?;
+        parser.begin_group(None);
         let pnach = parser.pnach;
-        let has_patches = pnach.groups.iter().any(|group| !group.patches.is_empty());
-        if !has_patches && pnach.title.is_none() && !pnach.warnings.is_empty() {
-            return Err(stranger(name, bytes, "a patch file"));
+        match first_fault {
+            _ if pnach.groups.iter().any(Group::changes_memory) => Ok(pnach),
+            Some(fault) => Err(fault),
+            None if pnach.title.is_none() && !pnach.warnings.is_empty() => {
+                Err(stranger(name, bytes, "a patch file"))
+            }
+            None => Ok(pnach),
         }
-        Ok(pnach)
     }
 }
 
-impl Parser<'_> {
-    fn begin_group(&mut self, name: Option<String>) -> Result<()> {
-        if !self.code.is_empty() {
-            return Err(Error::line(self.file, self.code_line, "the extended code lacks a line"));
+/// PCSX2 finds a program's files by their names' start: `SLUS-20267_38A894C6` or `38A894C6`.
+fn crc_in(path: &str) -> Option<u32> {
+    let name = path.rsplit(['/', '\\']).next()?;
+    let is_serial = |text: &str| {
+        text.split_once('-').is_some_and(|(letters, digits)| {
+            letters.len() == 4 && digits.len() == 5 && digits.parse::<u32>().is_ok()
+        })
+    };
+    let after_serial = name.split_once('_').filter(|(start, _)| is_serial(start)).map(|it| it.1);
+    let digits = after_serial.unwrap_or(name).split(|c: char| !c.is_ascii_hexdigit()).next()?;
+    // Some names lack the CRC's leading zero.
+    let is_whole = digits.len() == 8 || digits.len() == 7 && after_serial.is_some();
+    u32::from_str_radix(digits, 16).ok().filter(|_| is_whole)
+}
+
+impl Parser {
+    fn begin_group(&mut self, name: Option<&str>) {
+        let line = self.line;
+        for (first, _) in std::mem::take(&mut self.codes).iter().filter(|code| !code.1.is_empty()) {
+            self.line = *first;
+            self.warn("left out: the extended code lacks a line");
         }
-        let done = std::mem::replace(&mut self.group, Group { name, ..Group::default() });
-        if done.name.is_some() || !done.patches.is_empty() || done.aspect_ratio.is_some() {
+        self.line = line;
+        let next = Group { name: name.map(Into::into), ..Group::default() };
+        let done = std::mem::replace(&mut self.group, next);
+        if done.name.is_some() || done.changes_memory() {
             self.pnach.groups.push(done);
         }
-        Ok(())
     }
 
     fn warn(&mut self, cause: impl Into<String>) {
         if self.pnach.warnings.len() < MOST_WARNINGS {
-            self.pnach.warnings.push(Error::line(self.file, self.line, cause).to_string());
+            self.pnach.warnings.push(Error::line(&self.pnach.file, self.line, cause).to_string());
         }
     }
 
@@ -74,14 +97,13 @@ impl Parser<'_> {
             "dpatch" => self.pattern_patch(value)?,
             "gametitle" => self.pnach.title = Some(value.into()),
             "author" => self.group.author = Some(value.into()),
-            "description" | "comment" => self.group.description = Some(value.into()),
-            "gsaspectratio" => self.group.aspect_ratio = Some(value.into()),
-            "gsinterlacemode" => {
-                let mode =
-                    value.parse().map_err(|_| format!("{} is not a number", quote(value)))?;
-                self.group.interlace_mode = Some(mode);
-            }
-            // Prose is common and harmless, but half a patch is worse than none.
+            "description" => self.group.description = Some(value.into()),
+            "comment" => _ = self.group.description.get_or_insert_with(|| value.into()),
+            "gsaspectratio" => match aspect_ratio(value) {
+                Some(ratio) => self.group.aspect_ratio = Some(ratio),
+                None => self.warn(format!("{} is not a ratio such as 16:9", quote(value))),
+            },
+            "gsinterlacemode" => self.group.deinterlacing = Some(deinterlacing(value)?),
             _ if line.to_ascii_uppercase().replace(' ', "").contains(",EE,") => {
                 return Err(format!("{} does not begin with `patch=`", quote(line)));
             }
@@ -96,46 +118,25 @@ impl Parser<'_> {
         let [when, cpu, address, kind, value] = fields[..] else {
             return Err("a patch has five fields, as in `patch=1,EE,00100000,word,00000000`".into());
         };
-        let (at_start, each_frame) = match when {
-            "0" | "3" => (true, false),
-            "1" => (false, true),
-            "2" => (true, true),
-            _ => return Err(format!("{} is not 0, 1, 2 or 3", quote(when))),
-        };
+        let place = (when.parse::<u8>().ok().filter(|&place| place < 4))
+            .ok_or_else(|| format!("{} is not 0, 1, 2 or 3", quote(when)))?;
         let cpu = match cpu.to_ascii_uppercase().as_str() {
             "EE" => Cpu::Ee,
             "IOP" => Cpu::Iop,
             _ => return Err(format!("{} is not EE or IOP", quote(cpu))),
         };
         let address = word(address)?;
-        let mut patch = Patch {
-            line: self.line,
-            cpu,
-            at_start,
-            each_frame,
-            extended_lines: 0,
-            action: Action::Nothing,
-        };
-        let bytes = match kind.to_ascii_lowercase().as_str() {
+        let mut patch =
+            Patch { line: self.line, cpu, place, extended_lines: 0, action: Action::Nothing };
+        let kind = kind.to_ascii_lowercase();
+        if cpu == Cpu::Iop && !["byte", "short", "word", "bytes"].contains(&kind.as_str()) {
+            return Err(format!("the IOP takes byte, short, word and bytes, not {}", quote(&kind)));
+        }
+        let bytes = match kind.as_str() {
             "extended" => {
-                if self.code.is_empty() {
-                    self.code_line = self.line;
-                }
-                self.code.push([address, word(value)?]);
-                let Some(action) = extended::decode(&self.code)? else { return Ok(()) };
-                if action == Action::Nothing {
-                    self.warn(format!(
-                        "passed over the extended code {address:08X}, which has no effect"
-                    ));
-                }
-                let extended_lines = std::mem::take(&mut self.code).len() as u32;
-                self.group.patches.push(Patch {
-                    line: self.code_line,
-                    extended_lines,
-                    action,
-                    ..patch
-                });
-                return Ok(());
+                let value = self.number(value, 4)?;
+                let value = u32::from_le_bytes(std::array::from_fn(|index| value[index]));
+                return self.extended(&patch, [address, value]);
             }
             "byte" => self.number(value, 1)?,
             "short" => self.number(value, 2)?,
@@ -148,7 +149,7 @@ impl Parser<'_> {
             _ => {
                 return Err(format!(
                     "{} is not a kind of patch, such as word or extended",
-                    quote(kind)
+                    quote(&kind)
                 ));
             }
         };
@@ -157,32 +158,37 @@ impl Parser<'_> {
         Ok(())
     }
 
+    fn extended(&mut self, patch: &Patch, words: [u32; 2]) -> Parsed<()> {
+        let (first, lines) = &mut self.codes[usize::from(patch.place)];
+        if lines.is_empty() {
+            *first = patch.line;
+        }
+        lines.push(words);
+        let Some(action) = extended::decode(lines).transpose() else { return Ok(()) };
+        let (line, lines) = (*first, std::mem::take(lines));
+        let action = action?;
+        if action == Action::Nothing {
+            self.warn(format!("the extended code {:08X} has no effect", lines[0][0]));
+        }
+        let extended_lines = lines.len() as u32;
+        self.group.patches.push(Patch { line, extended_lines, action, ..*patch });
+        Ok(())
+    }
+
     /// `0,n,m`, then n pairs to look for and m pairs to write.
     fn pattern_patch(&mut self, text: &str) -> Parsed<()> {
         let words = text.split(',').map(|field| word(field.trim())).collect::<Parsed<Vec<_>>>()?;
-        let action = match &words[..] {
+        match &words[..] {
             [0, found @ (1..), written, rest @ ..]
                 if rest.len() as u64 == 2 * (u64::from(*found) + u64::from(*written)) =>
             {
                 let (pattern, replacement) = rest.as_chunks().0.split_at(*found as usize);
-                Action::Replace { pattern: pattern.into(), replacement: replacement.into() }
+                let rewrite = Rewrite { pattern: pattern.into(), replacement: replacement.into() };
+                self.group.rewrites.push(rewrite);
+                Ok(())
             }
-            _ => {
-                return Err(
-                    "a dpatch is 0, two counts, and that many pairs of offset and word".into()
-                );
-            }
-        };
-        let (line, cpu) = (self.line, Cpu::Ee);
-        self.group.patches.push(Patch {
-            line,
-            cpu,
-            at_start: true,
-            each_frame: false,
-            extended_lines: 0,
-            action,
-        });
-        Ok(())
+            _ => Err("a dpatch is 0, two counts, and that many pairs of offset and word".into()),
+        }
     }
 
     fn number(&mut self, text: &str, width: usize) -> Parsed<Vec<u8>> {
@@ -192,6 +198,24 @@ impl Parser<'_> {
         }
         Ok(bytes[..width].into())
     }
+}
+
+fn aspect_ratio(text: &str) -> Option<f32> {
+    let (width, height) = text.split_once(':')?;
+    let ratio = width.trim().parse::<f32>().ok()? / height.trim().parse::<f32>().ok()?;
+    (0.1..=10.0).contains(&ratio).then_some(ratio)
+}
+
+fn deinterlacing(text: &str) -> Parsed<Deinterlacing> {
+    Ok(match text.parse::<u8>() {
+        Ok(0) => Deinterlacing::Automatic,
+        Ok(1) => Deinterlacing::Off,
+        Ok(2 | 3) => Deinterlacing::Weave,
+        Ok(4 | 5) => Deinterlacing::Bob,
+        Ok(6 | 7) => Deinterlacing::Blend,
+        Ok(8 | 9) => Deinterlacing::Adaptive,
+        _ => return Err(format!("{} is not an interlace mode from 0 to 9", quote(text))),
+    })
 }
 
 fn not_hex(text: &str) -> String {

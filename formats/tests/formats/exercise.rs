@@ -2,7 +2,7 @@
 //! property tests and the fuzzers share it.
 
 use twinstep_formats::debug_info::TypeKind;
-use twinstep_formats::pnach::{Cpu, Moment, PatchMemory};
+use twinstep_formats::pnach::{Cpu, Moment, PatchMemory, PatchSet};
 use twinstep_formats::{
     BootConfig, DebugInfo, Disc, Elf, Irx, Overlay, Pnach, Result, Romdir, SymbolFile, Symbols,
     plain_name,
@@ -138,9 +138,10 @@ pub fn mangled_name(bytes: &[u8]) {
 pub fn pnach(bytes: &[u8]) {
     let Some(pnach) = accepted(NAME, Pnach::parse(NAME, bytes)) else { return };
     let mut memory = Memory::new(256);
-    for group in &pnach.groups {
-        for moment in [Moment::Start, Moment::VerticalBlank] {
-            assert!(group.apply(moment, &mut memory).len() <= group.patches.len());
-        }
+    let names: Vec<_> = pnach.groups.iter().filter_map(|group| group.name.clone()).collect();
+    let lines: usize = pnach.groups.iter().map(|group| group.patches.len()).sum();
+    let set = PatchSet::new(vec![pnach], &names).unwrap();
+    for moment in [Moment::Start, Moment::VerticalBlank] {
+        assert!(set.for_program(None).apply(moment, &mut memory).len() <= lines);
     }
 }

@@ -38,7 +38,7 @@ pub struct Flags {
     /// Apply a PCSX2 patch file
     #[arg(long, value_name = "PNACH")]
     pub patch: Vec<PathBuf>,
-    /// Of the patches' named groups, apply only this one [default: all]
+    /// Apply this named group of the patches; lines outside any group always apply
     #[arg(long, value_name = "NAME", requires = "patch")]
     pub patch_group: Vec<String>,
     /// Arguments for the program

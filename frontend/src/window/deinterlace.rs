@@ -4,6 +4,7 @@
 //! by half a line in turn, would shake if the fields were shown as they are.
 
 use serde::{Deserialize, Serialize};
+use twinstep_formats::pnach::Deinterlacing;
 use twinstep_hle::Picture;
 
 /// Opaque RGBA.
@@ -23,6 +24,26 @@ pub enum Method {
     Weave,
     /// Doubles each line.
     Off,
+}
+
+impl Method {
+    /// A patch's `gsinterlacemode` stands while the player has kept the default.
+    pub fn unless_patched(self, patched: Option<Deinterlacing>) -> Self {
+        match patched.filter(|_| self == Self::Adaptive) {
+            Some(Deinterlacing::Off) => Self::Off,
+            Some(Deinterlacing::Weave) => Self::Weave,
+            Some(Deinterlacing::Bob) => Self::Bob,
+            // Blending is there to steady a picture, as the adaptive method does with less blur.
+            _ => self,
+        }
+    }
+}
+
+#[test]
+fn a_patch_chooses_only_for_a_player_who_has_not() {
+    let patched =
+        [Method::Adaptive, Method::Bob].map(|it| it.unless_patched(Some(Deinterlacing::Off)));
+    assert_eq!(patched, [Method::Off, Method::Bob]);
 }
 
 pub struct Image {

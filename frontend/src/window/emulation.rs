@@ -13,7 +13,7 @@ use super::meter::Meter;
 use super::pacing::Pacer;
 use super::presenter::{Presenter, Showing};
 use super::settings::Settings;
-use super::sound::Sound;
+use super::sound::Speaker;
 use super::sudden_exit;
 use crate::debug::Served;
 use crate::driver::{Driver, Ending, Progress};
@@ -29,17 +29,13 @@ const REWIND_TICK: Duration = Duration::from_millis(200);
 /// Pictures cost time, so fast-forward takes few.
 const FAST_PICTURES_APART: Duration = Duration::from_millis(33);
 
-const SOUND_RETRY: Duration = Duration::from_secs(2);
-
 pub struct Emulation {
     driver: Driver,
     link: Link,
     folders: Folders,
     settings: Settings,
     activity: Activity,
-    sound: Option<Sound>,
-    /// When to look for a device again, after one was lost.
-    sound_retry: Option<Instant>,
+    speaker: Speaker,
     pacer: Pacer,
     meter: Meter,
     rewind: Rewind,
@@ -55,13 +51,12 @@ impl Emulation {
     pub fn new(driver: Driver, link: Link, folders: Folders, settings: Settings) -> Self {
         Self {
             activity: driver.game.activity(),
-            presenter: Presenter::start(link.clone(), driver.game.patched_aspect()),
+            presenter: Presenter::start(link.clone()),
             driver,
             link,
             folders,
             settings,
-            sound: None,
-            sound_retry: None,
+            speaker: Speaker::new(),
             pacer: Pacer::default(),
             meter: Meter::new(),
             rewind: Rewind::default(),
@@ -73,12 +68,6 @@ impl Emulation {
     }
 
     pub fn run(mut self, inbox: &Receiver<Command>) -> Result<Status> {
-        match Sound::open() {
-            Ok(sound) => self.sound = Some(sound),
-            Err(error) => {
-                self.warn(format!("playing without sound: {error}"));
-            }
-        }
         let mut wait = Duration::ZERO;
         loop {
             match inbox.recv_timeout(std::mem::take(&mut wait)) {
@@ -172,24 +161,19 @@ impl Emulation {
     fn present(&mut self, follows: bool, due: Instant) {
         let unit = self.activity.enter(Unit::Gs);
         let picture = self.driver.game.picture_later();
-        self.presenter.show(Showing { picture, method: self.settings.deinterlace, follows, due });
+        let game = &self.driver.game;
+        let method = self.settings.deinterlace.unless_patched(game.patched_deinterlacing());
+        let aspect = game.patched_aspect();
+        self.presenter.show(Showing { picture, method, aspect, follows, due });
         self.last_picture = Instant::now();
         self.activity.enter(unit);
     }
 
     fn play_sound(&mut self) {
-        if self.sound.take_if(Sound::is_lost).is_some() {
-            self.warn("playing without sound: the sound device is gone".into());
-            self.sound_retry = Some(Instant::now());
-        }
-        if self.sound_retry.is_some_and(|since| since.elapsed() > SOUND_RETRY) {
-            self.sound = Sound::open().ok();
-            self.sound_retry = self.sound.is_none().then(Instant::now);
-        }
-        if let Some(sound) = &mut self.sound {
-            // Loudness is heard on a curve.
-            let volume = (f32::from(self.settings.volume) / 100.0).powi(2);
-            sound.feeder.feed(&self.driver.samples, volume);
+        // Loudness is heard on a curve.
+        let volume = (f32::from(self.settings.volume) / 100.0).powi(2);
+        if let Some(news) = self.speaker.play(&self.driver.samples, volume) {
+            self.warn(news);
         }
     }
 

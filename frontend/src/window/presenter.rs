@@ -15,6 +15,8 @@ use super::game::Link;
 pub struct Showing {
     pub picture: PendingPicture,
     pub method: Method,
+    /// A patch's width over height, which goes before the picture's own.
+    pub aspect: Option<f32>,
     /// Whether it is the field after the last one.
     pub follows: bool,
     /// Frames differ in their cost, so each is held back until this.
@@ -25,12 +27,11 @@ pub struct Showing {
 pub struct Presenter(SyncSender<Showing>);
 
 impl Presenter {
-    /// `aspect` goes before the pictures' own.
-    pub fn start(link: Link, aspect: Option<f32>) -> Self {
+    pub fn start(link: Link) -> Self {
         let (sender, showings) = mpsc::sync_channel(1);
         thread::spawn(move || {
             let mut deinterlacer = Deinterlacer::default();
-            for Showing { picture, method, follows, due } in showings {
+            for Showing { picture, method, aspect, follows, due } in showings {
                 if !follows {
                     deinterlacer = Deinterlacer::default();
                 }

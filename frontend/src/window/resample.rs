@@ -7,7 +7,10 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use anyhow::Result;
 use rtrb::{Consumer, Producer, RingBuffer};
+use rubato::audioadapter_buffers::direct::InterleavedSlice;
+use rubato::{Adjustable, Async, FixedAsync, PolynomialDegree, Resampler};
 
 use twinstep_hle::SAMPLE_RATE;
 
@@ -19,6 +22,9 @@ const RESERVE_SECONDS: f64 = 0.05;
 /// Under a tenth of a semitone.
 const MOST_STRETCH: f64 = 0.005;
 
+/// The resampler takes this many frames at a time.
+const CHUNK: usize = 64;
+
 /// How much of a step a fade covers each sample.
 const FADE: f32 = 1.0 / 128.0;
 
@@ -26,10 +32,10 @@ pub struct Feeder {
     queue: Producer<Frame>,
     /// The length that the queue should have.
     target: Arc<AtomicUsize>,
-    /// Input samples for each output sample, with no stretching.
-    step: f64,
-    history: [Frame; 4],
-    phase: f64,
+    resampler: Async<f32>,
+    /// Less than a chunk, between calls.
+    input: Vec<Frame>,
+    output: Vec<Frame>,
     /// The queue's length over its target, less one, averaged over about a second.
     excess: f64,
 }
@@ -43,19 +49,25 @@ pub struct Drain {
     gain: f32,
 }
 
-pub fn connect(device_rate: u32) -> (Feeder, Drain) {
+pub fn connect(device_rate: u32) -> Result<(Feeder, Drain)> {
+    let (ratio, leeway) =
+        (f64::from(device_rate) / f64::from(SAMPLE_RATE), 1.0 + 2.0 * MOST_STRETCH);
+    let resampler =
+        Async::new_poly(ratio, leeway, PolynomialDegree::Quintic, CHUNK, 2, FixedAsync::Input)?;
     let (producer, consumer) = RingBuffer::new(device_rate as usize);
     let reserve = (f64::from(device_rate) * RESERVE_SECONDS) as usize;
     let target = Arc::new(AtomicUsize::new(reserve));
     let feeder = Feeder {
         queue: producer,
         target: Arc::clone(&target),
-        step: f64::from(SAMPLE_RATE) / f64::from(device_rate),
-        history: Default::default(),
-        phase: 0.0,
+        input: Vec::new(),
+        output: vec![[0.0; 2]; resampler.output_frames_max()],
+        resampler,
         excess: 0.0,
     };
-    (feeder, Drain { queue: consumer, target, reserve, playing: false, last: [0.0; 2], gain: 0.0 })
+    let drain =
+        Drain { queue: consumer, target, reserve, playing: false, last: [0.0; 2], gain: 0.0 };
+    Ok((feeder, drain))
 }
 
 impl Feeder {
@@ -67,24 +79,27 @@ impl Feeder {
             return;
         }
         self.excess += (fullness - 1.0 - self.excess) / 60.0;
-        let step = self.step * (1.0 + MOST_STRETCH * (3.0 * self.excess).clamp(-1.0, 1.0));
-        for sample in samples {
-            let [_, a, b, c] = self.history;
-            self.history = [a, b, c, sample.map(|value| f32::from(value) / 32768.0 * volume)];
-            while self.phase < 1.0 {
-                let at = |side: usize| spline(self.history.map(|f| f[side]), self.phase as f32);
-                _ = self.queue.push([at(0), at(1)]);
-                self.phase += step;
-            }
-            self.phase -= 1.0;
-        }
+        let stretch = 1.0 - MOST_STRETCH * (3.0 * self.excess).clamp(-1.0, 1.0);
+        let scale = |sample: &[i16; 2]| sample.map(|value| f32::from(value) / 32768.0 * volume);
+        self.input.extend(samples.iter().map(scale));
+        self.resample(stretch)
+            .expect("the stretch and the buffers are within the resampler's bounds");
     }
-}
 
-/// Catmull-Rom, between the middle two points.
-fn spline([a, b, c, d]: [f32; 4], t: f32) -> f32 {
-    let curve = 2.0 * a - 5.0 * b + 4.0 * c - d + t * (3.0 * (b - c) + d - a);
-    b + 0.5 * t * (c - a + t * curve)
+    fn resample(&mut self, stretch: f64) -> Result<()> {
+        self.resampler.set_resample_ratio_relative(stretch, false)?;
+        let room = self.output.len();
+        for chunk in self.input.chunks_exact(CHUNK) {
+            let input = InterleavedSlice::new(chunk.as_flattened(), 2, CHUNK)?;
+            let mut output = InterleavedSlice::new_mut(self.output.as_flattened_mut(), 2, room)?;
+            let (_, made) = self.resampler.process_into_buffer(&input, &mut output, None)?;
+            for &frame in &self.output[..made] {
+                _ = self.queue.push(frame);
+            }
+        }
+        self.input.drain(..self.input.len() / CHUNK * CHUNK);
+        Ok(())
+    }
 }
 
 impl Drain {
@@ -117,7 +132,7 @@ mod tests {
     /// What a device hears of a tone. Its clock is `fast` times ours, it asks for 512 frames at a
     /// time, and the game's frames arrive up to 12 ms late, or not at all if `silent` says so.
     fn listen(rate: u32, fast: f64, seconds: u32, silent: fn(u32) -> bool) -> (Vec<f32>, usize) {
-        let (mut feeder, mut drain) = connect(rate);
+        let (mut feeder, mut drain) = connect(rate).unwrap();
         let mut heard = Vec::new();
         for frame in 0..seconds * 60 {
             let now = f64::from(frame) / 60.0 + f64::from(frame * 7 % 13) / 1000.0;

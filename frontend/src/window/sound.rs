@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
@@ -12,6 +13,60 @@ use super::resample::{Feeder, connect};
 
 /// A device that asks for no sound for this long after an error is gone.
 const PATIENCE: Duration = Duration::from_secs(1);
+
+/// How often a device is looked for while there is none.
+const RETRY: Duration = Duration::from_secs(2);
+
+/// Plays through the default device whenever there is one.
+pub struct Speaker {
+    state: State,
+    /// Whether the player has been told that there is no sound.
+    is_known_silent: bool,
+}
+
+enum State {
+    /// Opening a device can take long, so another thread does it.
+    Opening(JoinHandle<Result<Sound>>),
+    Playing(Box<Sound>),
+    SilentSince(Instant),
+}
+
+impl Speaker {
+    pub fn new() -> Self {
+        Self { state: State::Opening(thread::spawn(Sound::open)), is_known_silent: false }
+    }
+
+    /// Returns what the player should hear of, when the sound has gone or come.
+    pub fn play(&mut self, samples: &[[i16; 2]], volume: f32) -> Option<String> {
+        let mut failure = None;
+        self.state = match std::mem::replace(&mut self.state, State::SilentSince(Instant::now())) {
+            State::Opening(opening) if opening.is_finished() => {
+                match opening.join().unwrap_or_else(|_| bail!("the sound driver failed")) {
+                    Ok(sound) => State::Playing(Box::new(sound)),
+                    Err(error) => {
+                        failure = Some(error.to_string());
+                        State::SilentSince(Instant::now())
+                    }
+                }
+            }
+            State::SilentSince(since) if since.elapsed() > RETRY => {
+                State::Opening(thread::spawn(Sound::open))
+            }
+            state => state,
+        };
+        if let State::Playing(sound) = &mut self.state {
+            if !sound.health.is_lost(Instant::now()) {
+                sound.feeder.feed(samples, volume);
+                let is_news = std::mem::take(&mut self.is_known_silent);
+                return is_news.then(|| "a sound device has been found".into());
+            }
+            failure = Some("the sound device is gone".into());
+            self.state = State::SilentSince(Instant::now());
+        }
+        let failure = failure.filter(|_| !std::mem::replace(&mut self.is_known_silent, true));
+        failure.map(|cause| format!("playing without sound: {cause}"))
+    }
+}
 
 /// An error alone says little: ALSA's PulseAudio plugin reports some as it starts, and then plays.
 #[derive(Default)]
@@ -28,14 +83,14 @@ impl Health {
     }
 }
 
-pub struct Sound {
+struct Sound {
     _stream: cpal::Stream,
-    pub feeder: Feeder,
+    feeder: Feeder,
     health: Health,
 }
 
 impl Sound {
-    pub fn open() -> Result<Self> {
+    fn open() -> Result<Self> {
         let device =
             cpal::default_host().default_output_device().context("there is no sound device")?;
         let config = device.default_output_config()?;
@@ -55,7 +110,7 @@ impl Sound {
         device: &cpal::Device,
         config: cpal::StreamConfig,
     ) -> Result<Self> {
-        let (feeder, mut drain) = connect(config.sample_rate);
+        let (feeder, mut drain) = connect(config.sample_rate)?;
         let channels = usize::from(config.channels).max(1);
         let health = Health::default();
         let [failing, failed] = [(); 2].map(|()| Arc::clone(&health.failing));
@@ -73,11 +128,6 @@ impl Sound {
         let stream = device.build_output_stream(config, fill, on_error, None)?;
         stream.play()?;
         Ok(Self { _stream: stream, feeder, health })
-    }
-
-    /// Whether the device has been unplugged or has failed.
-    pub fn is_lost(&mut self) -> bool {
-        self.health.is_lost(Instant::now())
     }
 }
 

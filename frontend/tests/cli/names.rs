@@ -51,12 +51,13 @@ fn a_guests_colours_pass_and_its_other_sequences_are_text() {
 fn doctor_finds_damage_in_a_part_of_the_image_that_it_has_no_other_use_for() {
     let rig = Rig::new();
     // A CSO of stored blocks, and one more block that should be deflated.
-    let blocks = twinstep_testroms::DEMO_DISC.len() as u32 / 2048;
+    let image = [twinstep_testroms::DEMO_DISC, &[0; 2048]].concat();
+    let blocks = image.len() as u32 / 2048;
     let start = 24 + 4 * (blocks + 2);
     let header = [u32::from_le_bytes(*b"CISO"), 24, (blocks + 1) * 2048, 0, 2048, 1];
     let stored = (0..blocks).map(|block| 1 << 31 | (start + block * 2048));
     let words = header.into_iter().chain(stored).chain([0, 16].map(|n| start + blocks * 2048 + n));
     let head: Vec<_> = words.flat_map(u32::to_le_bytes).collect();
-    rig.write("a.cso", [&head, twinstep_testroms::DEMO_DISC, &[0xff; 16]].concat());
+    rig.write("a.cso", [head, image, vec![0xff; 16]].concat());
     rig.run("doctor a.cso").expect(1).says(&format!("damaged: a.cso: block {blocks} is damaged"));
 }

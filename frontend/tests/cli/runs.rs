@@ -74,7 +74,7 @@ fn patches_apply_by_group() {
         rig.run(&format!("demo --headless --frames 1 --watch townMode --patch a.pnach {flags}"))
     };
     run("--patch-group five").expect(0).says("\"townMode\":5");
-    run("").expect(0).says("\"townMode\":6").says("every group");
+    run("").expect(0).says("\"townMode\":0").says("no named group");
     run("--patch-group seven").refuses(&["`seven`", "Five, Six"]);
 }
 

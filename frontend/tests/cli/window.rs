@@ -143,6 +143,19 @@ fn the_card_and_the_recording_are_written_when_the_display_goes_away() {
 }
 
 #[test]
+fn a_sound_device_that_appears_late_is_found() {
+    let Some(desk) = Desk::new(Rig::new()) else { return };
+    let mut run = desk.start("demo");
+    run.hear("playing without sound");
+    // ALSA reads its description again when another file has taken its place.
+    desk.rig.write("new.conf", "pcm.default { type null }\n");
+    std::fs::rename(desk.rig.path("new.conf"), desk.rig.path("alsa.conf")).unwrap();
+    run.hear("a sound device has been found");
+    run.signal("TERM");
+    run.finish().expect(0);
+}
+
+#[test]
 fn the_launcher_starts_the_demo_and_leaves_faulty_settings_alone() {
     let Some(desk) = Desk::new(Rig::new()) else { return };
     std::fs::create_dir(desk.rig.path("home")).unwrap();

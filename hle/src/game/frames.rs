@@ -3,7 +3,6 @@
 use std::panic::{self, AssertUnwindSafe};
 
 use twinstep_ee::Exit;
-use twinstep_formats::pnach::Moment;
 use twinstep_machine::{Event as MachineEvent, Stop};
 use twinstep_twins::Session;
 
@@ -131,7 +130,6 @@ impl Game {
 
     fn end_frame(&mut self) -> Result<()> {
         self.frames_run += 1;
-        self.patches.apply(Moment::VerticalBlank, self.session.machine_mut());
         self.collect_sound();
         self.keep_cards();
         if let Some(profile) = &mut self.profile {

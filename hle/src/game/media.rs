@@ -49,11 +49,12 @@ impl Game {
 
     /// The width over the height that a widescreen patch draws for.
     pub fn patched_aspect(&self) -> Option<f32> {
-        self.patches.groups().find_map(|group| {
-            let (width, height) = group.aspect_ratio.as_ref()?.split_once(':')?;
-            let ratio = width.trim().parse::<f32>().ok()? / height.trim().parse::<f32>().ok()?;
-            (0.5..5.0).contains(&ratio).then_some(ratio)
-        })
+        self.session.machine().patches()?.aspect_ratio()
+    }
+
+    /// How the patches that are in use want fields to be made into pictures.
+    pub fn patched_deinterlacing(&self) -> Option<twinstep_formats::pnach::Deinterlacing> {
+        self.session.machine().patches()?.deinterlacing()
     }
 
     /// The sound since the last call, or its last minute, up to the latest vertical blank.

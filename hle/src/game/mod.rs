@@ -24,7 +24,6 @@ pub use self::states::Snapshot;
 use crate::Error;
 use crate::cards::CardFile;
 use crate::input::Input;
-use crate::patches::Patches;
 
 /// A PlayStation 2 that is running a disc, an ELF or an IOP module, with its hooks bound.
 ///
@@ -45,7 +44,6 @@ use crate::patches::Patches;
 pub struct Game {
     pub(crate) session: Session,
     input: Input,
-    patches: Patches,
     cards: Vec<CardFile>,
     profile: Option<Profile>,
     sound: VecDeque<[i16; 2]>,

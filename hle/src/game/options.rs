@@ -32,7 +32,7 @@ pub struct Options {
     pub record: Option<Output>,
     /// PCSX2 patch files.
     pub patches: Vec<PathBuf>,
-    /// The patches' named groups that apply.
+    /// The patches' named groups that apply. Lines outside any group always do.
     pub patch_groups: Vec<String>,
     /// The hooks. [`packs::all`](crate::packs::all) gives the built-in ones.
     pub packs: Vec<Pack>,

@@ -3,7 +3,6 @@
 use std::panic::{self, AssertUnwindSafe};
 use std::path::Path;
 
-use twinstep_formats::pnach::Moment;
 use twinstep_machine::{Machine, Program};
 use twinstep_twins::Session;
 
@@ -12,8 +11,7 @@ use super::probation::Probation;
 use super::{Event, Game, Notice, Options, flatten, names, open_program};
 use crate::cards::CardFile;
 use crate::input::Input;
-use crate::patches::Patches;
-use crate::{Error, Mode, Pack, Result};
+use crate::{Error, Mode, Pack, Result, patches};
 
 /// Start-up code that has not reached `main` by now is not going to.
 const MOST_BOOT_FRAMES: u32 = 120;
@@ -78,7 +76,7 @@ impl Game {
     fn power_on(program: &Program, options: &Options) -> anyhow::Result<Self> {
         options.guard(program)?;
         let script = options.script.clone().unwrap_or_default();
-        let mut patches = Patches::load(&options.patches, &options.patch_groups)?;
+        let patch_set = patches::load(&options.patches, &options.patch_groups)?;
         let mut machine_options = options.machine.clone();
         script.prepare(program, &mut machine_options)?;
         let machine = Machine::boot(program, &machine_options)?;
@@ -98,10 +96,10 @@ impl Game {
             notices.push(Notice::Warning(format!("{}: {cause}", unused.display())));
         }
         let state = options.state.clone().or_else(|| script.state());
-        let mut probation = None;
-        match &state {
-            Some(path) => probation = Some(Probation::load(&mut session, path)?),
-            None => patches.apply(Moment::Start, session.machine_mut()),
+        let probation =
+            state.as_ref().map(|path| Probation::load(&mut session, path)).transpose()?;
+        if let Some(set) = patch_set {
+            notices.extend(patches::start(set, session.machine_mut(), state.is_some()));
         }
         let mut input = Input::new(script, &session)?;
         if let Some(path) = &options.record {
@@ -111,7 +109,6 @@ impl Game {
         Ok(Self {
             session,
             input,
-            patches,
             cards,
             profile: None,
             sound: [].into(),

@@ -86,6 +86,7 @@ impl Machine {
             self.elf = chained.map(Arc::new).or_else(|| self.program.elf.clone());
             self.chained_path = origin.chained_path;
         }
+        self.renew_rewrites();
         Ok(())
     }
 

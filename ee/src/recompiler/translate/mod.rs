@@ -207,6 +207,9 @@ impl<'a> Translator<'a> {
         let source = &mut self.source[usize::from(pc >> 12 != self.key.pc() >> 12)];
         let start = if Range::is_empty(source) { offset } else { source.start };
         *source = start..source.end.max(offset + 4);
+        if pc != self.key.pc() && self.core.is_rewrite_due(pc) {
+            return None;
+        }
         let word = self.core.memory.read::<4>(offset) as u32;
         (pc == self.key.pc() || !self.has_trap(pc)).then(|| Instruction::decode(word))
     }
