@@ -45,6 +45,10 @@ impl Folders {
         self.data.join("cards").join("card1.ps2")
     }
 
+    pub fn host_layers(&self) -> PathBuf {
+        self.data.join("host")
+    }
+
     pub fn slot(&self, program: &Program, slot: u8) -> PathBuf {
         let game = format!("{}-{:08x}", short_name(program), program.fingerprint() as u32);
         self.data.join("states").join(game).join(format!("slot{slot}.state"))

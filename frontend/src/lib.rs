@@ -14,6 +14,7 @@
 mod logging;
 
 mod bench;
+mod card;
 mod conform;
 mod debug;
 mod driver;
@@ -66,6 +67,9 @@ enum Command {
     Doctor(inspect::doctor::Arguments),
     #[command(flatten)]
     Workbench(workbench::Command),
+    /// List or check a memory card, and import or export its saves
+    #[command(subcommand)]
+    Card(card::Command),
     /// Run each .elf and .irx that has a .expected beside it, and compare what it prints
     Conform(conform::Arguments),
     /// Measure speed, alone or beside another emulator
@@ -116,6 +120,7 @@ fn dispatch(cli: Cli, packs: &[Pack]) -> Result<Status> {
         Command::Doctor(arguments) => inspect::doctor::run(&arguments),
         Command::Bench(arguments) => bench::run(&arguments, packs),
         Command::Workbench(command) => command.run(packs),
+        Command::Card(command) => command.run(),
         Command::Conform(arguments) => conform::run(&arguments),
         Command::Completions { shell } => {
             let (mut command, mut script) = (guard::with_path_hints(Cli::command()), Vec::new());

@@ -39,7 +39,7 @@ pub struct MachineFlags {
     /// Threads that emulate and draw [default: one for each core, up to 8]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=64))]
     pub threads: Option<u16>,
-    /// The folder behind `host:` [default: the ELF's own]
+    /// The folder behind `host:`, which the program may change [default: the ELF's own, unchanged]
     #[arg(long, value_name = "DIR")]
     pub host: Option<PathBuf>,
 }

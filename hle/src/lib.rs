@@ -41,7 +41,7 @@
 mod manual {}
 
 pub mod analysis;
-mod cards;
+pub mod cards;
 mod clock;
 pub mod debug;
 pub mod files;

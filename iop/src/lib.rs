@@ -29,7 +29,7 @@ pub use dma::Dma;
 pub use drive::{Drive, Language, Locale, Medium, Region};
 pub use intc::{Intc, Irq};
 pub use sif::{Sif, Sif1Packet};
-pub use sio2::{Buttons, Card, CardError, PadState, Sio2};
+pub use sio2::{Buttons, Card, PadState, Sio2};
 pub use timers::Timers;
 
 /// IOP cycles in a second.

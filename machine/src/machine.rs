@@ -15,6 +15,7 @@ use crate::board::Board;
 use crate::diagnosis::Log;
 use crate::patches::Patches;
 use crate::program::{Inserted, load};
+use crate::storage::{Storage, host_files};
 use crate::{Buffers, Error, Program, Result};
 
 /// What `LoadExecPS2` clears: all RAM above the kernel's.
@@ -34,7 +35,7 @@ pub struct Options {
     pub timing_is_required: bool,
     /// Threads that draw, beside the caller's. With none, the caller's does.
     pub workers: usize,
-    /// The folder behind `host:`, in place of the program's own.
+    /// The folder behind `host:`, in place of the program's own. Only this one is written to.
     pub host: Option<PathBuf>,
     /// The console's clock at power-on, in seconds since 1970.
     pub clock: Option<i64>,
@@ -102,7 +103,7 @@ pub struct Machine {
     pub(crate) elf: Option<Arc<Elf>>,
     pub(crate) chained_path: Option<String>,
     pub(crate) stop: Option<Stop>,
-    pub(crate) users_cards: [bool; 2],
+    pub(crate) storage: Storage,
     pub(crate) log: Log,
     pub(crate) patches: Option<Box<Patches>>,
     pub(crate) options: Options,
@@ -116,7 +117,7 @@ impl Machine {
         let mut ee = Ee::new();
         let mut board = Box::new(Board::new());
         board.host.disc = program.disc.as_ref().map(|disc| Arc::new(disc.logged()));
-        board.host.folder = options.host.clone().or_else(|| program.folder.clone());
+        board.host.files = host_files(program, options);
         board.iop.insert_card(0, Some(Card::formatted()));
         if let Some(clock) = options.clock {
             board.iop.drive.set_clock(clock);
@@ -134,7 +135,7 @@ impl Machine {
             elf: None,
             chained_path: None,
             stop: None,
-            users_cards: [false; 2],
+            storage: Storage::default(),
             log: Log::default(),
             patches: None,
             options: options.clone(),
@@ -251,6 +252,7 @@ impl Machine {
             self.samples.clear();
         }
         self.samples.append(&mut self.board.iop.take_samples());
+        self.watch_cards();
         self.stop = self.stop.take().or_else(|| self.find_stop());
     }
 
@@ -313,20 +315,6 @@ impl Machine {
 
     pub fn rumble(&self, port: usize) -> [u8; 2] {
         self.board.iop.rumble(port)
-    }
-
-    /// Puts the user's card in a slot, or empties it.
-    pub fn insert_card(&mut self, port: usize, card: Option<Card>) {
-        self.users_cards[port & 1] = true;
-        self.board.iop.insert_card(port & 1, card);
-    }
-
-    /// The card's file contents, once after each change, when the guest has paused in its writing.
-    /// With `closing`, there is no waiting for the pause.
-    pub fn take_changed_card(&mut self, port: usize, closing: bool) -> Option<Vec<u8>> {
-        let now = if closing { u64::MAX } else { self.board.iop.cycle };
-        let card = self.board.iop.card_mut(port)?;
-        card.take_dirty(now).then(|| card.to_file_bytes())
     }
 
     /// What the guest has printed since the last call.

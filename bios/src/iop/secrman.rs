@@ -14,7 +14,7 @@ pub static MODULE: Module = Module {
         exports: exports![
             4 "SecrSetMcCommandHandler" => |_| OK,
             5 "SecrSetMcDevIDHandler" => |_| OK,
-            6 "SecrAuthCard" => |_| done(1),
+            6 "SecrAuthCard" => authenticate,
             7 "SecrResetAuthCard" => |_| OK,
             8 "SecrCardBootHeader" => encrypted,
             9 "SecrCardBootBlock" => encrypted,
@@ -32,6 +32,12 @@ pub static MODULE: Module = Module {
     }],
     ..Module::EMPTY
 };
+
+fn authenticate(sys: &mut Sys) -> Outcome {
+    let port = sys.arg(0) as usize;
+    sys.iop.card_mut(port).into_iter().for_each(twinstep_iop::Card::authenticate);
+    done(1)
+}
 
 /// Fails as the console does for a file that is not genuine.
 pub fn encrypted(sys: &mut Sys) -> Outcome {

@@ -15,11 +15,12 @@ impl Driver {
         let Self { mut game, workbench, wav, outputs, ending, .. } = self;
         let unasked = if interrupt::requested() { Ending::Interrupted } else { Ending::Closed };
         let ending = ending.unwrap_or(unasked);
-        let mut written = vec![game.finish().map_err(Into::into)];
-        written.extend(wav.map(Wav::finish));
+        let mut written = Vec::from_iter(wav.map(Wav::finish));
+        // Before the cards, which leave a save in progress to the state.
         if let Some(path) = &outputs.save_state {
             written.push(game.save_state(path).map_err(Into::into));
         }
+        written.push(game.finish().map_err(Into::into));
         if let Some(path) = &outputs.screenshot {
             written.push(screenshot::save(&game.screenshot(), path));
         }

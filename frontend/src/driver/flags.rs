@@ -23,7 +23,7 @@ pub struct Flags {
     /// The console's clock at power-on: `now`, or a time in UTC such as 2003-02-11T03:00
     #[arg(long, value_name = "TIME", value_parser = parse_clock)]
     pub clock: Option<i64>,
-    /// The memory card in slot 1; a missing file is made, formatted
+    /// The memory card in slot 1: a file, which is made if it is missing, or a PCSX2 folder card
     #[arg(long, value_name = "FILE")]
     pub card1: Option<PathBuf>,
     /// The memory card in slot 2
@@ -59,6 +59,8 @@ pub struct Flags {
 pub struct FromWindow {
     /// For slot 1, unless `--card1` is given.
     pub card: Option<PathBuf>,
+    /// Keeps what programs write to `host:`, unless `--host` is given.
+    pub host_layers: Option<PathBuf>,
     /// Unless `--clock` is given.
     pub clock: Option<i64>,
     /// Ends the run, even while a debugger holds it.
@@ -100,6 +102,7 @@ impl Flags {
         Ok(Options {
             machine,
             cards: [self.card1.clone().or_else(|| window?.card.clone()), self.card2.clone()],
+            host_layers: self.window.host_layers.clone(),
             state: self.load_state.clone(),
             script,
             record: self.outputs.record.clone(),

@@ -93,6 +93,7 @@ impl App {
             folders::make_room(&self.folders.card())?;
             flags.window.card = Some(self.folders.card());
         }
+        flags.window.host_layers = Some(self.folders.host_layers());
         flags.window.clock = self.applied.real_clock.then(|| jiff::Timestamp::now().as_second());
         let surroundings = (&self.folders, &self.applied);
         self.game =

@@ -61,7 +61,9 @@ impl Game {
 
     /// Call now and then while the game is paused, so that a save reaches its file meanwhile.
     pub fn idle(&mut self) {
-        self.keep_card_writes();
+        if self.failure.is_none() {
+            self.session.machine_mut().settle_cards();
+        }
         self.keep_cards();
     }
 
@@ -139,15 +141,7 @@ impl Game {
     }
 
     fn keep_cards(&mut self) {
-        let machine = self.session.machine_mut();
-        let failures = self.cards.iter_mut().filter_map(|card| card.keep(machine).err());
+        let failures = self.storage.keep(self.session.machine_mut()).into_iter();
         self.notices.extend(failures.map(|error| Notice::Warning(format!("{error:#}"))));
-    }
-
-    /// A state's card does not know what the file has yet to be given.
-    pub(super) fn keep_card_writes(&mut self) {
-        for card in &mut self.cards {
-            card.take_changes(self.session.machine_mut(), true);
-        }
     }
 }

@@ -22,7 +22,7 @@ pub use self::media::{SAMPLE_RATE, Screenshot};
 pub use self::options::{DEMO, Options, open_program};
 pub use self::states::Snapshot;
 use crate::Error;
-use crate::cards::CardFile;
+use crate::cards::Storage;
 use crate::input::Input;
 
 /// A PlayStation 2 that is running a disc, an ELF or an IOP module, with its hooks bound.
@@ -44,7 +44,9 @@ use crate::input::Input;
 pub struct Game {
     pub(crate) session: Session,
     input: Input,
-    cards: Vec<CardFile>,
+    storage: Storage,
+    /// The EE's cycle when a save state was last written.
+    state_saved_at: Option<u64>,
     profile: Option<Profile>,
     sound: VecDeque<[i16; 2]>,
     notices: Vec<Notice>,

@@ -21,9 +21,13 @@ pub struct Options {
     pub machine: MachineOptions,
     /// The disc image in the drive, when the program is an ELF or an IOP module.
     pub disc: Option<PathBuf>,
-    /// The memory card in each slot; a missing file is made. With none, slot 1 has an empty card that
+    /// The memory card in each slot: a file, which is made if it is missing, or a folder card.
+    /// With none, slot 1 has an empty card that
     /// is not kept.
     pub cards: [Option<PathBuf>; 2],
+    /// A folder that keeps, for each program, what it writes to `host:`. With none, that is not kept.
+    /// It is not used if [`MachineOptions::host`] names a folder to write to.
+    pub host_layers: Option<PathBuf>,
     /// A save state to start from.
     pub state: Option<PathBuf>,
     /// A script or a recording to play.
@@ -72,9 +76,21 @@ impl Options {
     }
 
     /// A recording brings its own cards, so that playing it again never changes the user's.
-    pub(super) fn card_files(&self) -> [Option<&Path>; 2] {
+    pub(crate) fn card_files(&self) -> [Option<&Path>; 2] {
         let is_replay = self.script.as_ref().is_some_and(Script::is_recording);
         self.cards.each_ref().map(|card| card.as_deref().filter(|_| !is_replay))
+    }
+
+    /// A layer goes with the program's path, so that it outlasts a new build.
+    pub(crate) fn layer_folder(&self, program: &Program) -> Option<PathBuf> {
+        let is_replay = self.script.as_ref().is_some_and(Script::is_recording);
+        let layers =
+            self.host_layers.as_ref().filter(|_| !is_replay && self.machine.host.is_none())?;
+        let name = Path::new(&program.name).file_name()?;
+        let path = crate::files::resolve(program.folder.as_ref()?).join(name);
+        let hash = xxhash_rust::xxh3::xxh3_64(path.as_os_str().as_encoded_bytes()) as u32;
+        let name = twinstep_cards::file_name(name.as_encoded_bytes());
+        Some(layers.join(format!("{name:.64}-{hash:08x}")))
     }
 }
 

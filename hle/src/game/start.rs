@@ -9,7 +9,7 @@ use twinstep_twins::Session;
 use super::options::with_disc;
 use super::probation::Probation;
 use super::{Event, Game, Notice, Options, flatten, names, open_program};
-use crate::cards::CardFile;
+use crate::cards::{Ending, Storage};
 use crate::input::Input;
 use crate::{Error, Mode, Pack, Result, patches};
 
@@ -86,11 +86,7 @@ impl Game {
         // A file that was only looked at for its symbols may never be needed.
         program.disc.as_ref().and_then(|disc| disc.take_failure());
 
-        let (mut cards, mut notices) = (Vec::new(), Vec::new());
-        for (port, path) in options.card_files().into_iter().enumerate() {
-            let insert = |path| CardFile::insert(path, port, session.machine_mut());
-            cards.extend(path.map(insert).transpose()?);
-        }
+        let (storage, mut notices) = (Storage::open(options, session.machine_mut())?, Vec::new());
         for unused in options.cards.iter().flatten().filter(|_| script.is_recording()) {
             let cause = "a recording brings its own cards, so this one is neither read nor written";
             notices.push(Notice::Warning(format!("{}: {cause}", unused.display())));
@@ -103,13 +99,19 @@ impl Game {
         }
         let mut input = Input::new(script, &session)?;
         if let Some(path) = &options.record {
-            input.record(path, modes, &mut session, state.is_some() || !cards.is_empty())?;
+            input.record(
+                path,
+                modes,
+                &mut session,
+                state.is_some() || options.card_files() != [None; 2],
+            )?;
         }
         input.frame(&mut session, &mut notices)?;
         Ok(Self {
             session,
             input,
-            cards,
+            storage,
+            state_saved_at: None,
             profile: None,
             sound: [].into(),
             notices,
@@ -122,10 +124,16 @@ impl Game {
 
     /// Writes the cards and the recording, all of them even if some fail, and lets go of their
     /// files. The error has a line for each that failed. The game can still be looked at.
+    ///
+    /// A save in progress is finished for the card, unless [`Self::save_state`] has just taken it.
     pub fn finish(&mut self) -> Result<()> {
-        let cards = std::mem::take(&mut self.cards).into_iter();
-        let mut written: Vec<_> =
-            cards.map(|card| card.close(self.session.machine_mut())).collect();
+        let machine = self.session.machine_mut();
+        let ending = match self.failure {
+            Some(_) => Ending::Failure,
+            None if self.state_saved_at == Some(machine.cycles()) => Ending::LeaveToState,
+            None => Ending::Finish,
+        };
+        let mut written = self.storage.close(machine, ending);
         written.push(self.input.finish(&mut self.session, self.failure.is_none()));
         let errors: Vec<_> =
             written.into_iter().filter_map(Result::err).map(|error| format!("{error:#}")).collect();

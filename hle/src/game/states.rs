@@ -47,7 +47,6 @@ impl Game {
     /// and hooks' modes stay as they are. On an error, so does everything else.
     pub fn restore(&mut self, snapshot: &Snapshot) -> Result<()> {
         self.input.check_can_return_to(snapshot.mark.as_ref()).map_err(Error::of)?;
-        self.keep_card_writes();
         let restore = |session: &mut Session| session.restore(&snapshot.state).map_err(Error::of);
         if snapshot.state.is_foreign() {
             self.probation = Some(Probation::begin(&mut self.session, String::new(), restore)?);
@@ -62,7 +61,9 @@ impl Game {
     pub fn save_state(&mut self, path: impl AsRef<Path>) -> Result<()> {
         let path = path.as_ref();
         let snapshot = self.snapshot().map_err(|cause| Error::about(path.display(), cause))?;
-        Output::new(path).write(snapshot.to_bytes())
+        Output::new(path).write(snapshot.to_bytes())?;
+        self.state_saved_at = Some(self.session.machine().cycles());
+        Ok(())
     }
 
     /// Carries on from a save state of this game, as [`Self::restore`] does.
@@ -71,7 +72,6 @@ impl Game {
         self.input
             .check_can_return_to(None)
             .map_err(|cause| Error::about(path.display(), cause))?;
-        self.keep_card_writes();
         self.probation = Some(Probation::load(&mut self.session, path)?);
         self.input.restored(None, &self.session);
         Ok(())

@@ -4,6 +4,7 @@
 #![allow(clippy::trivially_copy_pass_by_ref)]
 
 mod binding;
+mod cards;
 mod cases;
 mod demo;
 mod faults;

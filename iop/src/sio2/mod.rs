@@ -11,7 +11,7 @@ use std::collections::VecDeque;
 use proc_bitfield::bitfield;
 use serde::{Deserialize, Serialize};
 
-pub use card::{Card, CardError};
+pub use card::Card;
 pub use pad::{Buttons, Pad, PadState};
 
 use crate::dma::Channel;
@@ -99,10 +99,10 @@ impl Sio2 {
 
     /// One command on the wire. Ports 0 and 1 are the pads', 2 and 3 the cards'; the first byte
     /// says which of a connector's devices is meant. `None`: nobody acknowledged.
-    pub fn exchange(&mut self, port: usize, sent: &[u8], now: u64) -> Option<Vec<u8>> {
+    pub fn exchange(&mut self, port: usize, sent: &[u8]) -> Option<Vec<u8>> {
         let mut reply = match sent.first()? {
             0x01 => self.pads[port % 2].as_mut()?.exchange(sent)?,
-            0x81 => self.cards[port % 2].as_mut()?.exchange(sent, now)?,
+            0x81 => self.cards[port % 2].as_mut()?.exchange(sent)?,
             _ => return None,
         };
         reply.resize(sent.len(), 0xff);
@@ -187,12 +187,12 @@ impl Sio2 {
     }
 
     /// Carries out the queued commands at once, with no interrupt.
-    pub fn run_queue(&mut self, now: u64) {
+    pub fn run_queue(&mut self) {
         self.output = Fifo::default();
         self.status = STATUS_DONE | (self.queue().count() as u32 & 15) << 8;
         for (index, command) in self.queue().enumerate() {
             let sent = self.take_input(command);
-            let mut reply = self.exchange(command.port(), &sent, now).unwrap_or_else(|| {
+            let mut reply = self.exchange(command.port(), &sent).unwrap_or_else(|| {
                 self.status |= STATUS_TIMED_OUT | 0x1_0000 << index;
                 Vec::new()
             });
@@ -229,7 +229,9 @@ impl Iop {
 
     /// Drivers see the card as newly inserted.
     pub fn insert_card(&mut self, port: usize, card: Option<Card>) {
-        self.sio2.cards[port % 2] = card.map(Card::powered_on);
+        let slot = &mut self.sio2.cards[port % 2];
+        let is_swap = slot.as_ref().is_some_and(Card::is_in_use);
+        *slot = card.map(|card| card.inserted(is_swap));
     }
 
     pub fn card_mut(&mut self, port: usize) -> Option<&mut Card> {
@@ -256,7 +258,7 @@ impl Iop {
 
     pub(crate) fn finish_sio2(&mut self) {
         self.sio2.due = NEVER;
-        self.sio2.run_queue(self.cycle);
+        self.sio2.run_queue();
         self.request_dma(Channel::Sio2Out);
         self.sio2.interrupt_status |= 1;
         self.intc.raise(Irq::Sio2);

@@ -1,4 +1,7 @@
-use twinstep_iop::{Card, CardError, IOP_HZ, Iop, Irq};
+use twinstep_cards::layout::Entry;
+use twinstep_cards::volume::{Place, Volume};
+use twinstep_cards::{Flash, Pages, Progress, Stamp};
+use twinstep_iop::{Card, IOP_HZ, Iop, Irq};
 
 use crate::{start_dma, wait_for};
 
@@ -60,43 +63,163 @@ fn flash_only_clears_bits_until_it_is_erased() {
 }
 
 #[test]
-fn a_card_is_saved_once_writes_have_settled() {
-    let mut iop = with_card(Card::formatted());
-    assert!(!iop.card_mut(0).unwrap().take_dirty(u64::MAX));
-    send(&mut iop, &[at(0x22, 200), write(0)]);
-    let (now, card) = (iop.cycle, iop.card_mut(0).unwrap());
-    assert_eq!([now, now + IOP_HZ, u64::MAX].map(|at| card.take_dirty(at)), [false, true, false]);
-}
-
-#[test]
-fn files_keep_their_form_and_a_bare_one_gains_ecc() {
-    let with_ecc = Card::formatted().to_file_bytes();
-    assert_eq!(with_ecc.len(), 8_650_752);
-    let bare: Vec<u8> = with_ecc.chunks(528).flat_map(|page| &page[..512]).copied().collect();
-    let card = Card::from_file_bytes(&bare).unwrap();
-    assert!(card.to_file_bytes() == bare);
-    assert!(Card::from_file_bytes(&with_ecc).unwrap().to_file_bytes() == with_ecc);
-    let mut iop = with_card(card);
+fn a_read_runs_on_through_the_spare_bytes_into_the_next_page() {
+    let mut flash = Flash::erased(8);
+    (0..2).for_each(|page| flash.write_page(page, &[page as u8 + 1; 512]));
+    let mut iop = with_card(Card::new(flash.clone()));
     let next = |count: u8| [vec![0x43, count], vec![0; count as usize + 3]].concat();
-    let replies =
-        send(&mut iop, &[at(0x23, 0), next(128), next(128), next(128), next(128), next(16)]);
-    assert_eq!(replies[5][4..20], with_ecc[512..528]);
+    let commands = [at(0x23, 0), next(128), next(128), next(128), next(128), next(16), next(128)];
+    let replies = send(&mut iop, &commands);
+    assert_eq!(replies[4][4..132], [1; 128]);
+    assert_eq!(replies[5][4..20], flash.raw_page(0)[512..]);
+    assert_eq!(replies[6][4..132], [2; 128]);
 }
 
 #[test]
-fn the_ecc_locates_a_flipped_bit() {
-    use twinstep_iop::sio2::card::checksum;
-    let mut chunk = [0; 128];
-    assert_eq!(checksum(&chunk), [0x77, 0x7f, 0x7f]);
-    chunk[0x2b] = 1 << 5;
-    let [columns, clear, set] = checksum(&chunk);
-    assert_eq!([columns ^ 0x77, clear ^ 0x7f, set ^ 0x7f], [0x52, 0x54, 0x2b]);
+fn the_terminator_is_told_in_both_places_and_outlasts_a_transfer() {
+    let mut iop = with_card(Card::blank());
+    let ask = |iop: &mut Iop| send(iop, &[vec![0x28, 0, 0, 0]])[0][2..5].to_vec();
+    assert_eq!(ask(&mut iop), [0x2b, 0x55, 0x55]);
+    send(&mut iop, &[vec![0x27, 0x5a, 0, 0]]);
+    assert_eq!(ask(&mut iop), [0x2b, 0x5a, 0x5a]);
 }
 
 #[test]
-fn other_files_are_refused() {
-    let refusal = |bytes: &[u8]| Card::from_file_bytes(bytes).unwrap_err();
-    assert_eq!(refusal(&[]), CardError::Size(0));
-    assert_eq!(refusal(&b"MC".repeat(64 << 10)), CardError::FirstPlayStation);
-    assert_eq!(refusal(&vec![b'x'; 8 << 20]), CardError::Foreign);
+fn a_swapped_card_refuses_everything_until_it_is_authenticated() {
+    let mut iop = with_card(Card::blank());
+    read(&mut iop, 0);
+    iop.insert_card(0, Some(Card::formatted()));
+    let replies = send(&mut iop, &[vec![0x11, 0, 0], at(0x21, 0), vec![0x82, 0, 0], write(0)]);
+    assert_eq!((replies[0][3], replies[2][3], replies[3][133]), (0x66, 0x66, 0x66));
+    assert_eq!(*iop.card_mut(0).unwrap().flash(), Flash::formatted(8));
+    assert_eq!(send(&mut iop, &[vec![0xf3, 0, 0, 0], vec![0x11, 0, 0]])[1][3], 0x55);
+    assert_eq!(read(&mut iop, 0)[..4], *b"Sony");
+}
+
+/// Writes a file of one cluster, as a driver would, and leaves it closed or open.
+fn write_file(card: &mut impl Pages, name: &str, fill: u8, mode: u16) {
+    let (mut volume, root) = (Volume::mount(card).unwrap(), Place::default());
+    let place = volume.child(root, name.as_bytes());
+    let place =
+        place.or_else(|_| volume.create(root, name.as_bytes(), mode, Stamp::default())).unwrap();
+    let entry = volume.entry(place).unwrap();
+    let mut chain = volume.chain(entry.cluster).unwrap();
+    volume.grow(&mut chain, 1024).unwrap();
+    volume.write(&chain, 0, &[fill; 1024]).unwrap();
+    volume.set_entry(place, &Entry { mode, length: 1024, cluster: chain[0], ..entry }).unwrap();
+}
+
+/// The second, from `from` on, in which the card settles if it is left alone.
+fn settles_at(card: &mut Card, from: u64) -> Option<u64> {
+    (from..from + 100).find(|second| {
+        card.watch(second * IOP_HZ);
+        card.take_settled().is_some()
+    })
+}
+
+#[test]
+fn a_card_settles_once_it_is_quiet_with_every_file_closed() {
+    let mut card = Card::formatted();
+    assert_eq!(settles_at(&mut card, 0), None);
+    write_file(&mut card, "a", 1, Entry::NEW_FILE);
+    (0..20).for_each(|second| card.watch(second * IOP_HZ));
+    assert!(card.take_settled().is_none() && card.is_stalled(20 * IOP_HZ));
+    write_file(&mut card, "a", 2, Entry::CLOSED_FILE);
+    assert_eq!(settles_at(&mut card, 20), Some(21));
+}
+
+#[test]
+fn a_file_that_is_never_closed_holds_saves_up_only_once() {
+    let mut card = Card::formatted();
+    write_file(&mut card, "log", 1, Entry::NEW_FILE);
+    assert_eq!(settles_at(&mut card, 0), Some(30));
+    write_file(&mut card, "log", 2, Entry::NEW_FILE);
+    write_file(&mut card, "save", 2, Entry::CLOSED_FILE);
+    assert_eq!(settles_at(&mut card, 40), Some(41));
+}
+
+#[test]
+fn a_guest_that_never_pauses_still_gets_its_writes_kept() {
+    let mut card = Card::formatted();
+    let settled = (0..100).find(|&second| {
+        write_file(&mut card, "save", second as u8, Entry::CLOSED_FILE);
+        card.watch(second * IOP_HZ);
+        card.take_settled().is_some()
+    });
+    assert_eq!(settled, Some(30));
+}
+
+#[test]
+fn a_card_that_is_torn_does_not_settle_when_its_guest_stops() {
+    let mut flash = Flash::formatted(8);
+    (0..20).for_each(|file| write_file(&mut flash, &file.to_string(), 1, Entry::CLOSED_FILE));
+    for page in Flash::formatted(8).differences(&flash) {
+        let mut card = Card::new(flash.clone());
+        card.set_raw_page(page, &twinstep_cards::ERASED);
+        card.settle_if(Progress::FileOpen);
+        assert!(card.take_settled().is_none(), "page {page}");
+    }
+}
+
+fn through_state(card: &Card) -> (Vec<u8>, Card) {
+    let mut bytes = Vec::new();
+    twinstep_schema::encode(card, &mut bytes);
+    let card = twinstep_schema::decode(&bytes).unwrap();
+    (bytes, card)
+}
+
+fn with_secret(megabytes: u32) -> Flash {
+    let mut flash = Flash::formatted(megabytes);
+    write_file(&mut flash, "other", b'S', Entry::CLOSED_FILE);
+    flash
+}
+
+#[test]
+fn a_state_holds_only_the_pages_that_were_used() {
+    let mut flash = with_secret(128);
+    (2000..200_000).for_each(|page| flash.write_page(page, &[(page % 32 / 16) as u8 * b'S'; 512]));
+    let mut card = Card::new(flash);
+    write_file(&mut card, "own", b'O', Entry::CLOSED_FILE);
+    let (bytes, mut alone) = through_state(&card);
+    let holds = |fill| bytes.windows(64).any(|run| run == [fill; 64]);
+    assert!(holds(b'O') && !holds(b'S') && bytes.len() < 300_000);
+    assert_eq!(alone.page(2016), [0; 512]);
+    assert!(!alone.take_missed());
+    assert_eq!(alone.page(2000), [0xff; 512]);
+    assert!(alone.take_missed());
+}
+
+#[test]
+fn a_state_takes_up_its_save_on_the_card_that_it_began_on() {
+    let mut card = Card::new(with_secret(8));
+    card.make_known();
+    write_file(&mut card, "own", 1, Entry::NEW_FILE);
+    let (_, saved) = through_state(&card);
+    let mut again = Card::new(with_secret(8));
+    again.resume(Some(&saved));
+    assert!(again.flash() == card.flash() && again.is_known() && again.is_saving());
+}
+
+#[test]
+fn a_state_changes_no_card_that_has_changed_under_it() {
+    let mut card = Card::new(with_secret(8));
+    card.make_known();
+    write_file(&mut card, "own", 1, Entry::NEW_FILE);
+    let (_, saved) = through_state(&card);
+    write_file(&mut card, "own", 2, Entry::CLOSED_FILE);
+    settles_at(&mut card, 0);
+    let finished = card.flash().clone();
+    write_file(&mut card, "half", 3, Entry::NEW_FILE);
+    card.resume(Some(&saved));
+    assert!(*card.flash() == finished && !card.is_known() && !card.is_saving());
+}
+
+#[test]
+fn a_change_that_the_guest_never_saw_is_no_swap() {
+    let mut card = Card::new(with_secret(8));
+    card.make_known();
+    card.page(0);
+    let mut changed = Card::formatted();
+    changed.resume(Some(&through_state(&card).1));
+    assert!(changed.is_known() && *changed.flash() == Flash::formatted(8));
 }

@@ -41,7 +41,6 @@ const LIMITS: &[(&str, Limit)] = &[
     ("board.vif1.word", Limit::Within(0..=3)),
     ("board.iop.cycle", Limit::Clock(EE_CYCLES_PER_IOP_CYCLE)),
     ("board.iop.sound_cycle", Limit::Clock(EE_CYCLES_PER_IOP_CYCLE)),
-    ("board.iop.sio2.cards.*.pages", Limit::Within(1 << 14..=1 << 18)),
 ];
 
 fn find<'a>(value: &'a Value, path: &str) -> Vec<&'a Value> {
@@ -72,8 +71,7 @@ pub(super) fn check(state: &Value) -> Result<()> {
         if let Some(wrong) = numbers(path).find(|number| !allowed.contains(number)) {
             return Err(damaged(format_args!("`{path}` cannot be {wrong}")));
         }
-        // Only a card may be missing.
-        if numbers(path).next().is_none() && !path.contains("cards") {
+        if numbers(path).next().is_none() {
             return Err(damaged(format_args!("`{path}` is missing")));
         }
     }

@@ -45,6 +45,7 @@ impl Machine {
         let mut snapshot = Snapshot::default();
         snapshot.spare = std::mem::take(&mut self.spare_buffers);
         snapshot.put(&MACHINE, &(self.origin(), &self.ee.core, &self.kernel, &self.board));
+        self.put_host_layer(&mut snapshot);
         snapshot
     }
 
@@ -62,19 +63,13 @@ impl Machine {
     pub(crate) fn take_on(&mut self, snapshot: &Snapshot) -> Result<()> {
         let Saved { program: origin, ee, ee_kernel: kernel, mut board } =
             snapshot.require(&MACHINE)?;
+        let layer = snapshot.get(&crate::HOST_LAYER)?.unwrap_or_default();
+        // A save that has only just been finished must outlast the restore.
+        self.settle_cards();
         self.accept(&origin, ee.timing())?;
 
-        board.host = std::mem::take(&mut self.board.host);
+        self.carry_storage_to(&mut board, layer);
         board.probes = std::mem::take(&mut self.board.probes);
-        for port in (0..2).filter(|&port| self.users_cards[port]) {
-            let card = self.board.iop.sio2.cards[port].take();
-            let saved = &board.iop.sio2.cards[port];
-            let same = card.as_ref().map(crate::Card::to_file_bytes)
-                == saved.as_ref().map(crate::Card::to_file_bytes);
-            if !same {
-                board.iop.insert_card(port, card);
-            }
-        }
         self.board = board;
         self.ee.core = ee;
         self.kernel = kernel;

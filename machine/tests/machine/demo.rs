@@ -1,7 +1,7 @@
 //! The demo disc: determinism and snapshots.
 
 use twinstep_formats::Disc;
-use twinstep_machine::{Backend, Card, Event, Machine, Options, Program, Snapshot, Timing};
+use twinstep_machine::{Backend, Event, Machine, Options, Program, Snapshot, Timing};
 
 use crate::asm::Asm;
 
@@ -119,15 +119,4 @@ fn a_state_is_refused_with_a_disc_whose_data_differs() {
     let alone = Program { disc: None, ..machine.program().clone() };
     let error = Machine::boot(&alone, &Options::default()).unwrap().restore(&state).unwrap_err();
     assert!(error.to_string().contains("needs the disc"), "{error}");
-}
-
-#[test]
-fn going_back_in_time_keeps_the_users_card() {
-    let mut machine = Asm::default().exit().boot(&Options::default());
-    machine.insert_card(0, Some(Card::formatted()));
-    let before = machine.snapshot();
-    machine.iop_mut().card_mut(0).unwrap().write_page(5000, &[7; 512], 0);
-    machine.restore(&before).unwrap();
-    let file = machine.take_changed_card(0, true).expect("the write is still to be saved");
-    assert_eq!(Card::from_file_bytes(&file).unwrap().page(5000)[..512], [7; 512]);
 }

@@ -71,7 +71,6 @@ fn a_state_that_would_hang_or_panic_is_refused_despite_its_checksum() {
     for (path, number, cause) in [
         ("ee.cycle", 1_u64 << 50, "cannot be"),
         ("board.scheduler.times.0", u64::MAX, "`board.scheduler.times.0` cannot be"),
-        ("board.iop.sio2.cards.0.pages", u32::MAX.into(), "cannot be"),
         ("board.vif1.word", 255, "`board.vif1.word` cannot be 255"),
     ] {
         let forged = forger.forge(0, |value| value[path] = number.into());

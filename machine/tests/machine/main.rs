@@ -6,4 +6,5 @@ mod exercise;
 mod hostile;
 mod kernel;
 mod released;
+mod storage;
 mod transfers;

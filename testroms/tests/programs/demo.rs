@@ -83,10 +83,10 @@ fn the_pad_steers_the_camera_and_start_leaves_the_town() {
 fn a_save_is_found_after_the_next_power_on() {
     let mut first = Guest::hurry(DEMO_DISC, Buttons::CROSS);
     first.run_to("card: save: VISITS: 1", 120);
-    let file = first.machine.take_changed_card(0, true).unwrap();
+    let saved = first.machine.iop_mut().card_mut(0).unwrap().flash().clone();
 
     let mut second = Guest::boot(DEMO_DISC);
-    second.machine.insert_card(0, Some(Card::from_file_bytes(&file).unwrap()));
+    second.machine.insert_card(0, Some(Card::new(saved)));
     second.run_to("card: load: VISITS: 1", 200);
 }
 

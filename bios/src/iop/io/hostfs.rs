@@ -1,15 +1,14 @@
-//! `host:`, a folder of the user's. [`crate::host::Host::resolve`] keeps the guest inside it.
+//! `host:`, a folder of the user's. [`crate::host::Files::resolve`] keeps the guest inside it.
 //!
 //! Listings are sorted and every file has one date, so a run does not depend on the file system.
 
-use std::fs::{self, OpenOptions};
-use std::io::{self, Read, Seek, SeekFrom, Write};
-use std::path::{Path, PathBuf};
+use std::io;
 
 use super::Open;
 use super::device::{
     self, Device, File, O_APPEND, O_CREAT, O_EXCL, O_TRUNC, O_WRONLY, Operation, Stat,
 };
+use crate::host::Kind;
 use crate::iop::builtin::Module;
 use crate::iop::error::{self, Code};
 use crate::iop::sys::{OK, Outcome, Sys, done};
@@ -27,7 +26,7 @@ pub static MODULE: Module = Module {
 impl From<io::Error> for Code {
     fn from(problem: io::Error) -> Self {
         use io::ErrorKind::{
-            AlreadyExists, IsADirectory, NotADirectory, NotFound, PermissionDenied,
+            AlreadyExists, IsADirectory, NotADirectory, NotFound, PermissionDenied, QuotaExceeded,
             ReadOnlyFilesystem, StorageFull,
         };
         match problem.kind() {
@@ -36,44 +35,49 @@ impl From<io::Error> for Code {
             AlreadyExists => error::EEXIST,
             IsADirectory => error::EISDIR,
             NotADirectory => error::ENOTDIR,
-            StorageFull => error::ENOSPC,
+            StorageFull | QuotaExceeded => error::ENOSPC,
             ReadOnlyFilesystem => error::EROFS,
             _ => error::EIO,
         }
     }
 }
 
-fn resolve(sys: &Sys, path: &str) -> Result<PathBuf, Code> {
-    sys.host.resolve(path).ok_or(error::ENOENT)
+fn resolve(sys: &Sys, path: &str) -> Result<String, Code> {
+    sys.host.files.resolve(path).ok_or(error::ENOENT)
 }
 
-/// Like [`resolve`], but never the folder itself.
-fn resolve_inner(sys: &Sys, path: &str) -> Result<PathBuf, Code> {
-    let (found, root) = (resolve(sys, path)?, resolve(sys, "")?);
-    if found == root { Err(error::EACCES) } else { Ok(found) }
+/// Like [`resolve`], but a link at the end stands for itself.
+fn resolve_entry(sys: &Sys, path: &str) -> Result<String, Code> {
+    sys.host.files.resolve_entry(path).ok_or(error::ENOENT)
 }
 
-fn stat(path: &Path) -> Result<Stat, Code> {
-    let metadata = fs::metadata(path)?;
-    let size = if metadata.is_dir() { 0 } else { metadata.len() };
-    Ok(Stat { folder: metadata.is_dir(), writable: true, attr: 0, size, time: DATE })
+fn stat(sys: &Sys, resolved: &str) -> Result<Stat, Code> {
+    let kind = sys.host.files.kind(resolved).ok_or(error::ENOENT)?;
+    let size = if let Kind::File { bytes } = kind { bytes } else { 0 };
+    Ok(Stat { folder: kind == Kind::Folder, writable: true, attr: 0, size, time: DATE })
 }
 
 fn run(sys: &mut Sys, file: File, operation: Operation) -> Outcome {
     match operation {
         Operation::Open { path, flags } => return open(sys, file, path, flags),
         Operation::OpenFolder { path } => {
-            drop(fs::read_dir(resolve(sys, &path)?)?);
+            let folder = resolve(sys, &path)?;
+            if !stat(sys, &folder)?.folder {
+                return Err(error::ENOTDIR);
+            }
+            sys.host.files.forget_listing(&folder);
             sys.k.io.open.insert(file.key, Open { path, ..Open::default() });
         }
         Operation::GetStat { path, stat: address } => {
-            sys.put_stat(address, &stat(&resolve(sys, &path)?)?);
+            sys.put_stat(address, &stat(sys, &resolve(sys, &path)?)?);
         }
-        Operation::Remove { path } => fs::remove_file(resolve_inner(sys, &path)?)?,
-        Operation::MakeFolder { path } => fs::create_dir(resolve(sys, &path)?)?,
-        Operation::RemoveFolder { path } => fs::remove_dir(resolve_inner(sys, &path)?)?,
+        Operation::Remove { path } => sys.host.files.remove(&resolve_entry(sys, &path)?)?,
+        Operation::MakeFolder { path } => sys.host.files.make_folder(&resolve(sys, &path)?)?,
+        Operation::RemoveFolder { path } => {
+            sys.host.files.remove_folder(&resolve_entry(sys, &path)?)?;
+        }
         Operation::Rename { path, to } => {
-            fs::rename(resolve_inner(sys, &path)?, resolve_inner(sys, &to)?)?;
+            sys.host.files.rename(&resolve_entry(sys, &path)?, &resolve_entry(sys, &to)?)?;
         }
         Operation::Close => drop(sys.k.io.open.remove(&file.key)),
         other => {
@@ -88,15 +92,17 @@ fn run(sys: &mut Sys, file: File, operation: Operation) -> Outcome {
 
 fn open(sys: &mut Sys, file: File, path: String, flags: u32) -> Outcome {
     let found = resolve(sys, &path)?;
-    if found.is_dir() {
-        return Err(error::EISDIR);
+    let files = &mut sys.host.files;
+    let wants = |flag| flags & (flag | O_WRONLY) == flag | O_WRONLY;
+    match files.kind(&found) {
+        Some(Kind::Folder) => return Err(error::EISDIR),
+        Some(_) if wants(O_CREAT | O_EXCL) => return Err(error::EEXIST),
+        Some(_) if wants(O_TRUNC) => files.create(&found)?,
+        None if wants(O_CREAT) => files.create(&found)?,
+        // This fails if the file is missing, or if the user may not read it.
+        _ => drop(files.read(&found, 0, 0)?),
     }
-    let writes = flags & O_WRONLY != 0;
-    let wants = |flag| writes && flags & flag == flag;
-    let mut options = OpenOptions::new();
-    options.read(!writes).write(writes).create(wants(O_CREAT)).truncate(wants(O_TRUNC));
-    options.create_new(wants(O_CREAT | O_EXCL)).open(found)?;
-    sys.k.io.open.insert(file.key, Open { path, position: 0, flags });
+    sys.k.io.open.insert(file.key, Open { path, flags, ..Open::default() });
     OK
 }
 
@@ -105,26 +111,24 @@ fn use_open(sys: &mut Sys, open: Option<&mut Open>, operation: &Operation) -> Re
     let path = resolve(sys, &open.path)?;
     let moved = match *operation {
         Operation::Read { buffer, size } => {
-            let mut file = fs::File::open(path)?;
-            file.seek(SeekFrom::Start(open.position))?;
-            let mut bytes = Vec::new();
-            file.take(sys.bytes(buffer, size).len() as u64).read_to_end(&mut bytes)?;
+            let most = sys.bytes(buffer, size).len() as u64;
+            let bytes = sys.host.files.read(&path, open.position, most)?;
             sys.put_bytes(buffer, &bytes);
             bytes.len()
         }
         Operation::Write { buffer, size } if open.flags & O_WRONLY != 0 => {
-            let mut file = OpenOptions::new().write(true).open(path)?;
-            let appends = open.flags & O_APPEND != 0;
-            open.position =
-                file.seek(if appends { SeekFrom::End(0) } else { SeekFrom::Start(open.position) })?;
-            file.write_all(sys.bytes(buffer, size))?;
-            sys.bytes(buffer, size).len()
+            if open.flags & O_APPEND != 0 {
+                open.position = stat(sys, &path)?.size;
+            }
+            let bytes = sys.bytes(buffer, size).to_vec();
+            sys.host.files.write(&path, open.position, &bytes)?;
+            bytes.len()
         }
         Operation::Seek { offset, whence } => {
-            open.position = device::seek(open.position, stat(&path)?.size, offset, whence)?;
+            open.position = device::seek(open.position, stat(sys, &path)?.size, offset, whence)?;
             return Ok(open.position as u32);
         }
-        Operation::ReadFolder { entry } => return next_entry(sys, open, &path, entry),
+        Operation::ReadFolder { entry } => return Ok(next_entry(sys, open, &path, entry)),
         _ => return Err(error::EUNSUP),
     };
     open.position += moved as u64;
@@ -132,20 +136,20 @@ fn use_open(sys: &mut Sys, open: Option<&mut Open>, operation: &Operation) -> Re
     Ok(moved as u32)
 }
 
-/// What the guest could not open is not listed.
-fn next_entry(sys: &mut Sys, open: &mut Open, folder: &Path, entry: u32) -> Result<u32, Code> {
-    let names =
-        fs::read_dir(folder)?.filter_map(|entry| entry.ok()?.file_name().into_string().ok());
-    let mut names: Vec<_> = names.collect();
-    names.sort();
-    for name in names.iter().skip(open.position as usize) {
-        open.position += 1;
-        if let Ok(stat) =
-            resolve(sys, &format!("{}/{name}", open.path)).and_then(|path| stat(&path))
-        {
-            sys.put_entry(entry, name.as_bytes(), &stat);
-            return Ok(1);
+/// What the guest could not open is not listed. A listing goes on from the last name that it gave,
+/// so removing that file skips no other.
+fn next_entry(sys: &mut Sys, open: &mut Open, folder: &str, entry: u32) -> u32 {
+    while let Some(name) = sys.host.files.name_after(folder, &open.last) {
+        open.last = name;
+        if open.position > 0 {
+            open.position -= 1;
+            continue;
+        }
+        let found = resolve(sys, &format!("{}/{}", open.path, open.last));
+        if let Ok(stat) = found.and_then(|path| stat(sys, &path)) {
+            sys.put_entry(entry, open.last.as_bytes(), &stat);
+            return 1;
         }
     }
-    Ok(0)
+    0
 }

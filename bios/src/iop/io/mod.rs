@@ -15,8 +15,10 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 struct Open {
     path: String,
-    /// In a folder, the number of entries read.
+    /// In a folder of `rom0:`, the entries read. In one of `host:`, those to pass over after `last`.
     position: u64,
+    /// In a folder of `host:`, the name that was listed last.
+    last: String,
     flags: u32,
 }
 

@@ -52,7 +52,7 @@ fn run(sys: &mut Sys, file: File, operation: Operation) -> Outcome {
         Operation::Open { path, flags } => {
             find(region, file, &path)
                 .inspect_err(|_| tracing::debug!("no file rom{}:{path}", file.unit))?;
-            sys.k.io.open.insert(file.key, Open { path, position: 0, flags });
+            sys.k.io.open.insert(file.key, Open { path, flags, ..Open::default() });
         }
         Operation::OpenFolder { .. } if file.unit == 0 => {
             sys.k.io.open.insert(file.key, Open::default());

@@ -1,7 +1,7 @@
 //! Reading a whole file, for the loaders.
 
 use serde::{Deserialize, Serialize};
-use twinstep_formats::{limits, read_limited};
+use twinstep_formats::limits;
 
 use super::device::O_RDONLY;
 use super::ioman::call;
@@ -74,7 +74,7 @@ pub fn read_at_once(host: &Host, region: twinstep_iop::Region, path: &str) -> Op
     let rest = str::from_utf8(rest).ok()?;
     match device {
         b"cdrom" => host.disc.as_ref()?.read_file(rest).ok(),
-        b"host" => read_limited(&host.resolve(rest)?, limits::FILE_BYTES).ok(),
+        b"host" => host.files.read_whole(rest, limits::FILE_BYTES),
         b"rom" => romdrv::contents(rest, region).map(Into::into),
         _ => None,
     }

@@ -176,7 +176,7 @@ fn transfer(sys: &mut Sys) -> Outcome {
     sys.iop.sio2.write_blocks(&bytes, block);
 
     let cycles = sys.iop.sio2.queue_cycles();
-    sys.iop.sio2.run_queue(sys.iop.cycle);
+    sys.iop.sio2.run_queue();
 
     let bytes: Vec<u8> = (0..out_size.min(MOST_BYTES)).map(|_| sys.iop.read8(FIFO_OUT)).collect();
     sys.put_bytes(output, &bytes);

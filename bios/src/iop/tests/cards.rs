@@ -1,5 +1,6 @@
 //! MCMAN and MCSERV.
 
+use twinstep_cards::{Flash, Pages, Spare, Survey, from_image, to_image};
 use twinstep_iop::Card;
 
 use super::ee::request;
@@ -23,6 +24,8 @@ const LIST: u32 = 0x0d;
 const CHANGE: u32 = 0x0e;
 const DELETE: u32 = 0x0f;
 const FORMAT: u32 = 0x10;
+const SPARE_ENTRIES: u32 = 0x12;
+const INIT: u32 = 0xfe;
 
 fn with_card(card: Card) -> Rig {
     let mut rig = with_modules(&["XSIO2MAN", "XMCMAN", "XMCSERV"]);
@@ -74,8 +77,8 @@ fn a_save_survives_the_trip_through_a_file() {
     // One more cluster for the root, two for the directory, and ten for the file.
     assert_eq!(info(&mut rig), (0, [2, 8000 - 13, 1]));
 
-    let mut rig =
-        with_card(Card::from_file_bytes(&rig.iop.card_mut(0).unwrap().to_file_bytes()).unwrap());
+    let file = to_image(rig.iop.card_mut(0).unwrap().flash(), Spare::Kept);
+    let mut rig = with_card(Card::new(from_image(&file).unwrap().0));
     assert_eq!([(); 2].map(|()| named(&mut rig, OPEN, "GAME/data", 1)), [-1, 0]);
     assert_eq!(call(&mut rig, SEEK, &[0, 0, 0, 0, 1000, 0]), 1000);
     assert_eq!(call(&mut rig, READ, &[0, 0, 0, 20_000, 0, 0, 0x2_0000, RECORD]), 9000);
@@ -150,6 +153,162 @@ fn the_card_is_also_a_file_device() {
     let listing = rig.call("dopen", &[folder]) as u32;
     assert_eq!([(); 4].map(|()| rig.call("dread", &[listing, entry])), [1, 1, 1, 0]);
     assert_eq!(rig.string(entry + 40), "note");
+}
+
+/// `/GAME` with `icon.sys` and two files of its own.
+fn with_save() -> Rig {
+    let mut rig = ready();
+    named(&mut rig, OPEN, "/GAME", 0x40);
+    for name in ["save2.sav", "icon.sys", "save0.sav"] {
+        save(&mut rig, &format!("/GAME/{name}"), &pattern(100));
+    }
+    rig
+}
+
+fn names(rig: &mut Rig, pattern: &str) -> Vec<String> {
+    list(rig, pattern).into_iter().map(|(name, _)| name).collect()
+}
+
+/// The result, and the new directory.
+fn change_directory(rig: &mut Rig, path: &str) -> (i32, String) {
+    let result = named(rig, CHANGE_DIRECTORY, path, 0);
+    (result, String::from_utf8_lossy(until_nul(rig.ee.bytes(TABLE, 64))).into())
+}
+
+#[test]
+fn a_negative_limit_counts_the_entries_and_sends_none() {
+    let mut rig = with_save();
+    for (pattern, count) in [("/GA??", 1), ("GAME/*", 5), ("/GAME/icon.sys", 1), ("/OTHER", 0)] {
+        let packet = request(&[0, 0, 0, !0, TABLE], &[(20, pattern)]);
+        assert_eq!(rig.rpc(SERVER, LIST, &packet)[0], count, "{pattern}");
+    }
+    assert_eq!(rig.ee.bytes(TABLE, 64), [0; 64]);
+}
+
+#[test]
+fn a_listing_takes_the_paths_that_games_give() {
+    let mut rig = with_save();
+    let all = [".", "..", "save2.sav", "icon.sys", "save0.sav"];
+    assert_eq!(names(&mut rig, "/GAME/*"), all);
+    assert_eq!(names(&mut rig, "/*"), ["GAME"]);
+    assert_eq!(names(&mut rig, "GAME"), ["GAME"]);
+    assert_eq!(names(&mut rig, "/GAME/"), ["GAME"]);
+    assert_eq!(names(&mut rig, "GAME/save*.sav"), ["save2.sav", "save0.sav"]);
+    assert_eq!(named(&mut rig, LIST, "/OTHER/*", 0), -4);
+    change_directory(&mut rig, "GAME");
+    assert_eq!(names(&mut rig, "./*"), all);
+    assert_eq!(names(&mut rig, "icon.sys"), ["icon.sys"]);
+}
+
+#[test]
+fn each_card_has_a_current_directory_that_stops_at_the_root() {
+    let mut rig = with_save();
+    assert_eq!(change_directory(&mut rig, ""), (0, "/".into()));
+    assert_eq!(change_directory(&mut rig, ".."), (0, "/".into()));
+    assert_eq!(change_directory(&mut rig, "../GAME"), (0, "/GAME".into()));
+    assert_eq!(change_directory(&mut rig, "/OTHER").0, -4);
+    rig.iop.insert_card(1, Some(Card::formatted()));
+    let second = request(&[1, 0, 0, 0, TABLE], &[(20, "/")]);
+    assert_eq!([(); 2].map(|()| rig.rpc(SERVER, CHANGE_DIRECTORY, &second)[0]), [-1, 0]);
+    assert_eq!(names(&mut rig, "icon.sys"), ["icon.sys"]);
+}
+
+#[test]
+fn names_may_hold_backslashes_colons_and_spaces() {
+    let mut rig = ready();
+    assert_eq!(named(&mut rig, OPEN, "/X:Y 01", 0x40), 0);
+    save(&mut rig, "/X:Y 01/icons\\a.icn", &pattern(10));
+    assert_eq!(names(&mut rig, "/X:Y 01/i*"), ["icons\\a.icn"]);
+}
+
+#[test]
+fn a_card_is_new_once_after_each_reboot_and_not_after_init() {
+    let mut rig = ready();
+    assert_eq!((call(&mut rig, INIT, &[0; 12]), info(&mut rig).0), (0, 0));
+    rig.reboot("");
+    for module in ["rom0:XSIO2MAN", "rom0:XMCMAN", "rom0:XMCSERV"] {
+        let path = rig.text(module);
+        rig.call("LoadStartModule", &[path, 0, 0, 0]);
+    }
+    assert_eq!([(); 2].map(|()| info(&mut rig).0), [-1, 0]);
+}
+
+#[test]
+fn no_card_call_is_answered_at_once() {
+    let mut rig = ready();
+    let client = rig.bind(SERVER);
+    for function in [INFO, CLOSE, READ] {
+        let start = rig.iop.cycle;
+        rig.send_call(client, function, &bytes_of(&[0, 0, 0, 0, 0, 0, 0, RECORD]), true);
+        rig.rpc(SERVER, 0x15, &[0; 16]);
+        assert!(rig.iop.cycle - start >= 2 * twinstep_iop::IOP_HZ / 1000, "{function}");
+    }
+}
+
+#[test]
+fn one_descriptor_reads_writes_and_seeks_back() {
+    let mut rig = ready();
+    // The flag that creates a file is enough to write it.
+    assert_eq!([named(&mut rig, OPEN, "a", 0x200), named(&mut rig, OPEN, "b", CREATE)], [0, 1]);
+    let write = |rig: &mut Rig, file, text| call(rig, WRITE, &[file, 0, 0, 0, 0, 4, 0, 0, text]);
+    let read = |rig: &mut Rig, size| call(rig, READ, &[1, 0, 0, size, 0, 0, 0x2_0000, RECORD]);
+    assert_eq!([0, 1, 1, 2].map(|file| write(&mut rig, file, 7)), [4, 4, 4, -5]);
+    assert_eq!(call(&mut rig, SEEK, &[1, 0, 0, 0, -8_i32 as u32, 1]), 0);
+    assert_eq!([read(&mut rig, 4), write(&mut rig, 1, 9), read(&mut rig, 4)], [4, 4, 0]);
+    assert_eq!((write(&mut rig, 1, 1), write(&mut rig, 1, 2)), (4, 4));
+    call(&mut rig, SEEK, &[1, 0, 0, 0, 0, 0]);
+    assert_eq!((read(&mut rig, 16), rig.ee.words(0x2_0000)), (16, [7, 9, 1, 2]));
+    assert_eq!([call(&mut rig, CLOSE, &[0]), named(&mut rig, OPEN, "c", CREATE)], [0, 0]);
+}
+
+#[test]
+fn the_small_calls_of_later_libraries_are_answered() {
+    let mut rig = with_save();
+    assert_eq!(named(&mut rig, SPARE_ENTRIES, "/GAME", 0), 1);
+    assert_eq!(named(&mut rig, CHANGE, "/GAME/missing", 0x2), -4);
+    assert_eq!([0x14, 0x15].map(|function| call(&mut rig, function, &[0; 12])), [0, 1]);
+}
+
+#[test]
+fn a_write_opens_its_file_s_entry_and_dates_its_directory() {
+    let mut rig = with_save();
+    let look = |rig: &mut Rig| {
+        let survey = Survey::of(rig.iop.card_mut(0).unwrap().flash()).unwrap();
+        (survey.items[1].entry.modified, survey.items[2].is_unclosed())
+    };
+    let (before, _) = look(&mut rig);
+    rig.iop.drive.set_clock(1_200_000_000);
+    named(&mut rig, OPEN, "/GAME/save2.sav", 3);
+    assert_eq!(look(&mut rig), (before, false));
+    call(&mut rig, WRITE, &[0, 0, 0, 0, 0, 4, 0, 0, 1]);
+    let (after, is_unclosed) = look(&mut rig);
+    assert!(is_unclosed && after.timestamp() > before.timestamp());
+    call(&mut rig, CLOSE, &[0]);
+    assert_eq!(look(&mut rig), (after, false));
+}
+
+#[test]
+fn cards_of_every_size_offer_a_round_number_of_clusters() {
+    for (megabytes, free) in [(1, 994), (4, 4000), (16, 16_000), (32, 32_000), (64, 65_000)] {
+        let mut rig = with_card(Card::new(Flash::formatted(megabytes)));
+        assert_eq!(info(&mut rig), (-1, [2, free, 1]));
+    }
+}
+
+#[test]
+fn a_block_that_lost_power_is_restored_from_the_backup_blocks() {
+    let whole = with_save().iop.card_mut(0).unwrap().flash().clone();
+    let mut torn = whole.clone();
+    for index in 0..16 {
+        torn.set_raw_page(1023 * 16 + index, whole.raw_page(5 * 16 + index));
+    }
+    let mut note = [0; 512];
+    note[..4].copy_from_slice(&0x8000_0005_u32.to_le_bytes());
+    (0..2).for_each(|index| torn.write_page(1022 * 16 + index, &note));
+    torn.erase_block(5);
+    let mut rig = with_card(Card::new(torn));
+    assert_eq!((info(&mut rig).0, names(&mut rig, "/GAME/i*")), (-1, vec!["icon.sys".into()]));
+    assert_eq!(rig.iop.card_mut(0).unwrap().page(1022 * 16), [0xff; 512]);
 }
 
 /// A card with one save is given to `damage`, and each call on it then ends in a result or an error.

@@ -135,7 +135,7 @@ fn host_changes_only_its_own_folder() {
     let outer = rig.host_folder(&[("secret", b"s")]);
     let inner = outer.path().join("game");
     std::fs::create_dir(&inner).unwrap();
-    rig.host.folder = Some(inner.clone());
+    rig.host.files = crate::host::Files::new(&inner, crate::host::Writes::ToFolder);
     let [root, secret, folder, a, b] =
         ["host:", "host:../secret", "host0:d", "host:d/a", "host:b"].map(|t| rig.text(t));
     let refused = rig.calls([

@@ -1,7 +1,7 @@
 //! Hostile guests and cards made from any bytes. The property tests and the fuzzers share them.
 
 use arbitrary::{Result, Unstructured};
-use twinstep_iop::Card;
+use twinstep_cards::{Pages, Spare, from_image, to_image};
 
 use super::ee::Client;
 use super::rig::{JR_RA, Rig};
@@ -168,13 +168,16 @@ pub fn card(input: &mut Unstructured) -> Result<()> {
         for (page, at, value) in edits {
             let mut bytes: [u8; 512] = card.page(page).try_into().unwrap();
             bytes[at..at + 4].copy_from_slice(&value.to_le_bytes());
-            card.write_page(page, &bytes, 0);
+            card.write_page(page, &bytes);
         }
         let Some(kept) = kept else { return };
-        let file =
-            card.to_file_bytes().chunks(528).map(|page| &page[..kept]).collect::<Vec<_>>().concat();
-        if let Ok(read) = Card::from_file_bytes(&file) {
-            assert!(read.to_file_bytes() == file);
+        let file = to_image(card.flash(), Spare::Kept)
+            .chunks(528)
+            .map(|page| &page[..kept])
+            .collect::<Vec<_>>()
+            .concat();
+        if let Ok((read, spare)) = from_image(&file) {
+            assert!(to_image(&read, spare) == file);
         }
     });
     Ok(())

@@ -259,7 +259,7 @@ impl Rig {
         for (name, contents) in files {
             std::fs::write(folder.path().join(name), contents).unwrap();
         }
-        self.host.folder = Some(folder.path().to_owned());
+        self.host.files = crate::host::Files::new(folder.path(), crate::host::Writes::ToFolder);
         folder
     }
 }

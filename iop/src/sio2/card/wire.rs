@@ -2,16 +2,21 @@
 //!
 //! Replies carry 0x2b to accept a command and end with a terminator byte. The driver changes the
 //! terminator after greeting a card, and knows a new card by its still having the first one.
+//!
+//! Older drivers never change it. They know that a card was swapped by its refusing every command
+//! until it has been authenticated.
 
 use serde::{Deserialize, Serialize};
 
-use super::{Card, PAGE_BYTES, PAGES_PER_BLOCK, RAW_PAGE_BYTES};
+use twinstep_cards::{PAGE_BYTES, PAGES_PER_BLOCK, Pages, RAW_PAGE_BYTES};
+
+use super::Card;
 
 const ACCEPTED: u8 = 0x2b;
 const FIRST_TERMINATOR: u8 = 0x55;
 const DRIVER_TERMINATOR: u8 = 0x5a;
-/// Has ECC, may have bad blocks, erases to ones.
-pub const FLAGS: u8 = 0x2b;
+/// In place of the terminator, from a card that has not been authenticated.
+const REFUSED: u8 = 0x66;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct State {
@@ -27,6 +32,17 @@ impl Default for State {
 }
 
 impl State {
+    /// The card that was there at power-on has been authenticated by the console's browser.
+    pub fn inserted(is_swap: bool) -> Self {
+        Self { terminator: if is_swap { REFUSED } else { FIRST_TERMINATOR }, ..Self::default() }
+    }
+
+    pub fn authenticate(&mut self) {
+        if self.terminator == REFUSED {
+            self.terminator = FIRST_TERMINATOR;
+        }
+    }
+
     pub fn is_known(&self) -> bool {
         self.terminator == DRIVER_TERMINATOR
     }
@@ -50,11 +66,15 @@ fn xor(bytes: &[u8]) -> u8 {
 }
 
 impl Card {
-    pub(in crate::sio2) fn exchange(&mut self, sent: &[u8], now: u64) -> Option<Vec<u8>> {
+    pub(in crate::sio2) fn exchange(&mut self, sent: &[u8]) -> Option<Vec<u8>> {
         let [_, command, arguments @ ..] = sent else { return None };
         let first = *arguments.first()?;
+        if *command == 0xf3 {
+            self.wire.authenticate();
+        }
         // Where the reply has 0x2b, and what lies between that and the terminator.
         let (position, body) = match command {
+            0x42 | 0x43 | 0x82 if self.wire.terminator == REFUSED => (sent.len() - 2, vec![]),
             0x11 | 0x12 | 0x81 => (2, vec![]),
             0x21..=0x23 => {
                 self.wire.page = u32::from_le_bytes(*arguments.first_chunk()?);
@@ -64,7 +84,7 @@ impl Card {
             0x26 => {
                 let mut sizes =
                     [PAGE_BYTES as u16, PAGES_PER_BLOCK as u16].map(u16::to_le_bytes).concat();
-                sizes.extend(self.pages.to_le_bytes());
+                sizes.extend(self.page_count().to_le_bytes());
                 sizes.push(xor(&sizes));
                 (2, sizes)
             }
@@ -75,7 +95,7 @@ impl Card {
             0x28 => (2, vec![self.wire.terminator]),
             0x42 => {
                 let data = arguments.get(1..=first as usize)?;
-                self.program(data, now);
+                self.program(data);
                 (3, [vec![0; data.len()], vec![xor(data)]].concat())
             }
             0x43 => {
@@ -84,7 +104,7 @@ impl Card {
                 (3, data)
             }
             0x82 => {
-                self.erase_block(self.wire.page / PAGES_PER_BLOCK, now);
+                self.erase_block(self.wire.page / PAGES_PER_BLOCK);
                 (2, vec![])
             }
             // The steps of authentication that return eight bytes; there are no keys behind them.
@@ -106,7 +126,7 @@ impl Card {
     }
 
     /// Programming flash only clears bits.
-    fn program(&mut self, mut data: &[u8], now: u64) {
+    fn program(&mut self, mut data: &[u8]) {
         while !data.is_empty() {
             let (number, span) = self.wire.advance(data.len());
             let (here, rest) = data.split_at(span.len());
@@ -115,6 +135,5 @@ impl Card {
             self.set_raw_page(number, &page);
             data = rest;
         }
-        self.written_at = Some(now);
     }
 }

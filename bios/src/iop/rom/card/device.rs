@@ -1,6 +1,6 @@
 //! `mc0:` and `mc1:`.
 
-use twinstep_iop::sio2::card::format::Entry;
+use twinstep_cards::layout::Entry;
 
 use super::driver::{CREATE_DIRECTORY, Listed, Slot};
 use super::{
@@ -39,7 +39,7 @@ fn errno(code: Code) -> Code {
 fn stat_of(entry: &Listed) -> Vec<u8> {
     let kind = if entry.mode & Entry::DIRECTORY == 0 { Entry::FILE } else { 0 };
     let words = bytes_of(&[(entry.mode & SHOWN_MODE | kind).into(), 0, entry.size]);
-    [&words[..], &entry.created, &[0; 8], &entry.modified, &[0; 4]].concat()
+    [&words[..], &entry.created.0, &[0; 8], &entry.modified.0, &[0; 4]].concat()
 }
 
 fn run(sys: &mut Sys, file: File, operation: Operation) -> Outcome {

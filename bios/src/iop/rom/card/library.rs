@@ -1,6 +1,7 @@
 //! `mcman`'s exports.
 
-use twinstep_iop::sio2::card::{PAGE_BYTES, PAGES_PER_BLOCK, checksum};
+use twinstep_cards::layout::CARD_FLAGS;
+use twinstep_cards::{PAGE_BYTES, PAGES_PER_BLOCK, Pages, checksum};
 
 use super::driver::{Driver, Slot};
 use super::{
@@ -102,7 +103,9 @@ fn list(sys: &mut Sys) -> Outcome {
     let (slot, path) = (slot(sys), path_at(sys, path));
     let path = (continues as u16 == 0).then_some(&path[..]);
     let entries = sys.k.rom.cards.driver.list(sys.iop, slot, path, most as usize)?;
-    sys.put_bytes(table, bytemuck::cast_slice(&entries));
+    if most as i32 > 0 {
+        sys.put_bytes(table, bytemuck::cast_slice(&entries));
+    }
     finish(sys, Ok(entries.len() as u32), 0)
 }
 
@@ -122,8 +125,8 @@ fn change(sys: &mut Sys) -> Outcome {
 
 /// The old form, with no slot.
 fn erase(sys: &mut Sys) -> Outcome {
-    let ([port, block], now) = (sys.args(), sys.now());
-    Slot::new(port, 0).card(sys.iop)?.erase_block(block, now);
+    let [port, block] = sys.args();
+    Slot::new(port, 0).card(sys.iop)?.erase_block(block);
     finish(sys, Ok(0), 0)
 }
 
@@ -141,9 +144,8 @@ fn write_page(sys: &mut Sys) -> Outcome {
 }
 
 pub fn write_page_from(sys: &mut Sys, slot: Slot, page: u32, buffer: u32) -> Result<u32> {
-    let (data, now) =
-        (bytemuck::pod_read_unaligned(&sys.iop.copy_from_ram(buffer, PAGE_BYTES)), sys.now());
-    slot.card(sys.iop)?.write_page(page, &data, now);
+    let data = bytemuck::pod_read_unaligned(&sys.iop.copy_from_ram(buffer, PAGE_BYTES));
+    slot.card(sys.iop)?.write_page(page, &data);
     Ok(0)
 }
 
@@ -163,10 +165,10 @@ fn module_info(sys: &mut Sys) -> Outcome {
 
 fn card_spec(sys: &mut Sys) -> Outcome {
     let [_, _, page_bytes, block_pages, pages, flags] = sys.args();
-    let count = slot(sys).card(sys.iop)?.pages();
+    let count = slot(sys).card(sys.iop)?.page_count();
     sys.put_bytes(page_bytes, &(PAGE_BYTES as u16).to_le_bytes());
     sys.put_bytes(block_pages, &(PAGES_PER_BLOCK as u16).to_le_bytes());
     sys.put_word(pages, count);
-    sys.put_bytes(flags, &[twinstep_iop::sio2::card::FLAGS]);
+    sys.put_bytes(flags, &[CARD_FLAGS]);
     OK
 }

@@ -4,11 +4,11 @@ mod device;
 mod driver;
 mod library;
 mod server;
-mod volume;
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+use twinstep_cards::volume::Problem;
 use twinstep_iop::IOP_HZ;
 
 use crate::iop::builtin::{Library, Module};
@@ -29,6 +29,17 @@ const NOT_EMPTY: Code = Code(-6);
 const TOO_MANY_FILES: Code = Code(-7);
 const DAMAGED: Code = Code(-8);
 const NO_CARD: Code = Code(-11);
+
+impl From<Problem> for Code {
+    fn from(problem: Problem) -> Self {
+        match problem {
+            Problem::NotFormatted => NOT_FORMATTED,
+            Problem::Full => FULL,
+            Problem::NoEntry => NO_ENTRY,
+            Problem::Damaged => DAMAGED,
+        }
+    }
+}
 
 const MCMAN_X_VERSION: u16 = 0x209;
 const MCSERV_X_VERSION: u16 = 0x208;

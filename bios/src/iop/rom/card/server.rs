@@ -4,7 +4,7 @@
 //! descriptor (descriptor, port, slot, size, offset, origin, EE buffer, EE record, 16 bytes of data).
 
 use serde::{Deserialize, Serialize};
-use twinstep_iop::sio2::card::{PAGE_BYTES, PAGES_PER_BLOCK};
+use twinstep_cards::{PAGE_BYTES, PAGES_PER_BLOCK, Pages};
 
 use super::driver::{Driver, Listed, Slot};
 use super::library::{PS2_CARD, write_page_from};
@@ -42,11 +42,13 @@ enum Call {
     WritePage,
     Unformat,
     SpareEntries,
+    SetPriority,
+    CountSlots,
     CheckBlock,
 }
 
 /// Each call's number for MCSERV, and for XMCSERV.
-const CALLS: [(Call, Option<u32>, Option<u32>); 19] = [
+const CALLS: [(Call, Option<u32>, Option<u32>); 21] = [
     (Call::Init, Some(0x70), Some(0xfe)),
     (Call::Open, Some(0x71), Some(0x02)),
     (Call::Close, Some(0x72), Some(0x03)),
@@ -65,6 +67,8 @@ const CALLS: [(Call, Option<u32>, Option<u32>); 19] = [
     (Call::WritePage, Some(0x7f), None),
     (Call::Unformat, Some(0x80), Some(0x11)),
     (Call::SpareEntries, None, Some(0x12)),
+    (Call::SetPriority, None, Some(0x14)),
+    (Call::CountSlots, None, Some(0x15)),
     (Call::CheckBlock, None, Some(0x33)),
 ];
 
@@ -141,10 +145,12 @@ pub fn serve<const EXTENDED: bool>(sys: &mut Sys, request: Request) -> Outcome {
     let [port, slot, flags, most, table] = sys.words(packet);
     let (named, path) = (Slot::new(port, slot), path_at(sys, packet.wrapping_add(PATH)));
     let [descriptor, port, slot, size, offset, origin, address, record] = sys.words(packet);
-    let (slot, now) = (Slot::new(port, slot), sys.now());
+    let slot = Slot::new(port, slot);
     let driver = &mut sys.k.rom.cards.driver;
     let result = match call {
-        Call::Init | Call::CheckBlock => Ok(0),
+        Call::Init | Call::CheckBlock | Call::SetPriority => Ok(0),
+        // There is no multitap.
+        Call::CountSlots => Ok(1),
         Call::Open => driver.open(sys.iop, named, &path, flags),
         Call::Close => driver.close(sys.iop, descriptor),
         Call::Flush => driver.flush(sys.iop, descriptor),
@@ -167,8 +173,11 @@ pub fn serve<const EXTENDED: bool>(sys: &mut Sys, request: Request) -> Outcome {
         }
         Call::List => {
             let path = (flags as u16 == 0).then_some(&path[..]);
-            let entries = driver.list(sys.iop, named, path, (most as i32).max(0) as usize)?;
-            EeWriter::new(table).write(sys, bytemuck::cast_slice(&entries));
+            let entries = driver.list(sys.iop, named, path, most as usize)?;
+            // A negative limit asks only how many there are.
+            if most as i32 > 0 {
+                EeWriter::new(table).write(sys, bytemuck::cast_slice(&entries));
+            }
             Ok(entries.len() as u32)
         }
         Call::ChangeDirectory => {
@@ -182,10 +191,10 @@ pub fn serve<const EXTENDED: bool>(sys: &mut Sys, request: Request) -> Outcome {
         }
         Call::EraseBlock => {
             let card = slot.card(sys.iop)?;
-            card.erase_block(offset, now);
+            card.erase_block(offset);
             for page in (0..PAGES_PER_BLOCK).filter(|_| origin != !0) {
                 let page = offset.saturating_mul(PAGES_PER_BLOCK).saturating_add(page);
-                card.write_page(page, &[origin as u8; PAGE_BYTES], now);
+                card.write_page(page, &[origin as u8; PAGE_BYTES]);
             }
             Ok(0)
         }

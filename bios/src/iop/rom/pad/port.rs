@@ -83,7 +83,7 @@ impl Port {
         let (command, arguments) = queued.unwrap_or((POLL, self.motor_speeds));
         let mut sent = [&[0x01, command, 0], &arguments[..]].concat();
         sent.resize(21, 0);
-        let Some(reply) = iop.sio2.exchange(port, &sent, iop.cycle).filter(|_| slot == 0) else {
+        let Some(reply) = iop.sio2.exchange(port, &sent).filter(|_| slot == 0) else {
             let request = if self.request == REQUEST_BUSY { REQUEST_FAILED } else { self.request };
             *self = Self { frame: self.frame, request, ..Self::new(self.area) };
             return;

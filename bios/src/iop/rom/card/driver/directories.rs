@@ -1,12 +1,13 @@
 //! Listing directories, and changing their entries.
 
 use serde::{Deserialize, Serialize};
+use twinstep_cards::Stamp;
+use twinstep_cards::layout::Entry;
+use twinstep_cards::volume::{Place, Problem};
 use twinstep_iop::Iop;
-use twinstep_iop::sio2::card::format::Entry;
 
 use super::{Driver, LONGEST_NAME, SETTABLE_MODE, Slot, split};
 use crate::iop::memory::until_nul;
-use crate::iop::rom::card::volume::Place;
 use crate::iop::rom::card::{DENIED, NO_ENTRY, NOT_EMPTY, Result};
 
 /// Deeper than this, a card's directories must lead round in a circle.
@@ -16,8 +17,8 @@ const DEEPEST_PATH: usize = 32;
 #[repr(C)]
 #[derive(Clone, Copy, Default, bytemuck::Pod, bytemuck::Zeroable)]
 pub struct Listed {
-    pub created: [u8; 8],
-    pub modified: [u8; 8],
+    pub created: Stamp,
+    pub modified: Stamp,
     pub size: u32,
     pub mode: u16,
     reserved: u16,
@@ -86,6 +87,9 @@ impl Driver {
         most: usize,
     ) -> Result<Vec<Listed>> {
         let volume = self.volume(iop, slot)?;
+        // A directory's path with a slash at its end names that directory.
+        let path =
+            path.map(|path| path.strip_suffix(b"/").filter(|it| !it.is_empty()).unwrap_or(path));
         if let Some((directory, pattern)) = path.map(split) {
             self.listing = None;
             let directory = self.find(&volume, slot, directory)?;
@@ -171,7 +175,7 @@ impl Driver {
         let mut entry = volume.entry(place)?;
         if fields & Listed::NAME != 0 {
             let name = until_nul(&new.name[..LONGEST_NAME]);
-            let is_free = volume.child(volume.parent(place)?, name) == Err(NO_ENTRY);
+            let is_free = volume.child(volume.parent(place)?, name) == Err(Problem::NoEntry);
             if !is_free || name.contains(&b'/') || place == Place::default() {
                 return Err(NO_ENTRY);
             }
@@ -189,6 +193,7 @@ impl Driver {
         if fields & Listed::ATTRIBUTES != 0 {
             entry.attributes = new.attributes;
         }
-        volume.set_entry(place, &entry).map(|()| 0)
+        volume.set_entry(place, &entry)?;
+        Ok(0)
     }
 }

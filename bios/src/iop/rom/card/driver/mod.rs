@@ -3,13 +3,16 @@
 mod directories;
 
 use serde::{Deserialize, Serialize};
-use twinstep_iop::sio2::card::format::{CHAIN_END, Entry};
+use twinstep_cards::layout::{CHAIN_END, Entry};
+use twinstep_cards::volume::Place;
+use twinstep_cards::{Pages, Stamp};
 use twinstep_iop::{Card, Iop};
 
-use super::volume::{Place, Volume};
 use super::{CHANGED, DENIED, NO_CARD, NO_ENTRY, Result, TOO_MANY_FILES};
 pub use directories::Listed;
 use directories::Listing;
+
+type Volume<'a> = twinstep_cards::volume::Volume<&'a mut Card>;
 
 const READ: u32 = 0x1;
 const WRITE: u32 = 0x2;
@@ -52,9 +55,12 @@ impl Slot {
     }
 
     fn mount(self, iop: &mut Iop) -> Result<Volume<'_>> {
-        let (stamp, now) = (iop.drive.clock(iop.cycle).card_stamp(), iop.cycle);
-        Volume::mount(self.card(iop)?, stamp, now)
+        Ok(Volume::mount(self.card(iop)?)?)
     }
+}
+
+fn now(iop: &Iop) -> Stamp {
+    Stamp(iop.drive.clock(iop.cycle).card_stamp())
 }
 
 /// A path's directory, with its last slash, and its last name.
@@ -71,8 +77,12 @@ impl Driver {
         }
         slot.card(iop)?.make_known();
         self.seen[slot.port] = true;
-        slot.mount(iop)?;
-        if same { Ok(()) } else { Err(CHANGED) }
+        let mut volume = slot.mount(iop)?;
+        if same {
+            return Ok(());
+        }
+        volume.recover();
+        Err(CHANGED)
     }
 
     fn forget(&mut self, port: usize) {
@@ -91,7 +101,8 @@ impl Driver {
     fn find(&self, volume: &Volume, slot: Slot, path: &[u8]) -> Result<Place> {
         let start = if path.starts_with(b"/") { Place::default() } else { self.current[slot.port] };
         let mut names = path.split(|&byte| byte == b'/').filter(|name| !name.is_empty());
-        names.try_fold(start, |at, name| volume.child(at, &name[..name.len().min(LONGEST_NAME)]))
+        Ok(names
+            .try_fold(start, |at, name| volume.child(at, &name[..name.len().min(LONGEST_NAME)]))?)
     }
 
     pub fn free_clusters(iop: &mut Iop, slot: Slot) -> u32 {
@@ -104,13 +115,13 @@ impl Driver {
 
     /// Writes an empty file system, or (with `formatted` false) none at all.
     pub fn format(&mut self, iop: &mut Iop, slot: Slot, formatted: bool) -> Result<u32> {
-        let (stamp, now) = (iop.drive.clock(iop.cycle).card_stamp(), iop.cycle);
+        let stamp = now(iop);
         let card = slot.card(iop)?;
         card.make_known();
         if formatted {
-            card.format(stamp, now);
+            twinstep_cards::format(card, stamp);
         } else {
-            card.erase_block(0, now);
+            card.erase_block(0);
         }
         self.forget(slot.port);
         self.seen[slot.port] = true;
@@ -119,12 +130,13 @@ impl Driver {
 
     /// Creating a file that exists empties it. Creating a directory gives 0, not a descriptor.
     pub fn open(&mut self, iop: &mut Iop, slot: Slot, path: &[u8], flags: u32) -> Result<u32> {
+        let stamp = now(iop);
         let mut volume = self.volume(iop, slot)?;
         let descriptor = self.handles.iter().position(Option::is_none).ok_or(TOO_MANY_FILES)?;
         let flags = if flags & CREATE == 0 { flags } else { flags | WRITE };
         let place = match self.find(&volume, slot, path) {
             Ok(_) if flags & CREATE_DIRECTORY != 0 || path.is_empty() => return Err(NO_ENTRY),
-            Ok(place) => self.reopen(&mut volume, slot, place, flags)?,
+            Ok(place) => self.reopen(&mut volume, slot, place, flags, stamp)?,
             Err(NO_ENTRY) if flags & (CREATE | CREATE_DIRECTORY) != 0 => {
                 let (directory, name) = split(path.strip_suffix(b"/").unwrap_or(path));
                 if name.iter().any(|&byte| byte < b' ' || byte == b'*' || byte == b'?') {
@@ -133,9 +145,10 @@ impl Driver {
                 let directory = self.find(&volume, slot, directory)?;
                 let kind = flags as u16 & SETTABLE_MODE & !0xf;
                 if flags & CREATE_DIRECTORY != 0 {
-                    return volume.create(directory, name, Entry::NEW_DIRECTORY | kind).map(|_| 0);
+                    volume.create(directory, name, Entry::NEW_DIRECTORY | kind, stamp)?;
+                    return Ok(0);
                 }
-                volume.create(directory, name, Entry::NEW_FILE | kind)?
+                volume.create(directory, name, Entry::NEW_FILE | kind, stamp)?
             }
             Err(error) => return Err(error),
         };
@@ -144,7 +157,14 @@ impl Driver {
         Ok(descriptor as u32)
     }
 
-    fn reopen(&self, volume: &mut Volume, slot: Slot, place: Place, flags: u32) -> Result<Place> {
+    fn reopen(
+        &self,
+        volume: &mut Volume,
+        slot: Slot,
+        place: Place,
+        flags: u32,
+        stamp: Stamp,
+    ) -> Result<Place> {
         let entry = volume.entry(place)?;
         let mut others = self.handles.iter().flatten();
         let written =
@@ -154,7 +174,7 @@ impl Driver {
         }
         if flags & CREATE != 0 && !entry.is_directory() {
             volume.release(entry.cluster)?;
-            let empty = Entry::new(entry.name(), Entry::NEW_FILE, volume.stamp);
+            let empty = Entry::new(entry.name(), Entry::NEW_FILE, stamp);
             volume.set_entry(place, &Entry { cluster: CHAIN_END, ..empty })?;
         }
         Ok(place)
@@ -220,6 +240,7 @@ impl Driver {
     }
 
     pub fn write(&mut self, iop: &mut Iop, descriptor: u32, bytes: &[u8]) -> Result<u32> {
+        let stamp = now(iop);
         let (handle, mut volume, mut entry) = self.opened(iop, descriptor, WRITE)?;
         if bytes.is_empty() {
             return Ok(0);
@@ -228,9 +249,12 @@ impl Driver {
         volume.grow(&mut chain, position + bytes.len())?;
         volume.write(&chain, position, bytes)?;
         handle.position += bytes.len() as u32;
-        (entry.cluster, entry.modified) = (chain[0], volume.stamp);
+        (entry.cluster, entry.modified) = (chain[0], stamp);
+        entry.mode &= !Entry::CLOSED;
         entry.length = entry.length.max(handle.position);
         volume.set_entry(handle.place, &entry)?;
+        let directory = volume.parent(handle.place)?;
+        volume.set_entry(directory, &Entry { modified: stamp, ..volume.entry(directory)? })?;
         Ok(bytes.len() as u32)
     }
 }
