@@ -95,6 +95,11 @@ impl<'a> Writer<'a> {
 
     fn tuple(&mut self, types: &'a [Type], value: &Value) {
         match value {
+            Value::Zero => {
+                for of in types {
+                    self.zero(of);
+                }
+            }
             Value::List(items) if items.len() == types.len() => {
                 types.iter().zip(items).for_each(|(of, item)| self.value(of, item));
             }

@@ -14,6 +14,7 @@ fn a_released_state_opens_with_its_hooks() {
 }
 
 #[test]
+#[cfg_attr(not(debug_assertions), ignore = "the panic is that of an overflow check")]
 fn a_forged_state_that_makes_a_chip_panic_is_taken_back() {
     let machine = MachineOptions { backend: Backend::Interpreter, ..MachineOptions::default() };
     let [mut game, mut untouched] = [(); 2].map(|()| {
@@ -25,7 +26,7 @@ fn a_forged_state_that_makes_a_chip_panic_is_taken_back() {
     let file = game.snapshot().unwrap().to_bytes();
     let mut forged = twinstep_machine::Snapshot::from_bytes(&file).unwrap();
     let mut value = forged.value(&MACHINE).unwrap();
-    value["ee_kernel.threads.slots"].items().clear();
+    value["ee.issued"] = u64::MAX.into();
     forged.put_value(&MACHINE, &value).unwrap();
 
     game.run(1).unwrap();
