@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 
 use crate::{Core, Exit, Place};
 
-/// Addresses before which the [`TrapHandler`](crate::TrapHandler) is asked.
+/// Addresses before which a run stops.
 #[derive(Clone)]
 pub(crate) struct Traps {
     addresses: FxHashSet<u32>,

@@ -6,9 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::debug::{Profile, Traps, Watchpoints};
 use crate::interpreter::{Live, Next};
+use crate::observer::Observed;
 use crate::recompiler::Recompiler;
-use crate::trap::Left;
-use crate::{Answer, Bus, Core, FastPaths, StopAtTraps, Timing, TrapHandler, Watchpoint};
+use crate::{Bus, Core, Observer, Timing, Watchpoint};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Backend {
@@ -25,8 +25,10 @@ pub enum Exit {
     Deadline,
     /// A [`crate::host_call`] ran, and `pc` is the next instruction. This is an event point.
     HostCall(u32),
-    /// The handler has answered [`Answer::Stop`]. The next run passes the trap, unless `pc` has moved.
+    /// The next instruction has a trap. The next run passes it, unless `pc` has moved.
     Trap,
+    /// The observer has stopped the run.
+    Observed,
     /// The instruction at `pc` has just touched `address`, which a watchpoint covers.
     Watchpoint { address: u32, write: bool, pc: u32 },
 }
@@ -57,7 +59,7 @@ pub struct Ee {
     recompiler: Slot,
     #[serde(skip)]
     traps: Traps,
-    /// The trap that has just been answered.
+    /// The trap that the last run stopped at.
     #[serde(skip)]
     trapped_at: Option<u32>,
     #[serde(skip)]
@@ -100,16 +102,14 @@ impl Ee {
         }
     }
 
-    /// As [`FastPaths::close_shortcut`], between runs.
-    pub fn close_shortcut(&mut self, address: u32) -> u32 {
-        let Slot::Made(recompiler) = &mut self.recompiler else { return 0 };
-        recompiler.count_shortcut(&mut self.core, address, true)
+    /// Makes the next run pass a trap at `regs.pc`.
+    pub fn pass_trap(&mut self) {
+        self.trapped_at = Some(self.core.regs.pc);
     }
 
-    /// As [`Self::close_shortcut`], but it stays open for the calls that it has left.
-    pub fn take_shortcut_calls(&mut self, address: u32) -> u32 {
-        let Slot::Made(recompiler) = &mut self.recompiler else { return 0 };
-        recompiler.count_shortcut(&mut self.core, address, false)
+    /// Goes to `pc` as a jump would: events come first, and a trap there stops the run.
+    pub fn jump(&mut self, pc: u32) {
+        (self.core.regs.pc, self.core.at_event_point, self.trapped_at) = (pc, true, None);
     }
 
     /// While there are any, the interpreter runs everything.
@@ -131,78 +131,98 @@ impl Ee {
     /// branch's delay slot, an exception, a host call, ERET, EI, a write to Status, and a load from
     /// a device while an interrupt waits.
     pub fn run(&mut self, bus: &mut dyn Bus) -> Exit {
-        self.run_with(bus, &mut StopAtTraps)
+        self.profiled(|ee| {
+            loop {
+                if !ee.take_event_point(bus) {
+                    return Exit::Deadline;
+                }
+                let Some(next) = ee.advance(bus) else { return Exit::Trap };
+                if let Some(exit) = ee.exit_after(next) {
+                    return exit;
+                }
+            }
+        })
     }
 
-    /// As [`Self::run`], with `handler` deciding what each trap does.
-    pub fn run_with(&mut self, bus: &mut dyn Bus, handler: &mut dyn TrapHandler) -> Exit {
+    /// As [`Self::run`] to the cycle, on the interpreter, telling `observer` all that the code does.
+    pub fn run_observed(&mut self, bus: &mut dyn Bus, observer: &mut impl Observer) -> Exit {
+        self.profiled(|ee| {
+            loop {
+                let pc = ee.core.regs.pc;
+                if !ee.take_event_point(bus) {
+                    return Exit::Deadline;
+                }
+                if ee.core.regs.pc != pc && observer.stops(&ee.core) {
+                    return Exit::Observed;
+                }
+                if ee.stops_at_trap() {
+                    return Exit::Trap;
+                }
+                let (next, stopped) = ee.observe(bus, observer);
+                if let Some(exit) = ee.exit_after(next).or(stopped.then_some(Exit::Observed)) {
+                    return exit;
+                }
+            }
+        })
+    }
+
+    #[inline]
+    fn profiled(&mut self, run: impl FnOnce(&mut Self) -> Exit) -> Exit {
         if let Some(profile) = &mut self.profile {
             profile.sampled = self.core.cycle;
         }
-        let exit = self.run_to_exit(bus, handler);
+        let exit = run(self);
         if let Some(profile) = &mut self.profile {
             profile.sample(&self.core);
         }
         exit
     }
 
-    fn run_to_exit(&mut self, bus: &mut dyn Bus, handler: &mut dyn TrapHandler) -> Exit {
-        loop {
-            let core = &mut self.core;
-            if core.at_event_point {
-                if let Some(profile) = self.profile.as_mut().filter(|it| core.cycle >= it.due) {
-                    profile.sample(core);
-                }
-                if core.cycle >= core.deadline {
-                    bus.pass_events(core);
-                }
-                if core.cycle >= core.deadline {
-                    return Exit::Deadline;
-                }
-                core.poll_interrupts();
-                core.at_event_point = false;
+    /// Takes what is due if this is an event point. Returns whether the run goes on.
+    #[inline]
+    fn take_event_point(&mut self, bus: &mut dyn Bus) -> bool {
+        let core = &mut self.core;
+        if core.at_event_point {
+            if let Some(profile) = self.profile.as_mut().filter(|it| core.cycle >= it.due) {
+                profile.sample(core);
             }
-            match self.advance(bus, handler) {
-                Left::Before(next) => {
-                    if let Some(exit) = self.exit_after(next) {
-                        return exit;
-                    }
-                }
-                Left::Trap(address, answer) => {
-                    self.trapped_at = Some(address);
-                    if answer == Answer::Stop {
-                        return Exit::Trap;
-                    }
-                }
+            if core.cycle >= core.deadline {
+                bus.pass_events(core);
             }
+            if core.cycle >= core.deadline {
+                return false;
+            }
+            core.poll_interrupts();
+            core.at_event_point = false;
         }
+        true
     }
 
     #[inline]
-    fn advance(&mut self, bus: &mut dyn Bus, handler: &mut dyn TrapHandler) -> Left {
-        let recompiles = self.backend == Backend::Recompiler && self.can_recompile();
+    fn stops_at_trap(&mut self) -> bool {
         let pc = self.core.regs.pc;
-        if self.trapped_at.take() == Some(pc) {
-            return Left::Before(self.interpret(bus, recompiles));
+        let stops = self.trapped_at != Some(pc) && self.traps.contains(pc);
+        self.trapped_at = stops.then_some(pc);
+        stops
+    }
+
+    /// `None` at a trap.
+    #[inline]
+    fn advance(&mut self, bus: &mut dyn Bus) -> Option<Next> {
+        if self.stops_at_trap() {
+            return None;
         }
-        let mut recompiler = match &mut self.recompiler {
-            Slot::Made(recompiler) => Some(&mut **recompiler),
-            _ => None,
-        };
+        let recompiles = self.backend == Backend::Recompiler && self.can_recompile();
         let until = self.profile.as_ref().map_or(u64::MAX, |profile| profile.due);
-        if let Some(recompiler) = &mut recompiler
+        if let Slot::Made(recompiler) = &mut self.recompiler
             && recompiles
             && self.core.delay.is_none()
             && self.watchpoints.list.is_empty()
-            && let Some(left) = recompiler.run(&mut self.core, bus, handler, &self.traps, until)
+            && let Some(next) = recompiler.run(&mut self.core, bus, &self.traps, until)
         {
-            return left;
+            return Some(next);
         }
-        if self.traps.contains(pc) {
-            let fast = FastPaths(recompiler.map(|recompiler| (recompiler, &self.traps)));
-            return Left::Trap(pc, handler.trap(&mut self.core, fast));
-        }
-        Left::Before(self.interpret(bus, recompiles))
+        Some(self.interpret(bus, recompiles))
     }
 
     /// Runs one instruction, whatever the traps and the deadline. A pending interrupt is taken
@@ -247,5 +267,32 @@ impl Ee {
         };
         core.stats.interpreted += core.issued.wrapping_sub(issued);
         next
+    }
+
+    /// As [`Self::interpret`]. Also returns whether the observer has stopped the run.
+    fn observe(&mut self, bus: &mut dyn Bus, observer: &mut impl Observer) -> (Next, bool) {
+        let has_rewrites = self.core.rewrite_code();
+        let (core, traps) = (&mut self.core, &self.traps);
+        let watchpoints = (!self.watchpoints.list.is_empty()).then_some(&mut self.watchpoints);
+        let single = has_rewrites || watchpoints.is_some();
+        let sample_due = self.profile.as_ref().map_or(u64::MAX, |profile| profile.due);
+        let (live, issued) = (Live { bus, watchpoints }, core.issued);
+        let mut observed = Observed { live, observer, reached_outside: false };
+        let ended = loop {
+            let next = core.step(&mut observed);
+            let (stopped, go_on) = match next {
+                Next::Instruction => (false, true),
+                Next::EventPoint => {
+                    (observed.observer.stops(core), core.cycle < core.next_event().min(sample_due))
+                }
+                Next::HostCall(_) | Next::Refused(_) => (false, false),
+            };
+            let stopped = stopped || observed.reached_outside;
+            if stopped || !go_on || single || traps.contains(core.regs.pc) {
+                break (next, stopped);
+            }
+        };
+        core.stats.interpreted += core.issued.wrapping_sub(issued);
+        ended
     }
 }

@@ -3,6 +3,8 @@
 //! The interpreter looks before each instruction. The recompiler ends a block before an instruction
 //! that is due to be changed, and looks when the guest gets there, so both change it at one time.
 
+use std::ops::Range;
+
 use crate::Core;
 
 /// Both lists are pairs of an offset from the instruction and a word.
@@ -31,7 +33,12 @@ impl Core {
         self.holds(pc, &rewrite.pattern) && !self.holds(pc, &rewrite.replacement)
     }
 
-    #[cfg(all(target_arch = "x86_64", unix))]
+    /// Whether any of these instructions would be changed when it is reached.
+    #[inline]
+    pub fn will_rewrite(&self, code: Range<u32>) -> bool {
+        !self.rewrites.is_empty() && code.step_by(4).any(|pc| self.is_rewrite_due(pc))
+    }
+
     pub(crate) fn is_rewrite_due(&self, pc: u32) -> bool {
         self.rewrites.iter().any(|rewrite| self.is_due(rewrite, pc))
     }

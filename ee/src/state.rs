@@ -169,6 +169,11 @@ impl Core {
         self.timing
     }
 
+    /// Instructions issued since power-on.
+    pub fn issued(&self) -> u64 {
+        self.issued
+    }
+
     /// Whether events may be taken before the next instruction.
     pub fn at_event_point(&self) -> bool {
         self.at_event_point

@@ -5,7 +5,6 @@ use std::fmt;
 use std::ops::{Add, AddAssign, Div, DivAssign, Mul, MulAssign, Neg, Sub, SubAssign};
 
 use bytemuck::{Pod, Zeroable};
-use serde::{Deserialize, Serialize};
 
 use crate::word::{FRACTION, SIGN, exponent, is_zero};
 
@@ -14,9 +13,15 @@ use crate::word::{FRACTION, SIGN, exponent, is_zero};
 /// Multiplication is not commutative in the last bit: write `a * b` for `mul.s fd, a, b`.
 /// Comparisons are the FPU's, so all zeros are equal; compare [`to_bits`](Self::to_bits) to tell
 /// them apart.
-#[derive(Clone, Copy, Default, Pod, Zeroable, Serialize, Deserialize)]
+#[derive(Clone, Copy, Default)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[repr(transparent)]
 pub struct F32(u32);
+
+// SAFETY: a transparent `u32`.
+unsafe impl Zeroable for F32 {}
+// SAFETY: as for `Zeroable`.
+unsafe impl Pod for F32 {}
 
 impl F32 {
     pub const ZERO: Self = Self(0);

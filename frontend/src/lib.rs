@@ -37,7 +37,7 @@ mod window;
 mod workbench;
 
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -55,6 +55,10 @@ use crate::status::Status;
 struct Cli {
     #[command(subcommand)]
     command: Option<Command>,
+    /// More hooks: a built pack, or a pack's crate, which is built and then reloaded after each edit.
+    /// A pack is native code
+    #[arg(long, value_name = "PATH", global = true)]
+    pack: Vec<PathBuf>,
 }
 
 #[derive(Subcommand)]
@@ -112,7 +116,9 @@ fn parse(arguments: &[OsString]) -> clap::ArgMatches {
     })
 }
 
-fn dispatch(cli: Cli, packs: &[Pack]) -> Result<Status> {
+fn dispatch(cli: Cli, linked: &[Pack]) -> Result<Status> {
+    let loaded = cli.pack.iter().map(twinstep_hle::packs::load).collect::<Result<Vec<_>, _>>()?;
+    let packs = &[linked, &loaded].concat();
     let Some(command) = cli.command else { return run::in_window(None, packs) };
     match command {
         Command::Run(arguments) => run::run(&arguments, packs),

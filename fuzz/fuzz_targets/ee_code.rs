@@ -5,8 +5,6 @@
 mod asm;
 #[path = "../../ee/tests/ee/equivalence.rs"]
 mod equivalence;
-#[path = "../../ee/tests/ee/handler.rs"]
-mod handler;
 #[path = "../../ee/tests/ee/random.rs"]
 mod random;
 #[path = "../../ee/tests/ee/rig.rs"]

@@ -48,71 +48,24 @@ pub mod files;
 mod frame;
 mod game;
 mod input;
+pub mod packs;
 mod patches;
 mod rewind;
 
-/// Declares a guest function, so that a twin can call it.
-///
-/// The argument is its symbol, mangled or not. Parameters are as for a [`hook`], and may also be
-/// `&CStr`. A reference to part of the twin's own argument is passed as that guest address; any
-/// other is copied to the guest's stack and back.
-///
-/// ```
-/// # use twinstep_hle::*;
-/// #[guest_fn("cameraGetPos__FPfi")]
-/// fn camera_eye(g: &mut Guest, out: &mut Vec4, camera: i32);
-/// ```
-pub use twinstep_hle_macros::guest_fn;
-/// Declares a view of a guest struct, which then is a [`Value`], `Copy`, `Default` and `Debug`.
-///
-/// Both arguments may be left out. The name is the program's for the type: reports use it, and the
-/// view is held against the program's debug information under it. With no `size`, the view covers
-/// the struct's first bytes only.
-///
-/// A field follows the one before it, unless `#[at(offset)]` places it. `#[name("type")]` gives the
-/// program's name for it.
-///
-/// ```
-/// # use twinstep_hle::*;
-/// #[guest_struct("ccLight", size = 0xa0)]
-/// struct Light {
-///     #[at(0x90)]
-///     next: Ptr<Light>,
-///     #[name("type")]
-///     kind: i16,
-/// }
-/// assert_eq!(std::mem::offset_of!(Light, kind), 0x94);
-/// ```
-pub use twinstep_hle_macros::guest_struct;
-/// Makes a function the native twin of a guest function.
-///
-/// Its first parameter is `&mut Guest`. Up to eight more follow, `this` first: each is a [`Scalar`],
-/// or a `&` or `&mut` to a [`Value`] for a pointer that is never null. A reference is to a copy,
-/// whose changes are stored when the twin returns. The result is a [`Scalar`].
-///
-/// A twin that needs nothing but its arguments should write `_: &mut Guest`. With at most one `&mut`
-/// argument, recompiled code then calls it directly, which costs far less.
-///
-/// The first argument of the attribute is the symbol, mangled or not. The others may be left out:
-///
-/// | Option | Meaning |
-/// |-|-|
-/// | `cycles = 60` | What a native call charges the guest; 20 unless stated |
-/// | `uses(SEED, height)` | Globals, guest functions and hooks that it needs. It binds only where they exist, and made-up cases fill the globals |
-/// | `calls(draw)` | Callees that both sides must call, in the same order and with the same arguments. Made-up cases stub them |
-/// | `vu0(4, 5)` | Vector registers that are part of its result |
-/// | `cases = shape` | A `fn(&mut Case, &mut A, &mut B, ..)` that narrows made-up arguments; see [`Case`] |
-/// | `aliasing` | Made-up cases now and then pass one object for two references |
-///
-/// Another twin calls it as it is written; the original runs instead while this hook is off.
-/// `name::original(g, ..)` always runs the original. `twinstep hooks --notes` prints its
-/// documentation.
-pub use twinstep_hle_macros::hook;
 #[doc(hidden)]
-pub use twinstep_twins::__private;
+pub use twinstep_pack::__private;
+/// Declares a guest function, so that a twin can call it. See [`twinstep_pack::guest_fn`].
+pub use twinstep_pack::__private::hle_guest_fn as guest_fn;
+/// Declares a view of a guest struct. See [`twinstep_pack::guest_struct`].
+pub use twinstep_pack::__private::hle_guest_struct as guest_struct;
+/// Makes a function the native twin of a guest function, or a mod. See [`twinstep_pack::hook`].
+pub use twinstep_pack::__private::hle_hook as hook;
+pub use twinstep_pack::{
+    ByValue, Case, F32, Function, Global, Guest, Mat4, Pack, Ptr, Scalar, Value, VarArgs, Vec4,
+    export,
+};
 pub use twinstep_twins::{
-    Called, Case, Change, Difference, Error, F32, Function, Global, Guest, HookReport, Mat4,
-    Mismatch, Mode, Pack, Ptr, Result, Scalar, Value, Vec4, Verdict, packs,
+    Called, Change, Difference, Error, HookReport, Mismatch, Mode, Result, Verdict,
 };
 
 pub use serde_json::Value as Json;

@@ -220,6 +220,7 @@ impl Machine {
         self.ee.core.deadline = self.board.scheduler.next();
         match run_ee(&mut self.ee, &mut *self.board) {
             Exit::Trap => return Some(Event::Trap),
+            Exit::Observed => return None,
             Exit::HostCall(code) => self.host_call(code),
             // A single step can end where a run never would.
             Exit::Deadline if !self.ee.core.at_event_point() => return None,
@@ -244,6 +245,11 @@ impl Machine {
             }
             Outcome::Crash { cause, pc } => Some(Stop::Crashed(self.describe_crash(&cause, pc))),
         };
+    }
+
+    /// Ends the run from outside, as a crash does.
+    pub fn halt(&mut self, cause: String) {
+        self.stop = Some(Stop::Crashed(cause));
     }
 
     fn end_frame(&mut self) {

@@ -3,8 +3,7 @@
 use super::{Detour, Environment, Executed};
 use crate::decode::Instruction;
 use crate::memory::Page;
-use crate::timing::cycles;
-use crate::{Core, Exception, Place, Timing};
+use crate::{Access, Core, Exception, Place, Port, Timing};
 
 /// Which end of a register an unaligned access moves.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -25,15 +24,16 @@ impl Core {
         page: Page,
         vaddr: u32,
         bytes: u32,
-        store: bool,
+        stored: Option<u128>,
         environment: &mut E,
     ) {
+        let store = stored.is_some();
         if let Some(place) = page.place(vaddr) {
-            environment.access(self, vaddr, place, bytes, store);
+            environment.access(self, vaddr, place, bytes, stored);
         }
         if !page.cached() {
-            self.cycle += if E::TIMED { u64::from(page.cycles(store)) } else { 0 };
-        } else if !E::SANDBOX && self.timing == Timing::Full {
+            self.cycle += u64::from(page.cycles(store));
+        } else if !E::DETACHED && self.timing == Timing::Full {
             self.cycle += u64::from(self.caches.access(page.locate(vaddr), store));
         }
     }
@@ -48,7 +48,7 @@ impl Core {
         if !page.direct() || !(vaddr as usize).is_multiple_of(N) {
             return self.access_outside(vaddr, N as u32, None, environment);
         }
-        self.reach(page, vaddr, N as u32, false, environment);
+        self.reach(page, vaddr, N as u32, None, environment);
         Ok(self.memory.read::<N>(page.locate(vaddr)))
     }
 
@@ -63,7 +63,7 @@ impl Core {
         if !(page.direct() && page.writable() && (vaddr as usize).is_multiple_of(N)) {
             return self.access_outside(vaddr, N as u32, Some(value), environment).map(drop);
         }
-        self.reach(page, vaddr, N as u32, true, environment);
+        self.reach(page, vaddr, N as u32, Some(value), environment);
         self.memory.write::<N>(page.locate(vaddr), value);
         Ok(())
     }
@@ -88,19 +88,10 @@ impl Core {
         if let Some(exception) = fault {
             return Err(Detour::Exception(exception, vaddr));
         }
-        let paddr = page.locate(vaddr);
-        environment.bus().ok_or(Detour::Io(paddr))?;
-        environment.access(self, vaddr, Place::Io(paddr), bytes, store);
-        let bus = environment.bus().ok_or(Detour::Io(paddr))?;
-        let mask = u128::MAX >> (128 - 8 * bytes);
-        if let Some(value) = stored {
-            bus.write(self, paddr, bytes, value & mask);
-            self.cycle += u64::from(cycles::IO_STORE);
-            return Ok(0);
-        }
-        let value = bus.read(self, paddr, bytes);
-        self.cycle += u64::from(cycles::IO_LOAD);
-        Ok(value & mask)
+        let address = page.locate(vaddr);
+        environment.access(self, vaddr, Place::Io(address), bytes, stored);
+        let written = stored.map(|value| value & u128::MAX >> (128 - 8 * bytes));
+        environment.outside(self, Access { port: Port::Device { address, bytes }, written })
     }
 
     /// LWL, LWR, LDL and LDR.

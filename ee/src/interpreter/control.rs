@@ -4,7 +4,7 @@ use super::{Detour, Environment, Executed};
 use crate::decode::{Branch, Condition, Instruction, Op, Target};
 use crate::state::Delay;
 use crate::timing::cycles;
-use crate::{Core, Registers, Timing};
+use crate::{Access, Core, Port, Registers, Timing, TlbOperation};
 
 const STATUS: usize = 12;
 const LOAD_DATA_TAG: usize = 0x10;
@@ -50,12 +50,9 @@ impl Core {
         };
         self.regs.set_word(branch.link, pc.wrapping_add(8));
         if branch.condition != Condition::Always {
-            environment.branch(pc, taken);
+            environment.condition(pc, taken);
         }
-        if taken && (branch.link != 0 || matches!(i.op, Op::J | Op::Jr | Op::Jalr)) {
-            environment.jump(pc, target);
-        }
-        if !E::SANDBOX && self.timing == Timing::Full && branch.is_predicted() {
+        if !E::DETACHED && self.timing == Timing::Full && branch.is_predicted() {
             self.cycle += u64::from(self.caches.predict(pc, taken));
         }
         let slot = pc.wrapping_add(4);
@@ -78,12 +75,16 @@ impl Core {
         if coprocessor == 1 {
             return Ok(self.regs.fcr31 & Registers::FCR31_CONDITION != 0);
         }
-        let bus = environment.bus().ok_or(Detour::Privileged)?;
-        Ok(if coprocessor == 0 { self.cpcond0 } else { self.vu1_status(bus) & 1 != 0 })
+        let port = if coprocessor == 0 { Port::DmaCondition } else { Port::Vu1Status };
+        Ok(environment.outside(self, Access::read(port))? & 1 != 0)
     }
 
     #[inline(never)]
-    pub(super) fn execute_cop0(&mut self, i: Instruction, sandbox: bool) -> Executed {
+    pub(super) fn execute_cop0<E: Environment>(
+        &mut self,
+        i: Instruction,
+        environment: &mut E,
+    ) -> Executed {
         let status = self.cop0.status;
         if let Op::Ei | Op::Di = i.op {
             if status.edi() || status.kernel_mode() {
@@ -95,8 +96,10 @@ impl Core {
             return if i.op == Op::Ei { Err(Detour::Event) } else { Ok(()) };
         }
         self.require(0)?;
+        let register = Port::Cop0 { register: i.rd() as u8, select: i.word as u16 & 0x7ff };
+        let tlb = |operation| Access::write(Port::Tlb(operation), 0);
         match i.op {
-            Op::Cache if sandbox || self.timing == Timing::Pipeline => {}
+            Op::Cache if E::DETACHED || self.timing == Timing::Pipeline => {}
             Op::Cache if i.rt() == LOAD_DATA_TAG => {
                 self.cop0.tags[0] = self.caches.data_tag(self.address(i));
             }
@@ -106,28 +109,34 @@ impl Core {
                 let paddr = page.cached().then(|| page.locate(vaddr));
                 self.cycle += u64::from(self.caches.maintain(i.rt() as u32, vaddr, paddr));
             }
+            // Status is the processor's own, so a detached run has it too.
             Op::Mfc0 if i.rd() == STATUS => {
                 // DI acts an instruction late. Jak X and The Incredibles do not boot otherwise.
                 let disabled_at = std::mem::take(&mut self.disabled_at);
                 let late = disabled_at != 0 && disabled_at.wrapping_add(1) == self.issued;
                 self.regs.set_word(i.rt(), status.with_eie(status.eie() || late).0);
             }
-            Op::Mfc0 if !sandbox => {
-                self.regs.set_word(i.rt(), self.read_cop0_at(i.rd(), i.word));
+            Op::Mfc0 => {
+                let value = environment.outside(self, Access::read(register))?;
+                self.regs.set_word(i.rt(), value as u32);
             }
-            _ if sandbox => return Err(Detour::Privileged),
             Op::Mtc0 => {
-                self.write_cop0_at(i.rd(), i.word, self.regs.get(i.rt()) as u32);
+                let value = self.regs.get(i.rt()) as u32;
+                environment.outside(self, Access::write(register, value.into()))?;
                 if i.rd() == STATUS {
+                    if E::DETACHED {
+                        self.write_cop0(STATUS, value);
+                    }
                     return Err(Detour::Event);
                 }
             }
-            Op::Tlbr => self.tlb_read(),
-            Op::Tlbwi => self.tlb_write(false),
-            Op::Tlbwr => self.tlb_write(true),
-            Op::Tlbp => self.tlb_probe(),
+            Op::Tlbr => _ = environment.outside(self, tlb(TlbOperation::Read))?,
+            Op::Tlbwi => _ = environment.outside(self, tlb(TlbOperation::WriteIndexed))?,
+            Op::Tlbwr => _ = environment.outside(self, tlb(TlbOperation::WriteRandom))?,
+            Op::Tlbp => _ = environment.outside(self, tlb(TlbOperation::Probe))?,
+            Op::Eret if E::DETACHED => return Err(Detour::Refused),
             Op::Eret => return Err(Detour::Return(self.leave_exception())),
-            _ => return self.reserved(i, sandbox),
+            _ => return self.reserved(i, E::DETACHED),
         }
         Ok(())
     }

@@ -6,7 +6,7 @@ use twinstep_vu::{NoPort, Port};
 
 use super::{Detour, Environment, Executed};
 use crate::decode::{Instruction, Op};
-use crate::{Bus, Core};
+use crate::{Access, Bus, Core, outside};
 
 /// How long an instruction waits for a microprogram before it lets the machine take its events.
 pub const VU0_PATIENCE: u64 = 4096;
@@ -50,10 +50,6 @@ impl Core {
         self.vu0.running || self.vu0.cycle > self.cycle
     }
 
-    pub(crate) fn finish_vu0(&mut self, environment: &mut impl Environment) -> Executed {
-        self.meet_vu0(Wait::ForEnd, environment)
-    }
-
     #[inline(never)]
     fn meet_vu0(&mut self, wait: Wait, environment: &mut impl Environment) -> Executed {
         let (vu0, now) = (&mut self.vu0, self.cycle);
@@ -70,11 +66,6 @@ impl Core {
         self.cycle = now.max(vu0.cycle);
         let released = wait == Wait::ForRelease && std::mem::take(&mut vu0.m_bit_seen);
         if vu0.running && !released { Err(Detour::Retry) } else { Ok(()) }
-    }
-
-    pub(super) fn vu1_status(&mut self, bus: &mut dyn Bus) -> u8 {
-        bus.catch_up_vu1(self);
-        bus.vu1().status()
     }
 
     #[inline]
@@ -132,14 +123,12 @@ impl Core {
         environment: &mut impl Environment,
     ) -> Result<u32, Detour> {
         let own = self.vu0.read_control(register);
-        if !matches!(register, FBRST | VPU_STAT) {
-            return Ok(own);
-        }
-        let bus = environment.bus().ok_or(Detour::Privileged)?;
-        Ok(match register {
-            FBRST => own | bus.vu1().read_control(FBRST) << 8,
-            _ => own | u32::from(self.vu0_busy()) | u32::from(self.vu1_status(bus)) << 8,
-        })
+        let (own, port) = match register {
+            FBRST => (own, outside::Port::Vu1Control),
+            VPU_STAT => (own | u32::from(self.vu0_busy()), outside::Port::Vu1Status),
+            _ => return Ok(own),
+        };
+        Ok(own | (environment.outside(self, Access::read(port))? as u32) << 8)
     }
 
     fn write_vu_control(
@@ -148,13 +137,13 @@ impl Core {
         value: u32,
         environment: &mut impl Environment,
     ) -> Executed {
-        if matches!(register, FBRST | CMSAR1) {
-            let bus = environment.bus().ok_or(Detour::Privileged)?;
-            bus.catch_up_vu1(self);
-            match register {
-                FBRST => bus.vu1().write_control(FBRST, value >> 8 & 0xff),
-                _ => bus.start_vu1(self, value & 0xffff),
-            }
+        let for_vu1 = match register {
+            FBRST => Some((outside::Port::Vu1Control, value >> 8 & 0xff)),
+            CMSAR1 => Some((outside::Port::Vu1Start, value & 0xffff)),
+            _ => None,
+        };
+        if let Some((port, value)) = for_vu1 {
+            environment.outside(self, Access::write(port, value.into()))?;
         }
         self.vu0.write_control(register, value);
         Ok(())

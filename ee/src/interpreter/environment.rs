@@ -1,25 +1,27 @@
-//! What the interpreter runs in: the machine, a debugger's view of it, or the sandbox.
+//! What the interpreter runs in: the machine, an observer's view of it, or nothing at all.
 
+use super::Detour;
 use crate::debug::Watchpoints;
-use crate::{Bus, Core, Place};
+use crate::{Access, Bus, Core, Place};
 
 pub trait Environment {
-    /// Nothing outside RAM, the scratchpad and VU0 is in reach, and caches are not modelled.
-    const SANDBOX: bool;
-    const TIMED: bool;
+    /// No exception is taken, and caches are not modelled.
+    const DETACHED: bool;
 
-    /// `None` in the sandbox.
+    /// For VU0's window on VU1. `None` when detached.
     fn bus(&mut self) -> Option<&mut dyn Bus>;
 
-    /// Called before each data access.
-    fn access(&mut self, core: &Core, vaddr: u32, place: Place, bytes: u32, store: bool);
+    /// Called before each data access, with the value if it is a store.
+    fn access(&mut self, core: &Core, vaddr: u32, place: Place, bytes: u32, stored: Option<u128>);
+
+    /// Returns what the access reads.
+    fn outside(&mut self, core: &mut Core, access: Access) -> Result<u128, Detour>;
 
     /// Called before each instruction that uses VU0.
-    fn vu0(&mut self, _core: &Core) {}
+    fn vu0(&mut self, _core: &mut Core) {}
 
-    fn branch(&mut self, _pc: u32, _taken: bool) {}
-
-    fn jump(&mut self, _from: u32, _target: u32) {}
+    /// A conditional branch, or a conditional move.
+    fn condition(&mut self, _pc: u32, _holds: bool) {}
 }
 
 /// The running machine.
@@ -29,8 +31,7 @@ pub struct Live<'a> {
 }
 
 impl Environment for Live<'_> {
-    const SANDBOX: bool = false;
-    const TIMED: bool = true;
+    const DETACHED: bool = false;
 
     #[inline(always)]
     fn bus(&mut self) -> Option<&mut dyn Bus> {
@@ -38,9 +39,14 @@ impl Environment for Live<'_> {
     }
 
     #[inline(always)]
-    fn access(&mut self, core: &Core, vaddr: u32, place: Place, bytes: u32, store: bool) {
+    fn access(&mut self, core: &Core, vaddr: u32, place: Place, bytes: u32, stored: Option<u128>) {
         if let Some(watchpoints) = &mut self.watchpoints {
-            watchpoints.check(core, vaddr, place, bytes, store);
+            watchpoints.check(core, vaddr, place, bytes, stored.is_some());
         }
+    }
+
+    #[inline(always)]
+    fn outside(&mut self, core: &mut Core, access: Access) -> Result<u128, Detour> {
+        Ok(core.reach_outside(self.bus, access))
     }
 }

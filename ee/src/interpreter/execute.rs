@@ -61,8 +61,11 @@ impl Core {
             Op::Nor => regs.set(rd, !(s | t)),
             Op::Slt => regs.set(rd, ((s as i64) < t as i64).into()),
             Op::Sltu => regs.set(rd, (s < t).into()),
-            Op::Movz => regs.set(rd, if t == 0 { s } else { regs.get(rd) }),
-            Op::Movn => regs.set(rd, if t == 0 { regs.get(rd) } else { s }),
+            Op::Movz | Op::Movn => {
+                let moves = (t == 0) == (i.op == Op::Movz);
+                env.condition(regs.pc, moves);
+                regs.set(rd, if moves { s } else { regs.get(rd) });
+            }
 
             Op::Sll => regs.set_word(rd, t32 << i.sa()),
             Op::Srl => regs.set_word(rd, t32 >> i.sa()),
@@ -154,7 +157,7 @@ impl Core {
             Op::Break => return Err(Exception::Breakpoint.into()),
             Op::HostCall => return Err(Detour::HostCall(i.word & 0x03ff_ffff)),
             Op::Sync | Op::Pref => {}
-            Op::Reserved => self.reserved(i, E::SANDBOX)?,
+            Op::Reserved => self.reserved(i, E::DETACHED)?,
 
             // The common branches are named singly, so that each is compiled for its own case.
             Op::Beq => self.branch(Instruction { op: Op::Beq, ..i }, env)?,
@@ -163,7 +166,7 @@ impl Core {
             Op::Jr => self.branch(Instruction { op: Op::Jr, ..i }, env)?,
             _ if i.is_branch() => self.branch(i, env)?,
             _ => match i.coprocessor() {
-                Some(0) => self.execute_cop0(i, E::SANDBOX)?,
+                Some(0) => self.execute_cop0(i, env)?,
                 Some(1) => {
                     self.require(1)?;
                     self.regs.execute_fpu(i);

@@ -29,10 +29,8 @@ pub(crate) enum Detour {
     Return(u32),
     /// It is still waiting for VU0, and runs again after an event point.
     Retry,
-    /// The sandbox does not reach this physical address.
-    Io(u32),
-    /// The sandbox does not run this instruction.
-    Privileged,
+    /// A detached run has no answer for it.
+    Refused,
 }
 
 impl From<Exception> for Detour {
@@ -49,7 +47,7 @@ pub(crate) enum Next {
     Instruction,
     EventPoint,
     HostCall(u32),
-    /// Only in the sandbox: the instruction has had no effect.
+    /// Only when detached: the instruction has had no effect.
     Refused(Detour),
 }
 
@@ -62,7 +60,7 @@ impl Core {
         let result = match self.fetch(environment) {
             Ok(word) => {
                 let decoded = *self.decoded.get(pc, word);
-                self.cycle += if E::TIMED { self.pipeline.issue(decoded.issue).into() } else { 1 };
+                self.cycle += u64::from(self.pipeline.issue(decoded.issue));
                 self.issued += 1;
                 let result = self.execute(decoded.instruction, environment);
                 if result.is_ok() && delay.is_none() {
@@ -87,7 +85,7 @@ impl Core {
         if !page.direct() || pc & 3 != 0 {
             return self.access_outside(pc, 4, None, environment).map(|word| word as u32);
         }
-        if !E::SANDBOX && self.timing == Timing::Full {
+        if !E::DETACHED && self.timing == Timing::Full {
             self.cycle += u64::from(self.caches.fetch(pc, page.locate(pc)));
         }
         Ok(self.memory.read::<4>(page.locate(pc)) as u32)
@@ -102,7 +100,7 @@ impl Core {
     ) -> Next {
         match result {
             Ok(()) => self.advance(delay),
-            Err(detour) => self.take_detour(detour, delay, E::SANDBOX),
+            Err(detour) => self.take_detour(detour, delay, E::DETACHED),
         }
     }
 
@@ -120,13 +118,13 @@ impl Core {
     }
 
     #[inline(never)]
-    fn take_detour(&mut self, detour: Detour, delay: Option<Delay>, sandbox: bool) -> Next {
+    fn take_detour(&mut self, detour: Detour, delay: Option<Delay>, detached: bool) -> Next {
         self.came_from = self.regs.pc;
         match detour {
             Detour::Event => {
                 self.advance(delay);
             }
-            _ if sandbox => {
+            _ if detached => {
                 self.delay = delay;
                 return Next::Refused(detour);
             }
@@ -138,7 +136,7 @@ impl Core {
                 self.enter_exception(exception, address, delay.is_some());
             }
             Detour::Return(target) => self.regs.pc = target,
-            Detour::Retry | Detour::Io(_) | Detour::Privileged => self.delay = delay,
+            Detour::Retry | Detour::Refused => self.delay = delay,
         }
         Next::EventPoint
     }
@@ -159,8 +157,8 @@ impl Core {
     }
 
     #[cold]
-    fn reserved(&mut self, i: Instruction, sandbox: bool) -> Executed {
-        if !sandbox {
+    fn reserved(&mut self, i: Instruction, detached: bool) -> Executed {
+        if !detached {
             self.unknowns.note(format!("EE instruction {:#010x}", i.word));
         }
         Err(Exception::ReservedInstruction.into())

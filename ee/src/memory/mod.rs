@@ -103,27 +103,6 @@ impl Memory {
             .then(|| unsafe { slice::from_raw_parts(self.arena.as_ptr().add(vaddr as usize), len) })
     }
 
-    /// As [`Self::plain`], if no code has been compiled from them.
-    #[inline(always)]
-    pub fn plain_data_mut(&mut self, vaddr: u32, len: usize) -> Option<&mut [u8]> {
-        if !self.is_plain(vaddr, len) {
-            return None;
-        }
-        let range = vaddr as usize..vaddr as usize + len;
-        let has_code = |offset: usize| self.code_pages[(offset >> 12) % (RAM_BYTES >> 12)];
-        if has_code(range.start) | has_code(range.end) || len > 4096 {
-            std::hint::cold_path();
-            // Nothing here can panic or call, so the caller's values stay in registers.
-            let marks =
-                layout::CODE_MARKS + range.start / 4..layout::CODE_MARKS + range.end.div_ceil(4);
-            if self.arena.get(marks)?.iter().any(|&mark| mark != 0) {
-                return None;
-            }
-        }
-        // SAFETY: the window lies in RAM.
-        Some(unsafe { slice::from_raw_parts_mut(self.arena.as_mut_ptr().add(range.start), len) })
-    }
-
     #[inline(always)]
     fn is_plain(&self, vaddr: u32, len: usize) -> bool {
         vaddr >= self.window.start

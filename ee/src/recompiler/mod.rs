@@ -13,26 +13,22 @@ mod buffer;
 mod host;
 mod idle;
 mod runtime;
-mod sandbox;
 mod thunks;
 mod translate;
-mod traps;
 mod workspace;
 
 use blocks::{Blocks, Records};
 use buffer::Buffer;
 use host::{Assembler, Counter};
-use runtime::{Outside, Runtime};
-use rustc_hash::{FxHashMap, FxHashSet};
-use thunks::{Builder, INDIRECT, LEFT_AT_SITE, NO_EVENT_POINT, Thunks};
+use runtime::Runtime;
+use thunks::{Builder, INDIRECT, LEFT_AT_SITE, Thunks};
 use translate::Translator;
 use workspace::{Jump, Key, Workspace};
 
 use crate::debug::Traps;
 use crate::interpreter::Next;
 use crate::timing::Residue;
-use crate::trap::Left;
-use crate::{Bus, Core, Place, TrapHandler};
+use crate::{Bus, Core, Place};
 
 /// More than the largest block needs.
 const BLOCK_BYTES: usize = 256 << 10;
@@ -46,10 +42,6 @@ pub struct Recompiler {
     records: Records,
     /// The exit last taken, to be linked if its block is the next to run.
     unlinked: Option<u32>,
-    /// By the address of a trap that has had a shortcut, its place in the workspace.
-    shortcuts: FxHashMap<u32, usize>,
-    /// The traps that have had a watch set since code last changed.
-    unchanged: FxHashSet<u32>,
 }
 
 impl Recompiler {
@@ -63,14 +55,14 @@ impl Recompiler {
             && is_x86_feature_detected!("lzcnt");
         let buffer = Buffer::new(code_bytes.min(1 << 30) + 2 * BLOCK_BYTES).filter(|_| capable)?;
         core.memory.remapped = true;
-        let (thunks, blocks, records, shortcuts, unchanged) = Default::default();
-        Some(Self { buffer, thunks, blocks, records, unlinked: None, shortcuts, unchanged })
+        let (thunks, blocks, records) = Default::default();
+        Some(Self { buffer, thunks, blocks, records, unlinked: None })
     }
 
     #[cold]
     fn flush(&mut self, core: &mut Core) {
         core.stats.cache_flushes += u64::from(self.blocks.were_any_made());
-        (self.blocks, self.records, self.unlinked, self.unchanged) = Default::default();
+        (self.blocks, self.records, self.unlinked) = Default::default();
         self.records.number(Residue::default());
         core.pipeline.forget_number();
         core.memory.forget_code();
@@ -87,18 +79,17 @@ impl Recompiler {
         &mut self,
         core: &mut Core,
         bus: &mut dyn Bus,
-        handler: &mut dyn TrapHandler,
         traps: &Traps,
         until: u64,
-    ) -> Option<Left> {
+    ) -> Option<Next> {
         let code = self.find(core, traps)?;
         let until = until.min(core.cycle.saturating_add(Counter::MOST_CYCLES));
         runtime::set_counter(core, until, 0, 0);
-        let mut runtime = Runtime::new(core, self, Some(Outside { bus, handler, traps }), until);
+        let mut runtime = Runtime::new(core, self, bus, until);
         let exit = runtime.enter(code);
         let Runtime { issued, interpreted, mut left, .. } = runtime;
         if exit != LEFT_AT_SITE {
-            left = Left::Before(self.take_exit(core, exit, issued));
+            left = self.take_exit(core, exit, issued);
         }
         core.stats.interpreted += interpreted;
         core.stats.recompiled += core.issued.wrapping_sub(issued) - interpreted;
@@ -121,8 +112,7 @@ impl Recompiler {
                 self.unlinked =
                     guesses.learn(workspace.key, &mut self.records.exits, &mut self.buffer);
             }
-            let from = left as u32;
-            (workspace.key, from & !NO_EVENT_POINT, from & NO_EVENT_POINT == 0)
+            (workspace.key, left as u32, true)
         };
         core.came_from = from;
         self.resume(core, key);
@@ -158,8 +148,6 @@ impl Recompiler {
         }
         while let Some(written) = core.memory.stale.pop() {
             let workspace = Workspace::of(&mut core.memory);
-            workspace.close_shortcuts(self.shortcuts.len());
-            self.unchanged.clear();
             self.blocks.invalidate(&written, &self.records.exits, &mut self.buffer, workspace);
             if self.blocks.are_mostly_dropped() {
                 self.flush(core);
@@ -195,7 +183,7 @@ impl Recompiler {
             let asm = Assembler::new(self.buffer.next());
             let translator =
                 Translator::new(asm, core, traps, &self.thunks, &mut self.records, key);
-            let (block, code) = translator.translate(self.shortcuts.get(&key.pc()).copied());
+            let (block, code) = translator.translate();
             self.buffer.append(&code);
             self.blocks.insert(key, block);
             core.stats.blocks_compiled += 1;

@@ -13,34 +13,25 @@ use super::host::{Counter, FIRST_COPY};
 use super::idle::Polls;
 use super::translate::shape;
 use super::workspace::{QUOTIENT_BITS, Quotient, Workspace};
-use crate::debug::Traps;
 use crate::decode::Cost;
 use crate::interpreter::{Live, Next};
 use crate::state::Delay;
 use crate::timing::{Issue, cycles};
-use crate::trap::Left;
-use crate::{Bus, Core, Place, Registers, TrapHandler};
-
-/// What a stay can reach, unless it is in the sandbox.
-pub struct Outside<'a> {
-    pub bus: &'a mut dyn Bus,
-    pub handler: &'a mut dyn TrapHandler,
-    pub traps: &'a Traps,
-}
+use crate::{Bus, Core, Place, Registers};
 
 /// One stay in generated code.
 pub struct Runtime<'a> {
     pub core: *mut Core,
     pub recompiler: &'a mut Recompiler,
-    pub outside: Option<Outside<'a>>,
+    pub bus: &'a mut dyn Bus,
     /// The stay ends at the first exit from this cycle on, whatever the events.
     pub until: u64,
     /// `core.issued` on entry, and the instructions skipped since.
     pub issued: u64,
     /// Instructions that the interpreter had to run.
     pub interpreted: u64,
-    /// What follows the site or the trap that ended the stay.
-    pub left: Left,
+    /// What follows the site that ended the stay.
+    pub left: Next,
     polls: Polls,
 }
 
@@ -49,20 +40,11 @@ impl<'a> Runtime<'a> {
     pub fn new(
         core: &'a mut Core,
         recompiler: &'a mut Recompiler,
-        outside: Option<Outside<'a>>,
+        bus: &'a mut dyn Bus,
         until: u64,
     ) -> Self {
-        let (issued, left) = (core.issued, Left::Before(Next::Instruction));
-        Self {
-            core,
-            recompiler,
-            outside,
-            until,
-            issued,
-            interpreted: 0,
-            left,
-            polls: Polls::default(),
-        }
+        let (issued, left) = (core.issued, Next::Instruction);
+        Self { core, recompiler, bus, until, issued, interpreted: 0, left, polls: Polls::default() }
     }
 
     /// `code` is a block that the recompiler has just found for this core.
@@ -87,11 +69,7 @@ impl<'a> Runtime<'a> {
 /// has yet to add.
 #[inline]
 pub fn set_counter(core: &mut Core, until: u64, behind: u32, instructions: u32) {
-    set_limit(core, core.next_event().min(until).max(core.cycle), behind, instructions);
-}
-
-#[inline]
-pub fn set_limit(core: &mut Core, limit: u64, behind: u32, instructions: u32) {
+    let limit = core.next_event().min(until).max(core.cycle);
     let (cycle, busy) = (core.cycle, core.vu0_busy());
     let workspace = Workspace::of(&mut core.memory);
     if workspace.limit != limit {
@@ -125,13 +103,7 @@ pub extern "sysv64" fn run_site(runtime: &mut Runtime, site: u32) -> bool {
         cycles::REGISTER_JUMP => Delay { target: jump_target, ..delay },
         _ => delay,
     });
-    let Some(Outside { bus, .. }) = &mut runtime.outside else {
-        // The sandbox's own interpreter takes over, from before the instruction.
-        replay(core, records, site, false);
-        (core.cycle, core.issued, core.delay) =
-            (core.cycle - 1, core.issued.wrapping_sub(1), delay);
-        return false;
-    };
+    let bus = &mut runtime.bus;
 
     let (i, cost) = (site.instruction, site.instruction.row().cost);
     let mut steady = false;
@@ -151,9 +123,9 @@ pub extern "sysv64" fn run_site(runtime: &mut Runtime, site: u32) -> bool {
     let result = core.execute(i, &mut Live { bus: &mut **bus, watchpoints: None });
     let flagged = site.range_causes_clear && core.regs.fcr31 & Registers::FCR31_RANGE_CAUSES != 0;
     if result.is_err() || flagged || core.memory.remapped || !core.memory.stale.is_empty() {
-        replay(core, records, site, true);
+        replay(core, records, site);
         core.pipeline.issue(Issue::of(i));
-        runtime.left = Left::Before(core.retire::<Live>(result, delay));
+        runtime.left = core.retire::<Live>(result, delay);
         return false;
     }
 
@@ -187,7 +159,6 @@ fn refresh_copies(core: &mut Core, site: &Site) {
 pub extern "sysv64" fn pass_events(runtime: &mut Runtime, exit: u32) -> bool {
     // SAFETY: as in `run_site`.
     let core = unsafe { &mut *runtime.core };
-    let Some(outside) = &mut runtime.outside else { return false };
     let records = &runtime.recompiler.records;
     let exit = &records.exits[exit as usize];
     let workspace = Workspace::of(&mut core.memory);
@@ -195,7 +166,7 @@ pub extern "sysv64" fn pass_events(runtime: &mut Runtime, exit: u32) -> bool {
     core.cycle = workspace.limit.wrapping_add_signed(counter.cycles());
     core.regs.pc = exit.key.pc();
     let idle = exit.idle.map(|number| &records.idle_loops[number as usize]);
-    let seen = idle.and_then(|_| runtime.polls.read(core, outside.bus));
+    let seen = idle.and_then(|_| runtime.polls.read(core, runtime.bus));
     core.memory.lent = false;
     let goes_on = loop {
         if let Some(idle) = idle {
@@ -204,11 +175,11 @@ pub extern "sysv64" fn pass_events(runtime: &mut Runtime, exit: u32) -> bool {
         let in_stay = core.cycle < runtime.until;
         let is_due = in_stay && core.cycle >= core.deadline;
         if is_due {
-            outside.bus.pass_events(core);
+            runtime.bus.pass_events(core);
         }
         let goes_on = in_stay && core.cycle < core.next_event() && core.memory.stale.is_empty();
         let may_repeat = is_due && goes_on && seen.is_some() && !core.memory.lent;
-        if !may_repeat || runtime.polls.read(core, outside.bus) != seen {
+        if !may_repeat || runtime.polls.read(core, runtime.bus) != seen {
             break goes_on;
         }
     };
@@ -219,12 +190,11 @@ pub extern "sysv64" fn pass_events(runtime: &mut Runtime, exit: u32) -> bool {
 }
 
 /// Brings the pipeline from the block's entry to just before the site's instruction.
-fn replay(core: &mut Core, records: &Records, site: &Site, timed: bool) {
+fn replay(core: &mut Core, records: &Records, site: &Site) {
     core.pipeline.resume(records.residue(site.entry));
     for step in &records.steps[site.steps.start as usize..site.steps.end as usize] {
         match *step {
-            Step::Issue(issue) if timed => _ = core.pipeline.issue(issue),
-            Step::Issue(_) => {}
+            Step::Issue(issue) => _ = core.pipeline.issue(issue),
             Step::SkippedSlot => core.pipeline.redirect(cycles::SKIPPED_SLOT),
         }
     }

@@ -7,8 +7,8 @@ use twinstep_float::tree;
 use super::host::{
     Assembler, Counter, FIRST_COPY, PINNED, emit, gpr_offset, in_core, in_workspace,
 };
+use super::runtime;
 use super::workspace::{JUMPS, Key};
-use super::{runtime, traps};
 use crate::Timing;
 use crate::memory::{Page, layout};
 use crate::timing::{Caches, cycles};
@@ -17,10 +17,6 @@ use crate::timing::{Caches, cycles};
 pub const LEFT_AT_SITE: u64 = u64::MAX;
 /// Marks a returned value as the address of a jump's slot, and not the number of an exit.
 pub const INDIRECT: u64 = 1 << 32;
-/// In such an address, marks the return from a shortcut.
-pub const NO_EVENT_POINT: u32 = 1;
-/// What the `trap` thunk gives when the block's own instructions are to run.
-pub const PASSED: u64 = u64::MAX - 1;
 
 #[derive(Clone, Default)]
 pub struct Thunks {
@@ -34,8 +30,6 @@ pub struct Thunks {
     pub leave_indirect: usize,
     /// Called with a site's number in `edx`. It returns only if the block can go on.
     pub site: usize,
-    /// Called with a block's key in `rdx`. If it returns, `rax` is [`PASSED`] or a key to return to.
-    pub trap: usize,
     /// Called with an `Assist` in `edx` and operands in `xmm0` and `xmm1`. It gives the result in
     /// `xmm0`, and clears the zero flag if that is not the whole effect.
     /// The second also gives Rust its own rounding mode.
@@ -45,8 +39,6 @@ pub struct Thunks {
     /// For loads and stores, by the logarithm of their size. Called with an address less the
     /// window's start in `eax`, they give its offset less the same in `rax`, or set the carry flag.
     pub translate: [[usize; 5]; 2],
-    /// The same, where uncached memory takes no time.
-    pub translate_in_sandbox: [[usize; 5]; 2],
     /// Called with a cache set's address in `rcx`, and the tag that it lacks in `edx`.
     pub instruction_miss: usize,
     pub data_miss: usize,
@@ -66,17 +58,15 @@ impl Builder {
             leave_indirect,
             pass_events: self.pass_events(restore),
             site: self.site(restore),
-            trap: self.trap(restore),
             assist: [self.assist(false), self.assist(true)],
             correct_products: self.correct_products(),
             instruction_miss: self.cache_miss(in_core!(caches.instruction_misses)),
             data_miss: self.cache_miss(in_core!(caches.data_misses)),
-            translate: self.translators(window.start, Some(timing)),
-            translate_in_sandbox: self.translators(window.start, None),
+            translate: self.translators(window.start, timing),
         }
     }
 
-    fn translators(&mut self, window: u32, timing: Option<Timing>) -> [[usize; 5]; 2] {
+    fn translators(&mut self, window: u32, timing: Timing) -> [[usize; 5]; 2] {
         [false, true]
             .map(|store| [0, 1, 2, 3, 4].map(|shift| self.translate(window, shift, store, timing)))
     }
@@ -113,7 +103,6 @@ impl Builder {
             ; jmp <again
             ; missing:
             ; mov ecx, eax
-            ; and ecx, !NO_EVENT_POINT as i32
         );
         self.asm.jump(leave_indirect);
         start
@@ -146,16 +135,6 @@ impl Builder {
             ; call rax
             ; mov rsp, rbx
         );
-    }
-
-    fn trap(&mut self, restore: usize) -> usize {
-        let start = self.asm.here();
-        self.call_runtime(traps::run_trap as *const ());
-        emit!(self; cmp rax, LEFT_AT_SITE as i32; je >left);
-        self.load_state();
-        emit!(self; ret; left:);
-        self.asm.jump(restore);
-        start
     }
 
     fn site(&mut self, restore: usize) -> usize {
@@ -273,10 +252,10 @@ impl Builder {
         start
     }
 
-    fn translate(&mut self, window: u32, shift: u32, store: bool, timing: Option<Timing>) -> usize {
+    fn translate(&mut self, window: u32, shift: u32, store: bool, timing: Timing) -> usize {
         let start = self.asm.here();
         let wanted = Page(0).with_direct(true).with_writable(store);
-        let examined = wanted.with_cached(timing == Some(Timing::Full));
+        let examined = wanted.with_cached(timing == Timing::Full);
         let region = Page(0).with_uncached(true).with_accelerated(true).0;
         emit!(self
             ; add eax, window as i32
@@ -298,14 +277,10 @@ impl Builder {
             self.asm.test_code_marks(shift, 0);
             emit!(self; jne >refuse);
         }
-        if timing.is_some() {
-            emit!(self
-                ; and edx, region as i32
-                ; shr edx, region.trailing_zeros() as i8
-                ; add r15, [r14 + rdx * 8 + in_workspace!(region_stalls) + 32 * i32::from(store)]
-            );
-        }
         emit!(self
+            ; and edx, region as i32
+            ; shr edx, region.trailing_zeros() as i8
+            ; add r15, [r14 + rdx * 8 + in_workspace!(region_stalls) + 32 * i32::from(store)]
             ; sub rax, window as i32
             ; clc
             ; ret

@@ -8,8 +8,8 @@ use crate::memory::{Page, layout};
 use crate::timing::{Caches, cycles};
 use crate::{Memory, Status};
 
-/// What a block is compiled for: its address, the pipeline's state on entry, the coprocessors that
-/// are not usable, and whether it is for the sandbox. Most often only the address is not zero.
+/// What a block is compiled for: its address, the pipeline's state on entry, and the coprocessors
+/// that are not usable. Most often only the address is not zero.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Pod, Zeroable)]
 #[repr(transparent)]
 pub struct Key(pub u64);
@@ -34,14 +34,6 @@ impl Key {
         (self.0 >> 36) as u32
     }
 
-    pub fn sandboxed(self) -> Self {
-        Self(self.0 | 1 << 35)
-    }
-
-    pub fn is_sandboxed(self) -> bool {
-        self == self.sandboxed()
-    }
-
     pub fn can_use(self, coprocessor: u8) -> bool {
         self.0 >> (32 + coprocessor) & 1 == 0
     }
@@ -55,26 +47,6 @@ pub const JUMPS: usize = 1 << 14;
 pub const QUOTIENT_BITS: u32 = 14;
 pub const CONSTANTS: usize = 192;
 pub const STEADY_VECTORS: usize = 32;
-pub const SHORTCUTS: usize = 256;
-pub const OVERWRITTEN: usize = 2048;
-
-/// A [`Shortcut`](crate::Shortcut), which is open while `taken` is below `limit`.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-pub struct OpenShortcut {
-    pub function: u64,
-    pub addend: i64,
-    pub taken: u32,
-    pub limit: u32,
-}
-
-/// A quadword as it was before a store in the sandbox.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-pub struct Overwritten {
-    pub bytes: [u8; 16],
-    pub offset: u32,
-}
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
@@ -114,9 +86,6 @@ pub struct Workspace {
     pub region_stalls: [[u64; 4]; 2],
     /// For a branch not taken and taken, by its counter: the addend, mispredictions, next counter.
     pub predictions: [[[u64; 4]; 3]; 2],
-    pub shortcuts: [OpenShortcut; SHORTCUTS],
-    pub overwritten: [Overwritten; OVERWRITTEN],
-    pub overwritten_bytes: u64,
     /// The cycle that the counter is measured from.
     pub limit: u64,
     pub counter: i64,
@@ -147,12 +116,7 @@ impl Workspace {
         bytemuck::from_bytes_mut(&mut memory.workspace()[..size_of::<Self>()])
     }
 
-    pub fn close_shortcuts(&mut self, count: usize) {
-        self.shortcuts[..count].iter_mut().for_each(|shortcut| shortcut.limit = 0);
-    }
-
     pub fn reset(&mut self) {
-        self.close_shortcuts(SHORTCUTS);
         self.jumps.fill(Jump { key: Key::NONE, code: 0 });
         (self.to_guest_mode, self.to_host_mode) = (mxcsr::to_guest(), mxcsr::to_host());
         self.vector_flags = std::array::from_fn(|lanes| {

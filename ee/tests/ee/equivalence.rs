@@ -1,9 +1,8 @@
 //! Random programs give the same state and cycles on the recompiler as on the interpreter.
 
-use twinstep_ee::{Backend, Core, Exit, Place, Status, Timing, disassemble};
+use twinstep_ee::{Backend, Core, Exit, Observer, Place, Status, Timing, disassemble};
 
 use crate::asm::op;
-use crate::handler::{TRAPS, trap_address};
 use crate::random::{POINTERS, Random, START, WORDS, cases, exception_handler, interrupt_handler};
 use crate::rig::{BACKENDS, CODE, DATA, Rig};
 use twinstep_ee::decode::Op;
@@ -41,22 +40,51 @@ fn set_up(rig: &mut Rig, seed: u64, program: &[u32]) {
     core.vu0.write_code(0, bytemuck::cast_slice(&pairs));
 }
 
-/// What the machine might do between two runs.
-fn run_slice(rig: &mut Rig, seed: u64) -> Exit {
+/// Stops a run at about every other chance.
+struct Fidget;
+
+impl Observer for Fidget {
+    fn load(&mut self, _: &Core, _: Place, _: u32) {}
+
+    fn store(&mut self, _: &Core, _: Place, _: u32, _: u128) {}
+
+    fn vu0(&mut self, _: &mut Core) {}
+
+    fn stops(&mut self, core: &Core) -> bool {
+        core.cycle.is_multiple_of(2)
+    }
+}
+
+/// Does what the machine might do between two runs, and runs on past the traps. Returns the exit
+/// and the cycle of each trap. With `may_observe`, some runs have an observer.
+fn run_slice(rig: &mut Rig, seed: u64, may_observe: bool) -> (Exit, Vec<u64>) {
     let mut random = Random(seed);
     let somewhere = START + 4 * random.below(WORDS) as u32;
     match random.below(12) {
         0..3 => rig.ee.core.regs.pc = somewhere,
         3 => rig.ee.core.set_interrupt_lines(true, false),
         4 => rig.bus.steady ^= 1,
-        5 => rig.ee.set_trap(trap_address(random.below(TRAPS as usize) as u32), random.one_in(4)),
+        5 => rig.ee.set_trap(START + 0x2c * random.below(8) as u32, random.one_in(4)),
         6 => _ = rig.ee.step(&mut rig.bus),
         _ => {}
     }
     let cycles = random.pick(&[1, 30, 100, 300, 1500]);
     rig.bus.event_period = random.pick(&[10, 200, cycles, cycles]).min(cycles);
     rig.bus.last_event = rig.ee.core.cycle + cycles;
-    rig.run_handled(rig.bus.event_period)
+    rig.ee.core.deadline = rig.ee.core.cycle + rig.bus.event_period;
+    let mut traps = Vec::new();
+    loop {
+        let exit = if may_observe && random.one_in(3) {
+            rig.ee.run_observed(&mut rig.bus, &mut Fidget)
+        } else {
+            rig.ee.run(&mut rig.bus)
+        };
+        match exit {
+            Exit::Trap => traps.push(rig.ee.core.cycle),
+            Exit::Observed => {}
+            _ => return (exit, traps),
+        }
+    }
 }
 
 fn difference([plain, fast]: &[Rig; 2]) -> Option<String> {
@@ -87,10 +115,6 @@ fn difference([plain, fast]: &[Rig; 2]) -> Option<String> {
     if a.memory.scratchpad() != b.memory.scratchpad() {
         return Some("the scratchpad".to_owned());
     }
-    if (plain.handler.log, plain.handler.leaf_calls) != (fast.handler.log, fast.handler.leaf_calls)
-    {
-        return Some("what the trap handler saw".to_owned());
-    }
     (plain.hash() != fast.hash()).then(|| "the pipeline, the caches, VU0 or the bus".to_owned())
 }
 
@@ -118,7 +142,7 @@ pub fn run_case(rigs: &mut [Rig; 2], case: u64, edits: &[u8]) {
     }
     for slice in 0..SLICES {
         let (seed, from) = (random.next(), rigs[0].ee.core.regs.pc);
-        let exits = rigs.each_mut().map(|rig| run_slice(rig, seed));
+        let exits = [run_slice(&mut rigs[0], seed, true), run_slice(&mut rigs[1], seed, false)];
         let exits = (exits[0] != exits[1]).then(|| format!("the exits {exits:?}"));
         if let Some(what) = difference(rigs).or(exits) {
             let listing = program.iter().zip((START..).step_by(4));
@@ -146,21 +170,18 @@ fn run_cases(timing: Timing, first_batch: u64) {
     let first_case =
         std::env::var("TWINSTEP_FIRST_CASE").map_or(0, |text| text.parse::<u64>().unwrap());
     let first_batch = first_batch + first_case / BATCH % (1 << 32);
-    let (mut recompiled, mut interpreted, mut skipped, mut shortcuts) = (0, 0, 0, 0);
+    let (mut recompiled, mut interpreted, mut skipped) = (0, 0, 0);
     for batch in 0..cases.div_ceil(BATCH) {
         let [_, fast] = run_batch(first_batch + batch, timing);
         recompiled += fast.ee.core.stats.recompiled;
         interpreted += fast.ee.core.stats.interpreted;
         skipped += fast.ee.core.stats.skipped;
-        shortcuts += fast.handler.shortcuts_taken;
     }
     println!(
-        "{cases} cases: {recompiled} recompiled, {interpreted} interpreted, {skipped} skipped, \
-         {shortcuts} shortcuts"
+        "{cases} cases: {recompiled} recompiled, {interpreted} interpreted, {skipped} skipped"
     );
     if Rig::new(Backend::Recompiler, timing).ee.can_recompile() {
         assert!(recompiled > 2 * interpreted && skipped > 0, "the programs miss the fast paths");
-        assert!(shortcuts > 0 || cases < 1000, "the programs take no shortcut");
     } else {
         twinstep_testing::skip("this host has no recompiler");
     }

@@ -3,13 +3,12 @@
 mod asm;
 mod debugging;
 mod decoder;
+mod detached;
 mod equivalence;
 mod float_loops;
 mod floats;
-mod handler;
 mod random;
 mod recompiler;
 mod rig;
-mod sandbox;
 mod system;
 mod timing;

@@ -6,8 +6,6 @@ use rustc_hash::FxHasher;
 use twinstep_ee::{Backend, Bus, Core, Ee, Exit, Timing, host_call};
 use twinstep_vu::{Unit, Vu};
 
-use crate::handler::Handler;
-
 pub const CODE: u32 = 0x10_0000;
 pub const DATA: u32 = 0x20_0000;
 /// Its word at +0 is steady, +0x10 is the clock, +0x20 sets the interrupt lines, +0x30 lowers the
@@ -90,7 +88,6 @@ impl Bus for Device {
 pub struct Rig {
     pub ee: Ee,
     pub bus: Device,
-    pub handler: Handler,
 }
 
 impl Rig {
@@ -103,7 +100,7 @@ impl Rig {
         ee.core.vu0.set_recompiler(false);
         let bus =
             Device { steady: 0, log: 0, vu1: Vu::new(Unit::Vu1), event_period: 0, last_event: 0 };
-        let mut rig = Self { ee, bus, handler: Handler::default() };
+        let mut rig = Self { ee, bus };
         for vector in [0, 0x180, 0x200] {
             rig.write(0x8000_0000 + vector, &[host_call(vector)]);
         }
@@ -117,14 +114,6 @@ impl Rig {
     pub fn run_for(&mut self, cycles: u64) -> Exit {
         self.ee.core.deadline = self.ee.core.cycle + cycles;
         self.ee.run(&mut self.bus)
-    }
-
-    /// As [`Self::run_for`], with the handler at the traps.
-    pub fn run_handled(&mut self, cycles: u64) -> Exit {
-        self.ee.core.deadline = self.ee.core.cycle + cycles;
-        let exit = self.ee.run_with(&mut self.bus, &mut self.handler);
-        self.handler.count_shortcuts(&mut self.ee);
-        exit
     }
 
     /// All state but memory.

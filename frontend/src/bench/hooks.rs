@@ -1,8 +1,8 @@
 //! Host time inside the hooked functions of the heavy town: recompiled, and native.
 //!
 //! Drawing would drown it, so each outermost call is timed by itself in the running game, from
-//! before the caller's `jal` to the instruction that it returns to. The clock is read from inside
-//! generated code. What a reading costs is measured in the same run, across one instruction after
+//! before the caller's `jal` to the instruction that it returns to. The clock is read at
+//! breakpoints. What a reading costs is measured in the same run, across one instruction after
 //! each return, and taken off.
 
 use std::collections::BTreeMap;

@@ -53,5 +53,6 @@ fn state(hook: &Binding) -> String {
         return format!("not bound: {}", hook.reason.as_deref().unwrap_or_default());
     };
     let overlay = hook.overlay.as_ref().map(|name| format!(" in {name}")).unwrap_or_default();
-    format!("bound at {address:#010x}{overlay}, by {by}")
+    let kind = if hook.is_mod { "; a mod" } else { "" };
+    format!("bound at {address:#010x}{overlay}, by {by}{kind}")
 }

@@ -5,6 +5,7 @@ mod diff;
 mod files;
 mod hooks;
 mod names;
+mod pack;
 mod running;
 mod whole;
 
@@ -28,6 +29,9 @@ pub enum Command {
     Types(names::TypesArguments),
     /// Write the signatures of a program's functions, which name them in a stripped build
     Signatures(names::SignaturesArguments),
+    /// Start or build a crate of hooks
+    #[command(subcommand)]
+    Pack(pack::Command),
 }
 
 impl Command {
@@ -36,6 +40,7 @@ impl Command {
             Self::Hooks(arguments) => hooks::run(arguments, packs),
             Self::Diff(arguments) => diff::run(arguments, packs),
             Self::Call(arguments) => call::run(arguments, packs),
+            Self::Pack(command) => command.run(),
             Self::Types(arguments) => names::types(arguments),
             Self::Signatures(arguments) => names::signatures(arguments, packs),
         }

@@ -23,6 +23,10 @@ pub struct NameFlags {
     /// of `twinstep signatures`
     #[arg(long, value_name = "FILE")]
     signatures: Vec<PathBuf>,
+    /// Guest instructions that a call may run before its next system call, device access or
+    /// declared call, or its end [default: 5000000]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+    budget: Option<u64>,
     #[command(flatten)]
     disc: DiscFlag,
 }
@@ -33,6 +37,7 @@ impl NameFlags {
             packs: packs.to_vec(),
             symbols: self.symbols.clone(),
             signatures: self.signatures.clone(),
+            budget: self.budget,
             disc: self.disc.disc.clone(),
             ..Options::default()
         }

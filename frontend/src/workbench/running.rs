@@ -8,10 +8,11 @@ use anyhow::{Context, Result};
 use clap::Args;
 use twinstep_hle::analysis::CaseFile;
 use twinstep_hle::files::Output;
-use twinstep_hle::{Game, Mode, Options, Pack};
+use twinstep_hle::{Game, HookReport, Mode, Options, Pack};
 
 use super::files;
 use super::names::NameFlags;
+use crate::logging;
 use crate::status::Status;
 
 const PROFILE_LINES: usize = 25;
@@ -19,7 +20,7 @@ const PROFILE_LINES: usize = 25;
 #[derive(Args, Clone, Debug)]
 #[command(next_help_heading = "Hooks")]
 pub struct RunFlags {
-    /// Set a hook's mode: off, native, verify or auto. NAME is as in CLOUD::Move, or `all`
+    /// Set a hook's mode: off, sample (the default), verify, auto or native. NAME is as in CLOUD::Move, or `all`
     #[arg(long, value_name = "NAME=MODE", value_parser = parse_choice)]
     hle: Vec<(String, Mode)>,
     /// Save real calls of this hook, or of `all`, as cases for `twinstep diff --captures`
@@ -157,7 +158,8 @@ impl Workbench {
         self.trace.write(game.take_trace())
     }
 
-    /// Saves the captures and the profile. The status is `Failed` after a mismatch.
+    /// Saves the captures and the profile. The status is `Failed` after a mismatch, or if a mode
+    /// has not done what it says.
     pub fn finish(mut self, game: &mut Game) -> Result<Status> {
         self.catch_up(game)?;
         let mut captures = BTreeMap::<_, CaseFile>::new();
@@ -190,6 +192,20 @@ impl Workbench {
                 &serde_json::json!({ "functions": lines }),
             )?;
         }
-        Ok(if game.mismatches().is_empty() { Status::Done } else { Status::Failed })
+        let shortcomings = game.shortcomings();
+        shortcomings.iter().for_each(logging::say);
+        let is_unchecked = |hook: &HookReport| hook.mode == Mode::Verify && hook.not_comparable > 0;
+        for hook in game.hooks().into_iter().filter(is_unchecked) {
+            let HookReport { name, not_comparable, calls, obstacle, .. } = hook;
+            let why = obstacle.map(|why| format!(": {why}")).unwrap_or_default();
+            logging::say(format_args!(
+                "{not_comparable} of {calls} calls of {name} were not compared{why}"
+            ));
+        }
+        Ok(if game.mismatches().is_empty() && shortcomings.is_empty() {
+            Status::Done
+        } else {
+            Status::Failed
+        })
     }
 }

@@ -82,7 +82,8 @@ pub fn run(
     }
     bar.finish_and_clear();
     let calls = native_calls(&sides[1]) - calls_before;
-    let passed = parting.is_none() && compared > 0 && calls > 0;
+    let shortcomings = sides[1].game.shortcomings();
+    let passed = parting.is_none() && compared > 0 && calls > 0 && shortcomings.is_empty();
     files::print(&if let Some(Parting { frame, place, off, native }) = &parting {
         format!(
             "FAILED  the runs part at frame {frame}\n        {place}: off {off}, native {native}\n"
@@ -91,6 +92,7 @@ pub fn run(
         let word = if passed { "ok" } else { "UNKNOWN" };
         format!("{word:7} {compared} frames are the same, with {calls} native calls\n")
     })?;
+    shortcomings.iter().try_for_each(|line| files::print(&format!("        {line}\n")))?;
     let report = serde_json::json!({ "passed": passed, "frames": compared, "native_calls": calls, "parting": parting });
     files::write_json(arguments.json.as_deref(), &report)?;
     Ok(if passed { Status::Done } else { Status::Failed })
@@ -110,6 +112,14 @@ impl Side {
         let mut game = Game::from_program(program, &options)?;
         let name = &program.name;
         ensure!(!game.hooks().is_empty(), "{name}: no hook is bound; `twinstep hooks` says why");
+        // A mod differs on purpose, so it is in the comparison only if it is named.
+        let mods = game
+            .bindings()
+            .iter()
+            .filter(|hook| hook.bound && hook.is_mod && arguments.hooks.is_empty());
+        for name in mods.map(|hook| hook.name.clone()).collect::<Vec<_>>() {
+            game.set_mode(&name, Mode::Off)?;
+        }
         let mut marker = None;
         if let Some(name) = &arguments.whole.each {
             let symbol = game.function(name)?.symbol;

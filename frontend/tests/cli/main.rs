@@ -10,6 +10,7 @@ mod inspect;
 mod layers;
 mod names;
 mod outputs;
+mod packs;
 mod patches;
 mod pine;
 mod replay;

@@ -4,7 +4,7 @@
 use std::cell::RefCell;
 use std::time::Instant;
 
-use twinstep_ee::{Bus, Core, Ee, Exit, Flow, TrapHandler, Vu, flow};
+use twinstep_ee::{Bus, Core, Exit, Flow, Vu, flow};
 use twinstep_twins::Probe;
 
 use crate::{Error, Event, Game, Result, describe_stop};
@@ -60,9 +60,9 @@ impl Probe for Readings {
         false
     }
 
-    fn run(&self, ee: &mut Ee, bus: &mut dyn Bus, handler: &mut dyn TrapHandler) -> Exit {
+    fn run(&self, bus: &mut dyn Bus, run: &mut dyn FnMut(&mut dyn Bus) -> Exit) -> Exit {
         self.note(Moment::Resumed);
-        let exit = ee.run_with(&mut TimedBus { bus, readings: self }, handler);
+        let exit = run(&mut TimedBus { bus, readings: self });
         self.note(if exit == Exit::Deadline { Moment::Paused } else { Moment::LeftProgram });
         exit
     }

@@ -6,12 +6,43 @@ use twinstep_twins::{
 
 use super::Game;
 use crate::input::Action;
-use crate::{Mismatch, Mode, Result, Verdict};
+use crate::{Error, Mismatch, Mode, Pack, Result, Verdict};
 
 impl Game {
     /// Sets the mode of one hook, or of `all`.
     pub fn set_mode(&mut self, hook: &str, mode: Mode) -> Result<()> {
         self.act(Action::Hook { name: hook.into(), mode })
+    }
+
+    /// Binds a pack's hooks in the running game, in `mode`. Mods run unless that is `off` or `verify`.
+    pub fn hook(&mut self, pack: Pack, mode: Mode) -> Result<()> {
+        let (pack_name, known) = (pack.0.name, self.bindings().len());
+        self.session.add_pack(pack);
+        let added =
+            self.bindings()[known..].iter().map(|hook| (hook.name.clone(), hook.reason.clone()));
+        for (name, reason) in added.collect::<Vec<_>>() {
+            reason.map_or(Ok(()), |reason| {
+                Err(Error::about(format!("{pack_name}: {name}"), reason))
+            })?;
+            self.session.set_mode(&name, mode)?;
+        }
+        Ok(())
+    }
+
+    /// Takes the hooks of this name away. A call that one has begun goes on to its end.
+    pub fn unhook(&mut self, hook: &str) -> Result<()> {
+        self.session.remove_hook(hook)
+    }
+
+    /// Sets how many guest instructions a call or a comparison may run from one crossing to the next.
+    pub fn set_budget(&mut self, instructions: u64) {
+        self.session.set_budget(instructions);
+    }
+
+    /// What the chosen modes have promised and this run has not done, a sentence each: a `verify`
+    /// that has compared no call, or a native call that was rolled back.
+    pub fn shortcomings(&self) -> Vec<String> {
+        self.session.shortcomings()
     }
 
     /// The bound hooks, with their counts.

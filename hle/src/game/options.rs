@@ -42,6 +42,8 @@ pub struct Options {
     pub packs: Vec<Pack>,
     /// The mode of a hook, or of `all`. A later choice goes before an earlier one.
     pub modes: Vec<(String, Mode)>,
+    /// As [`Game::set_budget`](crate::Game::set_budget); 5,000,000 if none is given.
+    pub budget: Option<u64>,
     /// Files of more symbols.
     pub symbols: Vec<PathBuf>,
     /// Signature files, or builds that have symbols to make signatures from.

@@ -18,7 +18,8 @@ use crate::{Error, Result};
 const FRAMES: u64 = 120;
 
 pub(super) struct Probation {
-    before: Snapshot,
+    /// `None` if a twin had waited for too long to be saved.
+    before: Option<Snapshot>,
     /// The file's name and a colon, or nothing.
     label: String,
     frames_left: u64,
@@ -35,7 +36,7 @@ impl Probation {
         label: String,
         load: impl FnOnce(&mut Session) -> Result<()>,
     ) -> Result<Self> {
-        let probation = Self { before: session.snapshot(), label, frames_left: FRAMES };
+        let probation = Self { before: session.snapshot().ok(), label, frames_left: FRAMES };
         let outcome = quietly(|| {
             load(session)?;
             // These can be asked for before any frame has run.
@@ -56,13 +57,15 @@ impl Probation {
     }
 
     fn fail(self, session: &mut Session, message: &str) -> Error {
-        let undone = session.restore(&self.before);
-        undone.expect("a machine takes its own snapshot");
-        Error::of(format!(
-            "{}the save state is damaged, or has met a bug in Twinstep ({message}); \
-             the game is as it was before the state was loaded",
+        let cause = format!(
+            "{}the save state is damaged, or has met a bug in Twinstep ({message})",
             self.label
-        ))
+        );
+        if self.before.is_some_and(|before| session.restore(&before).is_ok()) {
+            return Error::of(cause + "; the game is as it was before the state was loaded");
+        }
+        session.machine_mut().halt(cause.clone());
+        Error::of(cause)
     }
 }
 

@@ -82,6 +82,7 @@ impl Game {
         let machine = Machine::boot(program, &machine_options)?;
         let names = names::load(options, program)?;
         let mut session = Session::with_names(machine, &options.packs, names);
+        options.budget.inspect(|&budget| session.set_budget(budget));
         let modes = script.choose_modes(&options.modes, &mut session)?;
         // A file that was only looked at for its symbols may never be needed.
         program.disc.as_ref().and_then(|disc| disc.take_failure());

@@ -40,7 +40,7 @@ impl Game {
     /// Takes a snapshot. Going on from it gives the same results as never having stopped.
     pub fn snapshot(&mut self) -> Result<Snapshot> {
         self.check_intact()?;
-        Ok(Snapshot { state: self.session.snapshot(), mark: self.input.mark() })
+        Ok(Snapshot { state: self.session.snapshot()?, mark: self.input.mark() })
     }
 
     /// Carries on from a snapshot of this program. The pads and a recording go back with it; cards

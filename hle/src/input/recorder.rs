@@ -59,7 +59,7 @@ impl Recorder {
             let cause = "this recording needs its starting state beside it, so name a file";
             ensure!(!is_stream(path), "{}: {cause}", path.display());
             // Named for its contents, so that it never replaces a different state.
-            let bytes = session.snapshot().to_bytes();
+            let bytes = session.snapshot()?.to_bytes();
             let hash = xxhash_rust::xxh3::xxh3_64(&bytes) as u32;
             let state = path.with_added_extension(format!("{hash:08x}.state"));
             header.state = state.file_name().and_then(|name| name.to_str()).map(str::to_owned);

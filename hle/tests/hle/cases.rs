@@ -198,3 +198,19 @@ fn no_damage_to_a_case_file_panics() {
         .unwrap()
         .assert_passed();
 }
+
+#[test]
+fn case_files_of_format_1_still_replay() {
+    let disc = concat!(env!("CARGO_MANIFEST_DIR"), "/../machine/tests/released/0.1.0/demo.cso");
+    let mut bench = twinstep_hle::Game::open(disc, packs::dothack()).unwrap().bench().unwrap();
+    for text in [
+        include_str!("released/fieldrand-calls-1.json"),
+        include_str!("released/sceVu0Normalize-calls-1.json"),
+    ] {
+        let recorded = CaseFile::parse("released", text.as_bytes()).unwrap().cases;
+        let name = recorded[0].hook.clone();
+        let verdict =
+            bench.run(&name, &Plan { cases: 0, recorded, ..Plan::default() }, &mut |_| ()).unwrap();
+        assert!(verdict.passed() && verdict.verified == 2, "{verdict}");
+    }
+}

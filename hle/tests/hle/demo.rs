@@ -36,7 +36,7 @@ static AT_THE_GATE: LazyLock<Snapshot> = LazyLock::new(|| {
     while session.run() != Event::Trap || session.describe(init) != "CLOUD::Init" {
         assert!(session.machine().frames() < 300, "the demo never reached the town");
     }
-    session.snapshot()
+    session.snapshot().unwrap()
 });
 
 pub fn game(pack: Pack) -> Game {

@@ -72,7 +72,7 @@ fn auto_earns_trust_keeps_checking_and_a_snapshot_keeps_that() {
         assert!(session.machine().frames() < 1000);
         demo::play(&mut session, 4);
     }
-    let (trusted, snapshot) = (report(&session, "CLOUD::Draw"), session.snapshot());
+    let (trusted, snapshot) = (report(&session, "CLOUD::Draw"), session.snapshot().unwrap());
     assert!(trusted.verified >= CALLS_TO_TRUST);
     demo::play(&mut session, 12);
     let later = report(&session, "CLOUD::Draw");

@@ -1,4 +1,4 @@
-//! The hook engine on the demo disc and on small hand-assembled programs.
+//! The hook engine on the demo disc and on small programs.
 
 // A twin's references mirror the original's pointers.
 #![allow(clippy::trivially_copy_pass_by_ref)]
@@ -6,11 +6,12 @@
 mod binding;
 mod cards;
 mod cases;
+mod compiled;
 mod demo;
 mod faults;
-mod leaves;
 mod live;
 mod metrowerks;
+mod native;
 mod pack;
 mod routes;
 mod states;

@@ -1,4 +1,4 @@
-//! Every way into a hook, and every way that a call can leave the sandbox.
+//! Every way into a hook, and all that can happen during a call.
 
 use twinstep_hle::{Global, Guest, Pack, guest_fn, hook};
 use twinstep_machine::{Backend, Event, Options};
@@ -84,19 +84,18 @@ fn a_hook_is_reached_by_every_route() {
 }
 
 #[test]
-fn a_twin_whose_callee_leaves_the_sandbox_is_taken_back_and_the_original_runs() {
+fn a_crossing_that_only_the_twin_makes_is_a_mismatch() {
     let hardware = [lui(T0, 0x1000), lw(V0, T0, 0), RETURN, NOP];
-    for (way, reason) in [(&SYSTEM_CALL, "system call"), (&hardware, "hardware at 0x10000000")] {
-        for mode in [Mode::Native, Mode::Verify, Mode::Auto] {
-            let pack = Pack::new("tiny").hook::<add_with_helper>();
-            let (total, session) = run(&BY_JAL, [&ADD, way], pack, mode, Backend::Recompiler);
-            let report = session.hooks().remove(0);
-            assert_eq!(
-                (total, report.not_comparable, report.verified + report.native),
-                (50, 50, 0)
-            );
-            assert!(report.obstacle.unwrap().contains(reason));
-        }
+    for (way, crossing) in
+        [(&SYSTEM_CALL, "GetThreadId"), (&hardware, "read of 4 bytes at 0x10000000")]
+    {
+        let pack = Pack::new("tiny").hook::<add_with_helper>();
+        let (total, session) =
+            run(&BY_JAL, [&ADD, way], pack.clone(), Mode::Verify, Backend::Recompiler);
+        assert_eq!((total, session.hooks()[0].mismatches), (50, 50));
+        assert!(session.mismatches()[0].differences[0].twin.contains(crossing));
+        let (total, session) = run(&BY_JAL, [&ADD, way], pack, Mode::Native, Backend::Recompiler);
+        assert_eq!((total, session.hooks()[0].native), (50, 50));
     }
 }
 
@@ -166,19 +165,14 @@ fn a_thread_switch_inside_a_verified_call_raises_no_alarm() {
     });
     let (hashes, total, report) = verified;
     assert_eq!((hashes, report.verified), (off.0, report.calls), "{report:?}");
-    // Two calls may be under way.
-    assert!(total > 5 && report.calls > total + 2 + 3, "{total} of {report:?}");
+    assert!(total > 5 && report.calls > total + 3, "{total} of {report:?}");
 }
 
 #[test]
 fn an_original_that_does_not_end_well_is_stopped_and_reported() {
     let endless = [bnez(31, -1), NOP, RETURN, NOP];
     let faulting = [lw(V0, 0, 4), RETURN, NOP];
-    for (original, reason) in [
-        (&endless[..], "does not return"),
-        (&faulting, "faults at add"),
-        (&SYSTEM_CALL, "system call"),
-    ] {
+    for (original, reason) in [(&endless[..], "does not return"), (&faulting, "faults at add")] {
         let program = tiny::program(&[&[j(piece(0)), NOP], original]);
         let session =
             tiny::session(&program, Pack::new("tiny").hook::<add>(), NAMES, &Options::default());
@@ -199,4 +193,22 @@ fn a_branch_that_no_case_takes_is_listed() {
     verdict.assert_passed();
     assert_eq!((verdict.branch_ways, verdict.missed_ways.len()), (2, 1));
     assert!(verdict.missed_ways[0].starts_with("never taken: add+0x0"), "{verdict}");
+}
+
+/// The original faults for every odd argument, so nothing is known of that way.
+#[test]
+fn a_way_that_only_uncompared_cases_go_is_neither_covered_nor_a_pass() {
+    const ANDI_V1_A0_1: u32 = 0x3083_0001;
+    let original =
+        [&[ANDI_V1_A0_1, bnez(V1, 6), NOP][..], &ADD, &[lw(V0, 0, 4), RETURN, NOP]].concat();
+    let program = tiny::program(&[&[j(piece(0)), NOP], &original]);
+    let session =
+        tiny::session(&program, Pack::new("tiny").hook::<add>(), NAMES, &Options::default());
+    let plan = Plan { cases: 100, ..Plan::default() };
+    let verdict = Bench::new(&session).unwrap().run("add", &plan, &mut |_| ()).unwrap();
+    assert_eq!((verdict.verified, verdict.missed_ways.len(), verdict.passed()), (100, 1, false));
+    assert!(
+        verdict.to_string().starts_with("UNKNOWN") && verdict.gaps[0].contains("add+0x4"),
+        "{verdict}"
+    );
 }

@@ -7,13 +7,12 @@ use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote};
 use syn::ext::IdentExt;
 use syn::{
-    Attribute, Error, Expr, FnArg, ForeignItemFn, Ident, ItemFn, Lit, LitStr, Meta, Pat, Path,
-    Result, ReturnType, Signature, Type, Visibility,
+    Attribute, Error, Expr, FnArg, ForeignItemFn, Ident, ItemFn, Lit, Meta, Pat, Path, Result,
+    ReturnType, Signature, Type, Visibility,
 };
 
-use crate::options::HookOptions;
+use crate::options::{HookOptions, Kind, Symbol};
 
-const MOST_PARAMETERS: usize = 8;
 /// About what a call and its return cost.
 const DEFAULT_CYCLES: u32 = 20;
 
@@ -34,88 +33,88 @@ struct Parameter {
 }
 
 struct Function {
+    /// The crate that the generated code names.
+    root: TokenStream,
     name: Ident,
     guest: Ident,
     guest_type: Type,
-    /// The guest is `_`, so the body cannot reach it.
-    ignores_guest: bool,
     parameters: Vec<Parameter>,
-    result: TokenStream,
+    /// `None` for `()`.
+    result: Option<Type>,
 }
 
-pub fn guest_fn(symbol: &LitStr, item: &ForeignItemFn) -> Result<TokenStream> {
-    let function = Function::parse(&item.sig)?;
+pub fn guest_fn(root: &TokenStream, symbol: &Symbol, item: &ForeignItemFn) -> Result<TokenStream> {
+    let function = Function::parse(root, &item.sig)?;
     let ForeignItemFn { attrs, vis, .. } = item;
-    let (name, head, call) = (&function.name, function.head(), function.guest_call());
-    let marker = function.marker(vis, symbol, &quote!(::core::option::Option::None));
+    let (name, head, call) =
+        (&function.name, function.head(), function.guest_call(&quote!(Function)));
+    let address = hidden("address");
+    let (head_at, call_at) = (
+        function.head_with(&quote!(#address: u32,)),
+        function.guest_call(&quote!(Address(#address))),
+    );
+    let marker = function.marker(vis, &symbol.0, &quote!(::core::option::Option::None));
     Ok(quote! {
-        #(#attrs)* #vis fn #name #head { #call }
+        #(#attrs)*
+        #[allow(dead_code, clippy::too_many_arguments)]
+        #vis fn #name #head { #call }
         #marker
+
+        impl #name {
+            /// Calls the function at an address, which has this signature.
+            #[allow(dead_code, clippy::too_many_arguments)]
+            #vis fn at #head_at { #call_at }
+        }
     })
 }
 
-pub fn hook(options: &HookOptions, item: &ItemFn) -> Result<TokenStream> {
-    let function = Function::parse(&item.sig)?;
-    if let Some(text) = function.parameters.iter().find(|p| p.passing == Passing::Text) {
-        let advice = "a hook takes a string as `Ptr<u8>`; `Guest::string` reads it";
-        return Err(Error::new_spanned(&text.written, advice));
-    }
-    let hle = quote!(::twinstep_hle::__private);
+pub fn hook(root: &TokenStream, options: &HookOptions, item: &ItemFn) -> Result<TokenStream> {
+    let mut function = Function::parse(root, &item.sig)?;
+    function.check(&options.kind, &item.sig)?;
     let ItemFn { attrs, vis, sig, block } = item;
-    let Function { name, guest, .. } = &function;
-    let (head, call, enter) = (function.head(), function.guest_call(), function.enter());
-    let names: Vec<_> = function.parameters.iter().map(|p| &p.name).collect();
-    let mut body = Signature { ident: format_ident!("__twin"), ..sig.clone() };
-    let (leaf, leaf_entry, inline) = if function.is_leaf() {
-        body.inputs = body.inputs.into_iter().skip(1).collect();
-        let leaf = quote!(::core::option::Option::Some(#hle::Entries::of::<#name>()));
-        (leaf, function.leaf(), quote!(#[allow(clippy::inline_always)] #[inline(always)]))
+    let (name, guest, head) = (function.name.clone(), function.guest.clone(), function.head());
+    let names: Vec<_> = function.parameters.iter().map(|p| p.name.clone()).collect();
+    let (dead, twin_call) = (&options.dead, quote!(#name::__twin(#guest, #(#names),*)));
+    let (call, original) = if let Kind::Instead = options.kind {
+        let (through_hook, past_hook) =
+            (function.guest_call(&quote!(Function)), function.guest_call(&quote!(Original)));
+        let call = quote! {
+            if #guest.__enters_twin(<#name as #root::Function>::DECLARATION) {
+                #(#guest.mark_dead(#guest.pointer_to(#dead), 1);)*
+                #twin_call
+            } else {
+                #through_hook
+            }
+        };
+        let original = quote! {
+            /// Runs the guest's own code for this function.
+            #vis fn original #head { #past_hook }
+        };
+        (call, original)
     } else {
-        (quote!(::core::option::Option::None), quote!(), quote!())
+        (twin_call, quote!())
     };
-    let lent = function.lent(&quote!(#guest));
+    let takes_result = matches!(options.kind, Kind::After) && function.result.is_some();
+    if takes_result {
+        function.parameters.pop();
+    }
+    let body = Signature { ident: format_ident!("__twin"), ..sig.clone() };
     let lints = attrs.iter().filter(|attr| attr.path().is_ident("allow"));
-    let HookOptions { calls, vu0, aliasing, .. } = options;
-    let cycles = options.cycles.as_ref().map_or(quote!(#DEFAULT_CYCLES), |cycles| quote!(#cycles));
-    let (globals, functions): (Vec<_>, Vec<_>) = options.uses.iter().partition(|p| is_constant(p));
-    let (shape, shaper) = match &options.cases {
-        Some(path) => (quote!(::core::option::Option::Some(#name::__shape)), function.shaper(path)),
-        None => (quote!(::core::option::Option::None), quote!()),
-    };
-    let notes = documentation(attrs);
-    let twin = quote!(::core::option::Option::Some(#hle::Twin {
-        enter: #name::__enter,
-        leaf: #leaf,
-        shape: #shape,
-        cycles: #cycles,
-        globals: &[#(#globals.__declaration()),*],
-        functions: &[#(#hle::declaration::<#functions>),*],
-        calls: &[#(#hle::declaration::<#calls>),*],
-        vu0: &[#(#vu0),*],
-        aliasing: #aliasing,
-        notes: #notes,
-    }));
-    let marker = function.marker(vis, &options.symbol, &twin);
+    let enter = function.enter(dead, takes_result);
+    let shaper = options.cases.as_ref().map(|path| function.shaper(path));
+    let marker = function.marker(vis, &options.symbol, &function.twin(options, attrs));
     Ok(quote! {
         #(#attrs)*
-        #[allow(dead_code)]
+        #[allow(dead_code, clippy::too_many_arguments)]
         #[inline]
-        #vis fn #name #head {
-            if #guest.__enters_twin(#hle::declaration::<#name>()) {
-                #name::__twin(#lent #(#names),*)
-            } else {
-                #name::original(#guest, #(#names),*)
-            }
-        }
+        #vis fn #name #head { #call }
 
         #marker
 
-        #leaf_entry
-
+        #[allow(clippy::too_many_arguments)]
         impl #name {
-            #(#lints)* #inline #body #block
-            /// Runs the guest's own code for this function.
-            #vis fn original #head { #call }
+            #(#lints)* #body #block
+            #original
             #enter
             #shaper
         }
@@ -123,200 +122,265 @@ pub fn hook(options: &HookOptions, item: &ItemFn) -> Result<TokenStream> {
 }
 
 impl Function {
-    fn parse(signature: &Signature) -> Result<Self> {
+    fn parse(root: &TokenStream, signature: &Signature) -> Result<Self> {
         let mut inputs = signature.inputs.iter().enumerate().map(Parameter::parse);
         let first = inputs.next().transpose()?.filter(|first| first.passing == Passing::InOut);
         let Some(first) = first else {
             return Err(Error::new_spanned(signature, "the first parameter must be `&mut Guest`"));
         };
         let parameters = inputs.collect::<Result<Vec<_>>>()?;
-        if parameters.len() > MOST_PARAMETERS || !signature.generics.params.is_empty() {
-            let rule = "a guest function has at most 8 parameters, and is not generic";
-            return Err(Error::new_spanned(signature, rule));
+        if !signature.generics.params.is_empty() {
+            return Err(Error::new_spanned(signature, "a guest function is not generic"));
+        }
+        if let Some(early) = parameters.iter().rev().skip(1).find(|p| is_named(&p.value, "VarArgs"))
+        {
+            return Err(Error::new_spanned(&early.written, "variable arguments come last"));
         }
         let result = match &signature.output {
-            ReturnType::Default => quote!(()),
-            ReturnType::Type(_, result) => quote!(#result),
+            ReturnType::Default => None,
+            ReturnType::Type(_, result) => Some((**result).clone()),
         };
-        let name = signature.ident.clone();
-        let ignores_guest = matches!(
-            signature.inputs.first(),
-            Some(FnArg::Typed(input)) if matches!(*input.pat, Pat::Wild(_))
-        );
-        let (guest, guest_type) = (first.name, first.written);
-        Ok(Self { name, guest, guest_type, ignores_guest, parameters, result })
+        let (root, name) = (root.clone(), signature.ident.clone());
+        Ok(Self { root, name, guest: first.name, guest_type: first.written, parameters, result })
+    }
+
+    fn check(&self, kind: &Kind, signature: &Signature) -> Result<()> {
+        let is_result = |last: &Parameter| {
+            let (written, result) = (&last.written, &self.result);
+            quote!(#written).to_string() == quote!(#result).to_string()
+        };
+        let broken = match kind {
+            _ if self.parameters.iter().any(|p| p.passing == Passing::Text) => {
+                "a hook takes a string as `Ptr<u8>`; `Guest::string` reads it"
+            }
+            Kind::Before | Kind::At(_) if self.result.is_some() => "this hook returns nothing",
+            Kind::At(_) if !self.parameters.is_empty() => {
+                "a hook at an instruction has no arguments; `Guest::gpr` reads the registers"
+            }
+            Kind::After
+                if self.result.is_some() && !self.parameters.last().is_some_and(is_result) =>
+            {
+                "the last parameter must be the original's result"
+            }
+            _ => return Ok(()),
+        };
+        Err(Error::new_spanned(signature, broken))
+    }
+
+    fn result(&self) -> TokenStream {
+        self.result.as_ref().map_or(quote!(()), |result| quote!(#result))
     }
 
     /// The signature after the name.
     fn head(&self) -> TokenStream {
-        let Self { guest, guest_type, result, .. } = self;
+        self.head_with(&quote!())
+    }
+
+    /// The same, with more parameters after the guest.
+    fn head_with(&self, more: &TokenStream) -> TokenStream {
+        let (Self { guest, guest_type, .. }, result) = (self, self.result());
         let inputs =
             self.parameters.iter().map(|Parameter { name, written, .. }| quote!(#name: #written));
-        quote!((#guest: #guest_type, #(#inputs),*) -> #result)
+        quote!((#guest: #guest_type, #more #(#inputs),*) -> #result)
     }
 
-    fn guest_call(&self) -> TokenStream {
-        let hle = quote!(::twinstep_hle::__private);
-        let Self { name, guest, .. } = self;
-        let arguments =
-            self.parameters.iter().map(|Parameter { name, passing, .. }| match passing {
-                Passing::Value => {
-                    quote!(#hle::Argument::Value(::twinstep_hle::Scalar::to_register(#name)))
-                }
-                Passing::In => quote!(#hle::Argument::In(#hle::bytes_of(#name))),
-                Passing::InOut => quote!(#hle::Argument::InOut(#hle::bytes_of_mut(#name))),
-                Passing::Text => quote!(#hle::Argument::In(#name.to_bytes_with_nul())),
-            });
-        quote!(::twinstep_hle::Scalar::from_register(
-            #guest.__call(#hle::declaration::<#name>(), &mut [#(#arguments),*])
-        ))
-    }
-
-    fn marker(&self, vis: &Visibility, symbol: &LitStr, twin: &TokenStream) -> TokenStream {
-        let hle = quote!(::twinstep_hle::__private);
-        let Self { name, result, .. } = self;
-        let parameters = self.parameters.iter().map(|Parameter { name, value, passing, .. }| {
-            let name = name.unraw().to_string().trim_end_matches('_').to_owned();
-            let (passing, layout) = match passing {
-                Passing::Value => (quote!(Value), quote!(<#value as ::twinstep_hle::Scalar>::KIND)),
-                Passing::In => (quote!(In), quote!(<#value as ::twinstep_hle::Value>::LAYOUT)),
-                Passing::InOut => (quote!(InOut), quote!(<#value as ::twinstep_hle::Value>::LAYOUT)),
-                Passing::Text => (quote!(Text), quote!(<u8 as ::twinstep_hle::Value>::LAYOUT)),
+    fn guest_call(&self, target: &TokenStream) -> TokenStream {
+        let Self { root, name, guest, .. } = self;
+        let (private, result) = (quote!(#root::__private), self.result());
+        let [words, cursor] = ["words", "cursor"].map(hidden);
+        let (mut steps, mut outputs) = (Vec::new(), Vec::new());
+        for (index, Parameter { name, passing, .. }) in self.parameters.iter().enumerate() {
+            let local = local(index);
+            let value = match passing {
+                Passing::Value => quote!(#name),
+                Passing::In => quote!(#guest.__place(#private::bytes_of(#name))),
+                Passing::InOut => quote!(#guest.__place(#private::bytes_of(&*#name))),
+                Passing::Text => quote!(#guest.__place(#name.to_bytes_with_nul())),
             };
-            quote!(#hle::Parameter { name: #name, passing: #hle::Passing::#passing, layout: #layout })
+            steps.push(quote!(let #local = #value; #cursor.put(#local);));
+            if *passing == Passing::InOut {
+                outputs.push(quote!((#local, #private::bytes_of_mut(#name))));
+            }
+        }
+        let declaration = quote!(<#name as #root::Function>::DECLARATION);
+        let count = self.word_count();
+        quote! {
+            let mut #words = [0; #count + <#result as #root::ByValue>::PASSED.words()];
+            #[allow(unused_mut, unused_variables)]
+            let mut #cursor = #private::Words(&mut #words);
+            #(#steps)*
+            #guest.__call(#declaration, #private::Target::#target, &mut #words, &mut [#(#outputs),*]);
+            <#result as #root::ByValue>::load(&#words[#count..])
+        }
+    }
+
+    /// Of the arguments.
+    fn word_count(&self) -> TokenStream {
+        let root = &self.root;
+        let counts = self.parameters.iter().map(|Parameter { value, passing, .. }| {
+            if *passing == Passing::Value {
+                quote!(<#value as #root::ByValue>::PASSED.words())
+            } else {
+                quote!(1)
+            }
         });
+        quote!((0 #(+ #counts)*))
+    }
+
+    fn marker(&self, vis: &Visibility, symbol: &str, twin: &TokenStream) -> TokenStream {
+        let (Self { root, name, .. }, result) = (self, self.result());
+        let private = quote!(#root::__private);
+        let parameters =
+            self.parameters.iter().map(|Parameter { name, value, passing, .. }| {
+                let name = name.unraw().to_string().trim_end_matches('_').to_owned();
+                let (passing, layout) = match passing {
+                    Passing::Value => (quote!(Value), quote!(<#value as #root::ByValue>::PASSED)),
+                    Passing::In => (quote!(In), quote!(<#value as #root::Value>::LAYOUT)),
+                    Passing::InOut => (quote!(InOut), quote!(<#value as #root::Value>::LAYOUT)),
+                    Passing::Text => (quote!(Text), quote!(<u8 as #root::Value>::LAYOUT)),
+                };
+                quote!(#private::Parameter {
+                    name: #private::Text::new(#name),
+                    passing: #private::Passing::#passing,
+                    layout: #layout,
+                })
+            });
         quote! {
             #[doc(hidden)]
             #[allow(non_camel_case_types)]
             #vis struct #name {}
 
-            impl ::twinstep_hle::Function for #name {
+            impl #root::Function for #name {
                 type Result = #result;
-                const DECLARATION: &'static #hle::Declaration = &#hle::Declaration {
-                    symbol: #hle::Name::new(#symbol),
-                    parameters: &[#(#parameters),*],
-                    result: <#result as ::twinstep_hle::Scalar>::KIND,
+                const DECLARATION: &'static #private::Declaration = &#private::Declaration {
+                    symbol: #private::Name::new(#symbol),
+                    parameters: #private::List::new(&[#(#parameters),*]),
+                    result: <#result as #root::ByValue>::PASSED,
                     twin: #twin,
                 };
             }
         }
     }
 
-    /// Two `&mut` arguments may overlap, and then only the words that changed may be stored.
-    fn is_leaf(&self) -> bool {
-        self.ignores_guest
-            && self.parameters.iter().filter(|p| p.passing == Passing::InOut).count() <= 1
+    fn twin(&self, options: &HookOptions, attrs: &[Attribute]) -> TokenStream {
+        let Self { root, name, .. } = self;
+        let private = quote!(#root::__private);
+        let HookOptions { calls, dead, vu0, aliasing, is_mod, .. } = options;
+        let cycles = options.cycles.as_ref().map_or(quote!(#DEFAULT_CYCLES), |it| quote!(#it));
+        let (globals, functions): (Vec<_>, Vec<_>) =
+            options.uses.iter().partition(|p| is_constant(p));
+        let shape = if options.cases.is_some() {
+            quote!(::core::option::Option::Some(#name::__shape))
+        } else {
+            quote!(::core::option::Option::None)
+        };
+        let (kind, offset) = match &options.kind {
+            Kind::Instead => (quote!(Instead), quote!(0)),
+            Kind::Before => (quote!(Before), quote!(0)),
+            Kind::After => (quote!(After), quote!(0)),
+            Kind::At(offset) => (quote!(At), quote!(#offset)),
+        };
+        let notes = documentation(attrs);
+        quote!(::core::option::Option::Some(&#private::Twin {
+            enter: #name::__enter,
+            shape: #shape,
+            kind: #private::Kind::#kind,
+            offset: #offset,
+            is_mod: #is_mod,
+            aliasing: #aliasing,
+            cycles: #cycles,
+            globals: #private::List::new(&[#(#globals.__declaration(),)* #(#dead.__declaration(),)*]),
+            functions: #private::List::new(&[#(#private::declaration::<#functions>),*]),
+            calls: #private::List::new(&[#(#private::declaration::<#calls>),*]),
+            vu0: #private::List::new(&[#(#vu0),*]),
+            notes: #private::Text::new(#notes),
+        }))
     }
 
-    /// The body's first argument, which a leaf's lacks.
-    fn lent(&self, guest: &TokenStream) -> TokenStream {
-        if self.is_leaf() { quote!() } else { quote!(#guest,) }
-    }
-
-    /// The body's other arguments, from their locals.
-    fn passed(&self) -> Vec<TokenStream> {
-        let pass = |(index, parameter): (usize, &Parameter)| {
+    /// From words to the twin's typed arguments, and back.
+    fn enter(&self, dead: &[Path], takes_result: bool) -> TokenStream {
+        let (root, result) = (&self.root, self.result());
+        let private = quote!(#root::__private);
+        let [host, guest, words, cursor, answer] =
+            ["host", "guest", "words", "cursor", "answer"].map(hidden);
+        let taken = self.taking(&guest, &cursor);
+        let (mut passed, mut stored) = (Vec::new(), Vec::new());
+        for (index, parameter) in self.parameters.iter().enumerate() {
             let local = local(index);
-            match parameter.passing {
+            passed.push(match parameter.passing {
                 Passing::Value => quote!(#local),
                 Passing::InOut => quote!(&mut #local),
                 Passing::In | Passing::Text => quote!(&#local),
+            });
+            if parameter.passing == Passing::InOut {
+                stored.push(quote!(#guest.__write_back(&#local);));
             }
-        };
-        self.parameters.iter().enumerate().map(pass).collect()
-    }
-
-    /// As [`Self::enter`], with nothing but memory.
-    fn leaf(&self) -> TokenStream {
-        let hle = quote!(::twinstep_hle::__private);
-        let (name, passed) = (&self.name, self.passed());
-        let (mut reads, mut open, mut store) = (Vec::new(), quote!(), quote!());
-        for (index, Parameter { value, passing, .. }) in self.parameters.iter().enumerate() {
-            let local = local(index);
-            match passing {
-                Passing::Value => reads.push(
-                    quote!(let #local: #value = ::twinstep_hle::Scalar::from_register(raw[#index]);),
-                ),
-                Passing::InOut => {
-                    open = quote! {
-                        let place = memory.open::<#value>(raw[#index])?;
-                        let mut #local = *place;
-                    };
-                    store = quote!(*place = #local;);
-                }
-                _ => reads.push(quote!(let #local: #value = memory.read(raw[#index])?;)),
-            }
+        }
+        if takes_result {
+            passed.push(quote!(<#result as #root::ByValue>::load(#cursor.0)));
         }
         quote! {
-            impl #hle::Leaf for #name {
-                #[allow(unused_mut, unused_variables, clippy::inline_always)]
-                #[inline(always)]
-                fn run(mut memory: #hle::LeafMemory<'_>, raw: &[u64; 8]) -> ::core::option::Option<u64> {
-                    #(#reads)*
-                    #open
-                    let result = Self::__twin(#(#passed),*);
-                    #store
-                    ::core::option::Option::Some(::twinstep_hle::Scalar::to_register(result))
-                }
+            #[allow(unused_mut)]
+            extern "C" fn __enter(#host: #private::HostRef<'_>, mut #words: #private::ListMut<'_, u64>) -> bool {
+                #private::enter(#host, |#guest| {
+                    let mut #cursor = #private::Words(&mut #words);
+                    #(#guest.mark_dead(#guest.pointer_to(#dead), 1);)*
+                    #taken
+                    let #answer = Self::__twin(#guest, #(#passed),*);
+                    #(#stored)*
+                    #cursor.put(#answer);
+                })
             }
         }
     }
 
-    /// From registers to the twin's typed arguments, and back.
-    fn enter(&self) -> TokenStream {
-        let (before, after) = self.borrowing(&quote!(guest));
-        let (lent, passed) = (self.lent(&quote!(guest)), self.passed());
-        quote! {
-            #[allow(unused_mut, unused_variables)]
-            fn __enter(guest: &mut ::twinstep_hle::Guest<'_>, raw: &[u64; 8]) -> u64 {
-                #(#before)*
-                let result = Self::__twin(#lent #(#passed),*);
-                #(#after)*
-                ::twinstep_hle::Scalar::to_register(result)
-            }
-        }
-    }
-
-    /// Hands every argument of a generated case to the author's function, to change.
+    /// Hands every argument of a made-up case to the author's function, to change.
     fn shaper(&self, path: &Path) -> TokenStream {
-        let (before, _) = self.borrowing(&quote!(case));
+        let root = &self.root;
+        let private = quote!(#root::__private);
+        let [host, maker, case, words, cursor] =
+            ["host", "maker", "case", "words", "cursor"].map(hidden);
+        let taken = self.taking(&case, &cursor);
         let locals: Vec<_> = (0..self.parameters.len()).map(local).collect();
-        let after = self.parameters.iter().zip(&locals).enumerate().map(|(index, (p, local))| {
-            if p.passing == Passing::Value {
-                quote!(raw[#index] = ::twinstep_hle::Scalar::to_register(#local);)
+        let stored = self.parameters.iter().zip(&locals).map(|(parameter, local)| {
+            if parameter.passing == Passing::Value {
+                quote!(#cursor.put(#local);)
             } else {
-                quote!(case.__write_back(&#local);)
+                quote!(#cursor.take::<u64>(); #case.__write_back(&#local);)
             }
         });
         quote! {
-            #[allow(unused_variables)]
-            fn __shape(case: &mut ::twinstep_hle::Case<'_>, raw: &mut [u64; 8]) {
-                #(#before)*
-                #path(case, #(&mut #locals),*);
-                #(#after)*
+            #[allow(unused_mut, unused_variables)]
+            extern "C" fn __shape(
+                #host: #private::HostRef<'_>,
+                #maker: &mut #private::Maker,
+                mut #words: #private::ListMut<'_, u64>,
+            ) -> bool {
+                #private::shape(#host, #maker, |#case| {
+                    let mut #cursor = #private::Words(&mut #words);
+                    #taken
+                    #path(#case, #(&mut #locals),*);
+                    let mut #cursor = #private::Words(&mut #words);
+                    #(#stored)*
+                })
             }
         }
     }
 
-    /// Statements that make a local of each argument, and those that store the `&mut` ones.
-    fn borrowing(&self, guest: &TokenStream) -> (Vec<TokenStream>, Vec<TokenStream>) {
-        let (mut before, mut after) = (Vec::new(), Vec::new());
-        for (index, Parameter { value, passing, .. }) in self.parameters.iter().enumerate() {
+    /// Statements that make a local of each argument.
+    fn taking(&self, guest: &Ident, cursor: &Ident) -> TokenStream {
+        let root = &self.root;
+        let take = |(index, Parameter { value, passing, .. }): (usize, &Parameter)| {
             let local = local(index);
-            let taken = quote!(::twinstep_hle::Scalar::from_register(raw[#index]));
-            before.push(if *passing == Passing::Value {
-                quote!(let mut #local: #value = #taken;)
-            } else {
-                quote! {
-                    let mut #local = <#value as ::twinstep_hle::__private::Zeroable>::zeroed();
-                    #guest.__borrow(#taken, &mut #local);
-                }
-            });
-            if *passing == Passing::InOut {
-                after.push(quote!(#guest.__write_back(&#local);));
+            if *passing == Passing::Value {
+                return quote!(let mut #local: #value = #cursor.take(););
             }
-        }
-        (before, after)
+            quote! {
+                let mut #local = <#value as #root::__private::Zeroable>::zeroed();
+                #guest.__borrow(#cursor.take(), &mut #local);
+            }
+        };
+        self.parameters.iter().enumerate().map(take).collect()
     }
 }
 
@@ -335,7 +399,7 @@ impl Parameter {
         };
         let (value, passing) = match &*input.ty {
             Type::Reference(to) if to.mutability.is_some() => (&to.elem, Passing::InOut),
-            Type::Reference(to) if is_c_string(&to.elem) => (&to.elem, Passing::Text),
+            Type::Reference(to) if is_named(&to.elem, "CStr") => (&to.elem, Passing::Text),
             Type::Reference(to) => (&to.elem, Passing::In),
             _ => (&input.ty, Passing::Value),
         };
@@ -344,11 +408,16 @@ impl Parameter {
 }
 
 fn local(index: usize) -> Ident {
-    Ident::new(&format!("argument{index}"), Span::mixed_site())
+    hidden(&format!("argument{index}"))
 }
 
-fn is_c_string(ty: &Type) -> bool {
-    matches!(ty, Type::Path(ty) if ty.path.segments.last().is_some_and(|last| last.ident == "CStr"))
+/// A variable that the author's names cannot clash with.
+fn hidden(name: &str) -> Ident {
+    Ident::new(name, Span::mixed_site())
+}
+
+fn is_named(ty: &Type, name: &str) -> bool {
+    matches!(ty, Type::Path(ty) if ty.path.segments.last().is_some_and(|last| last.ident == name))
 }
 
 /// `uses` tells a global from a function by Rust's naming rule.

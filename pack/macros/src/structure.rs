@@ -7,12 +7,17 @@ use syn::{Attribute, Error, Expr, Fields, ItemStruct, LitStr, Result};
 
 use crate::options::StructOptions;
 
-pub fn guest_struct(options: &StructOptions, mut item: ItemStruct) -> Result<TokenStream> {
+pub fn guest_struct(
+    root: &TokenStream,
+    options: &StructOptions,
+    item: &ItemStruct,
+) -> Result<TokenStream> {
+    let mut item = item.clone();
     if !item.generics.params.is_empty() || matches!(item.fields, Fields::Unnamed(_)) {
         let rule = "a guest struct has named fields and no generic parameters";
         return Err(Error::new_spanned(&item.ident, rule));
     }
-    let hle = quote!(::twinstep_hle::__private);
+    let private = quote!(#root::__private);
     let ItemStruct { attrs, vis, ident, fields, .. } = &mut item;
     let gaps = format_ident!("__GAPS_OF_{}", ident);
     let (mut plan, mut members, mut described, mut shown) = (vec![], vec![], vec![], vec![]);
@@ -24,21 +29,23 @@ pub fn guest_struct(options: &StructOptions, mut item: ItemStruct) -> Result<Tok
         let name = renamed.map_or(spelled.clone(), |name| name.value());
         plan.push(quote!((#at, ::core::mem::size_of::<#ty>(), ::core::mem::align_of::<#ty>())));
         members.push(quote!(#[doc(hidden)] #vis #gap: [u8; #gaps.0[#index]], #field));
-        described.push(quote!(#hle::Field {
-            name: #name,
+        described.push(quote!(#private::Field {
+            name: #private::Text::new(#name),
             offset: ::core::mem::offset_of!(#ident, #member) as u32,
-            layout: <#ty as ::twinstep_hle::Value>::LAYOUT,
+            layout: <#ty as #root::Value>::LAYOUT,
         }));
         shown.push(quote!(.field(#spelled, &self.#member)));
     }
     let count = plan.len();
     let types = fields.iter().map(|field| &field.ty);
-    let (name, size) = (optional(options.name.as_ref()), optional(options.size.as_ref()));
+    let name = options.name.as_ref().map(LitStr::value).unwrap_or_default();
+    let size = optional(options.size.as_ref());
+    let align = options.align.as_ref().map_or(quote!(0), |align| quote!(#align));
     let whole = options.size.is_some();
     Ok(quote! {
         #[doc(hidden)]
         #[allow(non_upper_case_globals)]
-        const #gaps: ([usize; #count], usize, usize) = #hle::gaps([#(#plan),*], #size);
+        const #gaps: ([usize; #count], usize, usize) = #private::gaps([#(#plan),*], #size);
 
         #(#attrs)*
         #[derive(Clone, Copy)]
@@ -51,25 +58,42 @@ pub fn guest_struct(options: &StructOptions, mut item: ItemStruct) -> Result<Tok
 
         const _: () = {
             assert!(::core::mem::size_of::<#ident>() == #gaps.2);
-            const fn is_value<T: ::twinstep_hle::Value>() {}
+            const fn is_value<T: #root::Value>() {}
             #(is_value::<#types>();)*
         };
 
         // SAFETY: every field is a `Value`, hence `Pod`, and the size above leaves no padding.
-        unsafe impl #hle::Zeroable for #ident {}
+        unsafe impl #private::Zeroable for #ident {}
         // SAFETY: as for `Zeroable`.
-        unsafe impl #hle::Pod for #ident {}
+        unsafe impl #private::Pod for #ident {}
 
-        impl ::twinstep_hle::Value for #ident {
-            const LAYOUT: &'static #hle::Layout = &#hle::Layout {
+        impl #root::Value for #ident {
+            const LAYOUT: &'static #private::Layout = &#private::Layout {
                 size: #gaps.2 as u32,
-                shape: #hle::Shape::Struct { name: #name, whole: #whole, fields: &[#(#described),*] },
+                shape: #private::Shape::Struct {
+                    name: #private::Text::new(#name),
+                    whole: #whole,
+                    align: #align,
+                    fields: #private::List::new(&[#(#described),*]),
+                },
             };
+        }
+
+        impl #root::ByValue for #ident {
+            const PASSED: &'static #private::Layout = <Self as #root::Value>::LAYOUT;
+
+            fn load(words: &[u64]) -> Self {
+                #private::load_struct(words)
+            }
+
+            fn store(self, words: &mut [u64]) {
+                #private::store_struct(&self, words);
+            }
         }
 
         impl ::core::default::Default for #ident {
             fn default() -> Self {
-                #hle::Zeroable::zeroed()
+                #private::Zeroable::zeroed()
             }
         }
 

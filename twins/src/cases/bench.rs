@@ -1,29 +1,32 @@
 //! Runs cases on a private copy of the EE. Each is set up through the journal and taken back, so it
 //! costs what it touches.
 
-use twinstep_ee::{Core, CpuState, Vu0State};
+use std::sync::Arc;
 
-use super::random::Random;
+use twinstep_ee::{Core, CpuState, Vu0State};
+use twinstep_pack::__private::{ARENA, Declaration, HostRef, Random, make_up};
+
+use super::apart::Apart;
+use super::shrink;
 use super::verdict::Verdict;
-use super::{coverage, shrink};
-use crate::api::case::{ARENA, Case};
-use crate::api::declaration::Declaration;
-use crate::api::guest::Guest;
 use crate::check::places::{Home, Places};
 use crate::check::recording::Recording;
-use crate::check::{self, Checker, Outcome};
+use crate::check::{self, Check, Outcome};
 use crate::live::call::parse_argument;
 use crate::live::session::Session;
-use crate::program::bind::{Bindings, Hook};
-use crate::sandbox::callee::{Stub, Watched};
-use crate::sandbox::memory::Mark;
-use crate::sandbox::{self, BUDGET, Branches, Stop, stop};
-use crate::{Error, Result};
+use crate::memory::Mark;
+use crate::program::bind::{Bindings, Hook, Watched};
+use crate::program::links::Helpers;
+use crate::stop::Stop;
+use crate::twin::host::Serving;
+use crate::twin::stubs::Stub;
+use crate::twin::{Side, aside};
+use crate::{Error, Result, abi};
 
 /// A hook is given up after this many cases in a row that cannot be compared, or once such cases
-/// have run this many instructions and outnumber the others.
+/// have spent this many budgets and outnumber the others.
 const MOST_FRUITLESS: u64 = 2000;
-const MOST_WASTED: u64 = 20 * BUDGET;
+const MOST_WASTED: u64 = 20;
 const MOST_OBSTACLES: usize = 4;
 const PROGRESS_STEP: u64 = 4096;
 
@@ -52,29 +55,33 @@ impl Default for Plan {
 pub struct Bench {
     core: Core,
     bindings: Bindings,
+    budget: u64,
 }
 
 impl Bench {
     /// Starts from the session's state as it is now.
     pub fn new(session: &Session) -> Result<Self> {
         let bindings = session.bindings()?.clone();
-        for hook in &bindings.hooks {
-            bindings.links.allow_twin(hook.function.symbol, true);
-        }
         let mut core = session.machine().ee.core.clone();
         core.memory.ram_mut(ARENA.start as usize..ARENA.end as usize).fill(0);
-        sandbox::step_aside(&mut core, bindings.image().gp());
+        aside::step_aside(&mut core, bindings.image().gp(), 0);
         // A register that only one side changes shows only if it was not zero already.
         let mut random = Random::for_case(0, 0);
         for number in (16..24).chain([30]) {
             core.regs.gpr[number] = u128::from(random.bits());
         }
         core.regs.fpr[20..].fill_with(|| random.bits() as u32);
-        Ok(Self { core, bindings })
+        Ok(Self { core, bindings, budget: session.budget() })
     }
 
+    /// Mods are left out: they differ on purpose.
     pub fn hook_names(&self) -> Vec<String> {
-        self.bindings.hooks.iter().map(|hook| hook.name.clone()).collect()
+        self.bindings
+            .hooks
+            .iter()
+            .filter(|hook| !hook.twin.is_mod)
+            .map(|hook| hook.name.clone())
+            .collect()
     }
 
     /// The hook's own name, for any of its spellings.
@@ -90,20 +97,25 @@ impl Bench {
         progress: &mut dyn FnMut(u64),
     ) -> Result<Verdict> {
         let hook = &self.bindings.hooks[self.bindings.find(name)?];
+        if hook.twin.is_mod {
+            return Err(Error::about(&hook.name, "it is a mod, which differs on purpose"));
+        }
         let recorded: Vec<_> =
             plan.recorded.iter().filter(|case| hook.is_called(&case.hook)).collect();
         let mut run = Run::new(&mut self.core, &self.bindings, hook, plan, &recorded)?;
+        run.apart.check.side.budget = self.budget;
         let (mut number, mut fruitless) = (0, 0);
         let wanted = plan.cases.saturating_add(recorded.len() as u64);
         while run.verdict.mismatch.is_none() {
             let is_recorded = number < recorded.len() as u64;
             let Verdict { verified, not_comparable, .. } = run.verdict;
             let is_hopeless = fruitless >= MOST_FRUITLESS
-                || run.wasted >= MOST_WASTED && not_comparable > verified;
+                || run.wasted / self.budget.max(1) >= MOST_WASTED && not_comparable > verified;
             if !is_recorded && (plan.cases == 0 || verified >= wanted || is_hopeless) {
                 break;
             }
             let mut random = Random::for_case(plan.seed, number);
+            run.apart.seed = Random::for_case(!plan.seed, number).bits();
             if is_recorded {
                 run.load(recorded[number as usize])?;
             } else if !recorded.is_empty() && number % 2 == 1 {
@@ -120,7 +132,8 @@ impl Bench {
                 progress(run.verdict.verified);
             }
         }
-        Ok(run.finish())
+        let has_given_up = plan.cases > 0 && run.verdict.verified < wanted;
+        Ok(run.finish(has_given_up))
     }
 }
 
@@ -130,7 +143,12 @@ struct Run<'a> {
     bindings: &'a Bindings,
     hook: &'a Hook,
     plan: &'a Plan,
-    checker: Checker,
+    apart: Apart,
+    /// For the function that shapes a case.
+    shaper: Side,
+    /// The ways that verified cases went, and those that cases which said nothing did.
+    verified_ways: Vec<bool>,
+    other_ways: Vec<bool>,
     stubs: Vec<Stub>,
     cpu: CpuState,
     vu0: Box<Vu0State>,
@@ -138,13 +156,15 @@ struct Run<'a> {
     verdict: Verdict,
     obstacles: Vec<(bool, Stop)>,
     wasted: u64,
+    /// Cases that the original finished and the twin could not.
+    twin_stopped: u64,
 }
 
 impl<'a> Run<'a> {
     fn new(
         core: &'a mut Core,
         bindings: &'a Bindings,
-        hook: &'a Hook,
+        hook: &'a Arc<Hook>,
         plan: &'a Plan,
         recorded: &[&Recording],
     ) -> Result<Self> {
@@ -162,15 +182,12 @@ impl<'a> Run<'a> {
             .iter()
             .filter_map(|&id| image.overlays().iter().position(|file| file.header.id == id));
         for overlay in recorded_overlays.chain(hook.needed_overlay) {
-            image.place(core, overlay)?;
+            bindings.links.place(core, overlay)?;
         }
         if !hook.is_resident(core, image) {
             return Err(Error::about(&hook.name, "its code in memory is not the code in its file"));
         }
-        let mut checker = Checker::new(image.abi);
-        checker.sandbox.branches =
-            Branches { start: hook.address(), ways: vec![0; hook.code.len() / 4], grew: false };
-        checker.sandbox.watched.clone_from(&hook.watched);
+        let mut watched = hook.watched.to_vec();
         for name in
             plan.compared_calls.iter().chain(recorded.iter().flat_map(|case| &case.compared_calls))
         {
@@ -178,12 +195,14 @@ impl<'a> Run<'a> {
             let is_it = |f: &&Declaration| {
                 bindings.links.function(f.symbol).is_some_and(|link| link.address == address)
             };
-            let parameters =
-                hook.function.family().into_iter().find(is_it).map_or(&[][..], |f| f.parameters);
-            if !checker.sandbox.intercepts(address) {
-                checker.sandbox.watched.push(Watched { symbol: name.clone(), address, parameters });
+            let function = hook.function.family().into_iter().find(is_it);
+            if watched.iter().all(|known| known.address != address) {
+                watched.push(Watched { symbol: name.clone(), address, function });
             }
         }
+        let mut apart = Apart::new(Check::new(Arc::clone(hook), Arc::clone(&bindings.links)));
+        apart.check.side.watched = watched.into();
+        let ways = vec![false; hook.ways(&bindings.links).all.len()];
         let stub = |(name, results): &(String, Vec<String>)| {
             let results = results
                 .iter()
@@ -206,7 +225,10 @@ impl<'a> Run<'a> {
             bindings,
             hook,
             plan,
-            checker,
+            apart,
+            shaper: Side::new(Arc::clone(&bindings.links)),
+            verified_ways: ways.clone(),
+            other_ways: ways,
             stubs,
             cpu,
             vu0,
@@ -214,15 +236,33 @@ impl<'a> Run<'a> {
             verdict,
             obstacles: Vec::new(),
             wasted: 0,
+            twin_stopped: 0,
         })
     }
 
     fn make_up(&mut self, random: Random) -> Result<()> {
-        let sandbox = &mut self.checker.sandbox;
-        sandbox.begin(self.core);
-        let mut case = Case::new(Guest::new(self.core, &self.bindings.links, sandbox), random);
-        let made = stop::catch(|| case.make_up(self.hook));
-        self.changed_vu0 = sandbox.used_vu0();
+        let Self { core, hook, shaper, apart, .. } = self;
+        let (abi, mut words) = (shaper.abi(), vec![0; hook.function.words()]);
+        shaper.begin_bare(core);
+        // What it does to VU0 is part of the case, and `reset` takes that back.
+        shaper.vu0.clear();
+        let mut host = Serving::directly(core, shaper);
+        let is_made = make_up(
+            HostRef::new(&mut host),
+            random,
+            (hook.function, hook.twin),
+            &hook.globals,
+            &mut words,
+        );
+        let made = if is_made { Ok(()) } else { Err(host.take_stop()) };
+        self.changed_vu0 = shaper.vu0.first().is_some();
+        std::mem::swap(&mut apart.journal, &mut shaper.journal);
+        std::mem::swap(&mut apart.stubs, &mut shaper.stubs);
+        let made = made.and_then(|()| {
+            let sp = shaper.stack.for_call(abi.stack_bytes(hook.function, &words).1, 0);
+            abi::set_address(&mut core.regs, abi::SP, sp);
+            abi.pass(core, &mut apart.journal, hook.function, &words).map(drop)
+        });
         made.map_err(|stop| {
             let why = stop.describe(|address| self.bindings.image().describe(self.core, address));
             Error::about(&self.hook.name, format!("the function that shapes its cases {why}"))
@@ -231,55 +271,60 @@ impl<'a> Run<'a> {
 
     fn load(&mut self, case: &Recording) -> Result<()> {
         self.changed_vu0 = true;
-        case.load(self.core, &mut self.checker.sandbox)
+        self.apart.recorded.clone_from(&case.crossings);
+        case.load(self.core, &mut self.apart.journal, &mut self.apart.stubs)
     }
 
     /// Changes a few of the numbers that the hook declares and the call uses. Other bytes may be
     /// pointers, or constants of the original's.
     fn mutate(&mut self, case: &Recording, random: &mut Random) {
-        let mut numbers = Places::of(self.core, self.checker.sandbox.abi, self.hook).numbers();
+        let mut numbers = Places::of(self.core, self.shaper.abi(), self.hook).numbers();
         numbers.retain(
             |number| !matches!(number.home, Home::Memory(span) if !case.touches(span.start)),
         );
         for _ in 0..=random.below(3) {
             if let Some(number) = numbers.get(random.below(numbers.len() as u64) as usize) {
                 let value = random.nudge(number.layout, number.get(self.core));
-                number.set(self.core, &mut self.checker.sandbox.journal, value);
+                number.set(self.core, &mut self.apart.journal, value);
             }
         }
     }
 
     /// Compares the case that is in place. Returns whether it could be compared.
     fn compare(&mut self, number: u64) -> bool {
-        let Self { core, hook, checker, plan, .. } = self;
-        let links = &self.bindings.links;
-        self.stubs.iter().for_each(|stub| checker.sandbox.set_stub(stub.clone()));
+        let Self { core, apart, plan, .. } = self;
+        self.stubs.iter().for_each(|stub| apart.stubs.set(stub.clone()));
         for step in 1..=plan.steps.max(1) {
-            match checker.compare(core, links, hook) {
+            // Where the two agree, the original's state is the twin's too.
+            let outcome = if step < plan.steps { apart.advance(core) } else { apart.compare(core) };
+            self.changed_vu0 |= step < plan.steps && apart.check.side.vu0.first().is_some();
+            let ways = if outcome == Outcome::Same {
+                &mut self.verified_ways
+            } else {
+                &mut self.other_ways
+            };
+            if !matches!(&outcome, Outcome::NotComparable { stop, .. } if stop.is_deliberate()) {
+                ways.iter_mut().zip(&apart.check.ways).for_each(|(all, own)| *all |= own);
+            }
+            match outcome {
                 Outcome::Same => {}
                 Outcome::NotComparable { twin, stop } => {
                     self.note_obstacle(twin, stop);
                     return false;
                 }
-                Outcome::Different(_) => {
-                    if plan.shrink {
-                        shrink::shrink(core, links, hook, checker);
+                Outcome::Different(differences) => {
+                    let place = differences[0].place.clone();
+                    let mut mismatch = apart.check.mismatch(core, differences, number);
+                    if plan.shrink && !apart.check.is_stuck {
+                        shrink::shrink(core, apart, &place);
+                        if let Outcome::Different(differences) = apart.compare(core) {
+                            mismatch = apart.check.mismatch(core, differences, number);
+                        }
                     }
-                    let mut mismatch = checker.mismatch(core, links, hook, number);
                     mismatch.step = (plan.steps > 1).then_some(step);
                     self.verdict.mismatch = Some(mismatch);
                     return true;
                 }
-            }
-            if step < plan.steps {
-                // The two agree so far, so the original's state is the twin's too.
-                let entry = core.regs;
-                checker.sandbox.begin(core);
-                let advanced = checker.sandbox.run_function(core, false);
-                debug_assert!(advanced.is_ok());
-                checker.sandbox.advance_scripts();
-                self.changed_vu0 |= checker.sandbox.used_vu0();
-                core.regs = entry;
             }
         }
         self.verdict.verified += 1;
@@ -288,7 +333,8 @@ impl<'a> Run<'a> {
 
     fn note_obstacle(&mut self, twin: bool, stop: Stop) {
         self.verdict.not_comparable += 1;
-        self.wasted += self.checker.instructions;
+        self.wasted += self.apart.work;
+        self.twin_stopped += u64::from(twin);
         let is_alike = |(side, known): &(bool, Stop)| *side == twin && known.is_like(&stop);
         if let Some(index) = self.obstacles.iter().position(is_alike) {
             self.verdict.obstacles[index].1 += 1;
@@ -301,21 +347,35 @@ impl<'a> Run<'a> {
     }
 
     fn reset(&mut self) {
-        self.checker.sandbox.journal.undo(self.core, Mark::default());
-        self.checker.sandbox.stubs.clear();
+        self.apart.journal.undo(self.core, Mark::default());
+        self.apart.stubs.clear();
+        self.apart.recorded.clear();
         self.core.restore_cpu(&self.cpu);
         if std::mem::take(&mut self.changed_vu0) {
             self.core.restore_vu0(&self.vu0);
         }
     }
 
-    fn finish(&mut self) -> Verdict {
-        let sandbox = &self.checker.sandbox;
-        let (branch_ways, missed_ways) = coverage::missed(self.hook, &sandbox.branches.ways);
+    fn finish(&mut self, has_given_up: bool) -> Verdict {
+        let (ways, image) = (self.hook.ways(&self.bindings.links), self.bindings.image());
+        let (branch_ways, missed_ways) = ways.missed(self.hook, &self.verified_ways);
+        let is_unchecked = |&way: &usize| self.other_ways[way] && !self.verified_ways[way];
+        let unchecked = (0..ways.all.len())
+            .find(is_unchecked)
+            .map(|way| image.describe(self.core, ways.address(way)));
+        let gaps = [
+            has_given_up.then(|| "too few of the cases could be compared".into()),
+            (self.twin_stopped > 0)
+                .then(|| "the twin could not be run to its end in some cases".into()),
+            unchecked
+                .map(|place| format!("only cases that were not compared went one way at {place}")),
+        ];
+        let has_gaps = self.verdict.mismatch.is_none() && self.verdict.verified > 0;
         Verdict {
             branch_ways,
             missed_ways,
-            needs_originals: sandbox.originals_only,
+            gaps: gaps.into_iter().flatten().filter(|_| has_gaps).collect(),
+            needs_originals: self.apart.check.side.helpers == Helpers::None,
             ..std::mem::take(&mut self.verdict)
         }
     }

@@ -2,48 +2,39 @@
 
 use twinstep_ee::Core;
 use twinstep_float::F32;
+use twinstep_pack::__private::{Layout, Shape};
 
-use crate::api::layout::{Layout, Shape};
+use super::apart::Apart;
+use crate::check::Outcome;
 use crate::check::places::Places;
-use crate::check::{Checker, Outcome};
-use crate::program::bind::Hook;
-use crate::program::links::Links;
-use crate::sandbox::Stop;
 
 const MOST_ATTEMPTS: u32 = 20_000;
 /// Guest instructions for all attempts together.
 const MOST_INSTRUCTIONS: u64 = 200_000_000;
 
-/// Changes the call's state in place, through the sandbox's journal.
-pub fn shrink(core: &mut Core, links: &Links, hook: &Hook, checker: &mut Checker) {
-    let failure =
-        |core: &mut Core, checker: &mut Checker| match checker.compare_once(core, links, hook) {
-            // Each attempt would take as long as the twin is allowed.
-            Outcome::Different(Some(Stop::Endless)) => None,
-            Outcome::Different(stop) => {
-                let differences = checker.differences(core, &links.image, hook, stop.as_ref());
-                differences.into_iter().next().map(|first| first.place)
-            }
-            _ => None,
-        };
-    let Some(place) = failure(core, checker) else { return };
-    let numbers = Places::of(core, checker.sandbox.abi, hook).numbers();
+/// Changes the call's state in place, through the journal. It has first differed at `place`.
+pub fn shrink(core: &mut Core, apart: &mut Apart, place: &str) {
+    let numbers = Places::of(core, apart.check.side.abi(), &apart.check.hook).numbers();
     let (mut attempts, mut instructions, mut progress) = (0, 0, true);
     while std::mem::take(&mut progress) {
         for &number in &numbers {
             let old = number.get(core);
             for simpler in simpler(number.layout, old) {
-                if attempts == MOST_ATTEMPTS || instructions > MOST_INSTRUCTIONS {
+                if attempts == MOST_ATTEMPTS
+                    || instructions > MOST_INSTRUCTIONS
+                    || apart.check.is_stuck
+                {
                     return;
                 }
-                number.set(core, &mut checker.sandbox.journal, simpler);
-                let still_fails = failure(core, checker).as_ref() == Some(&place);
-                (attempts, instructions) = (attempts + 1, instructions + checker.instructions);
+                number.set(core, &mut apart.journal, simpler);
+                let still_fails =
+                    matches!(apart.compare(core), Outcome::Different(all) if all[0].place == place);
+                (attempts, instructions) = (attempts + 1, instructions + apart.work);
                 if still_fails {
                     progress = true;
                     break;
                 }
-                number.set(core, &mut checker.sandbox.journal, old);
+                number.set(core, &mut apart.journal, old);
             }
         }
     }

@@ -20,8 +20,10 @@ pub struct Verdict {
     pub obstacles: Vec<(String, u64)>,
     /// The ways that the original's conditional branches can go: two each.
     pub branch_ways: usize,
-    /// The ways that no case went, each with its place and its instruction.
+    /// The ways that no verified case went, each with its place and its instruction.
     pub missed_ways: Vec<String>,
+    /// Why the cases that agreed are not enough for a pass, if they are not.
+    pub gaps: Vec<String>,
     /// Whether the twin agreed only when it called the originals of other hooks, not their twins.
     pub needs_originals: bool,
     /// The first case on which the two differed, made as simple as it can be.
@@ -29,9 +31,10 @@ pub struct Verdict {
 }
 
 impl Verdict {
-    /// Whether the two agreed on every case that could be compared, and there was such a case.
+    /// Whether the two agreed on every case that could be compared, there was such a case, and the
+    /// others leave no [gap](Self::gaps).
     pub fn passed(&self) -> bool {
-        self.mismatch.is_none() && self.verified > 0
+        self.mismatch.is_none() && self.verified > 0 && self.gaps.is_empty()
     }
 
     /// For tests: panics with the whole report unless the hook [passed](Self::passed).
@@ -43,10 +46,10 @@ impl Verdict {
 
 impl fmt::Display for Verdict {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let word = match (&self.mismatch, self.verified) {
+        let word = match (&self.mismatch, self.passed()) {
             (Some(_), _) => "FAILED",
-            (None, 0) => "UNKNOWN",
-            (None, _) => "ok",
+            (None, false) => "UNKNOWN",
+            (None, true) => "ok",
         };
         let Self { hook, verified, not_comparable, branch_ways, .. } = self;
         write!(
@@ -69,6 +72,9 @@ impl fmt::Display for Verdict {
         }
         for (obstacle, count) in &self.obstacles {
             write!(f, "\n        in {count}, {obstacle}")?;
+        }
+        for gap in &self.gaps {
+            write!(f, "\n        not a pass: {gap}")?;
         }
         if self.needs_originals {
             write!(

@@ -1,29 +1,31 @@
-//! Naming what differs. This runs only after a comparison has failed, so it may be slow.
+//! Finding and naming what differs at a crossing.
 
 use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::Serialize;
-use twinstep_ee::{Core, GPR_NAMES};
+use twinstep_ee::{Access, Core, GPR_NAMES, Registers, Vu0State};
+use twinstep_pack::__private::{Layout, Register};
+use twinstep_pack::{F32, Value};
 
-use super::places::{Places, WORD};
-use super::{Checker, Effects};
-use crate::api::layout::Layout;
-use crate::program::bind::Hook;
-use crate::program::image::Image;
-use crate::sandbox::Stop;
-use crate::sandbox::abi::SAVED_GPRS;
-use crate::sandbox::callee::Watched;
-use crate::sandbox::memory::{Journal, Span};
-use crate::{F32, Value};
+use super::Check;
+use super::crossing::{Crossing, Label};
+use super::places::{Places, WORD, leaf_in};
+use crate::abi::{A0, SAVED_GPRS, V0, V1};
+use crate::memory::Span;
+use crate::stop::Stop;
+use crate::twin::HandSet;
 
 const MOST_DIFFERENCES: usize = 8;
+/// How long the original's last microprogram may take to end.
+const MICROPROGRAM_CYCLES: u64 = 1 << 20;
 
 /// One place where a twin and its original part.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Difference {
-    /// `CLOUD.pos.x`, `seed`, `result`, `register s0`, `call 2 (ccEff::Draw): pattern`.
+    /// `CLOUD.pos.x`, `seed`, `result`, `register s0`, `call 2 (ccEff::Draw): pattern`,
+    /// `crossing 3`.
     pub place: String,
     /// The address, for a place in memory.
     pub address: Option<u32>,
@@ -41,7 +43,7 @@ impl Difference {
     }
 
     fn between(
-        place: impl Into<String>,
+        place: impl FnOnce() -> String,
         layout: &Layout,
         original: u64,
         twin: u64,
@@ -50,7 +52,7 @@ impl Difference {
             |bits: u64| (bits & 0x7fff_ffff) as i64 * if bits >> 31 & 1 == 0 { 1 } else { -1 };
         let ulps = layout.is_float().then(|| rank(original).abs_diff(rank(twin)));
         (original != twin)
-            .then(|| Self { ulps, ..Self::new(place, layout.show(original), layout.show(twin)) })
+            .then(|| Self { ulps, ..Self::new(place(), layout.show(original), layout.show(twin)) })
     }
 }
 
@@ -69,82 +71,128 @@ impl fmt::Display for Difference {
     }
 }
 
-impl Checker {
-    /// What differed in the last comparison. Causes come before effects: calls out, then memory in
-    /// the order of the original's stores, then the result and the registers.
-    pub fn differences(
-        &self,
-        core: &Core,
-        image: &Image,
-        hook: &Hook,
-        stop: Option<&Stop>,
+impl Check {
+    /// What differs between the original, which is at `crossing` with memory as it last saw that,
+    /// and the twin, which has reached `twins`. Causes come before effects: the crossing, then
+    /// memory in the order of the original's stores, then the result and the registers.
+    pub(super) fn differences(
+        &mut self,
+        core: &mut Core,
+        crossing: Crossing,
+        twins: Option<Crossing>,
+        differing: &[(u32, u8)],
     ) -> Vec<Difference> {
-        if let Some(stop) = stop {
-            let twin = stop.describe(|address| image.describe(core, address));
-            return vec![Difference::new("outcome", "returns".into(), twin)];
+        let Some(twins) = twins else { return Vec::new() };
+        if !crossing.is_like(twins) {
+            return vec![self.other_crossing(crossing, twins)];
         }
-        let (original, twin) = (&self.original, &self.twin);
-        let mut all: Vec<_> =
-            first_call(&self.sandbox.watched, original, twin).into_iter().collect();
-        all.extend(self.memory(core, image, hook));
-        all.extend(Difference::between(
-            "result",
-            hook.function.result,
-            original.result,
-            twin.result,
-        ));
-        for (index, number) in SAVED_GPRS.into_iter().enumerate() {
-            let [a, b] = [original, twin].map(|side| format!("{:#x}", side.gprs[index]));
-            all.extend(
-                (a != b).then(|| Difference::new(format!("register {}", GPR_NAMES[number]), a, b)),
-            );
+        let mut all = self.argument_differences(crossing, twins);
+        if crossing.shows_memory() && !differing.is_empty() {
+            let when = if crossing == Crossing::End {
+                String::new()
+            } else {
+                format!(", before {}", self.name_of(crossing))
+            };
+            all.extend(self.memory_differences(core, differing, &when));
         }
-        let float =
-            |place, a: u32, b: u32| Difference::between(place, F32::LAYOUT, a.into(), b.into());
-        for number in (0..32).filter(|&number| self.sandbox.abi.saves_fpr(number)) {
-            all.extend(float(
-                format!("register f{number}"),
-                original.fprs[number],
-                twin.fprs[number],
-            ));
-        }
-        for (number, (a, b)) in hook.twin.vu0.iter().zip(original.vfs.iter().zip(&twin.vfs)) {
-            for (lane, name) in ["x", "y", "z", "w"].into_iter().enumerate() {
-                all.extend(float(format!("register vf{number}.{name}"), a[lane], b[lane]));
-            }
+        if crossing == Crossing::End {
+            all.extend(self.result_differences(core));
+            all.extend(self.register_differences(core, true));
         }
         all.truncate(MOST_DIFFERENCES);
         all
     }
 
-    fn memory(&self, core: &Core, image: &Image, hook: &Hook) -> Vec<Difference> {
-        let sides = [&self.original.writes, &self.twin.writes];
-        let written = sides.map(|writes: &Journal| -> BTreeMap<u32, u8> {
-            writes
-                .iter()
-                .flat_map(|(span, bytes)| span.range().zip(bytes.iter().copied()))
-                .collect()
-        });
-        let value = |side: usize, span: Span| {
-            let byte = |start| {
-                written[side]
-                    .get(&start)
-                    .map_or_else(|| Span { start, len: 1 }.number(core), |&b| b.into())
-            };
-            span.range().rev().fold(0, |value, at| value << 8 | byte(at))
+    pub(super) fn outcome_difference(
+        &self,
+        core: &Core,
+        crossing: Crossing,
+        stop: &Stop,
+    ) -> Difference {
+        let original = match crossing {
+            Crossing::End => "returns".into(),
+            _ => format!("reaches {}", self.name_of(crossing)),
         };
-        let places = Places::of(core, self.sandbox.abi, hook);
+        Difference::new(
+            "outcome",
+            original,
+            stop.describe(|at| self.side.links.image.describe(core, at)),
+        )
+    }
+
+    /// `call 2 (ccEff::Draw)`, or `crossing 5 (system call 100 (FlushCache))`.
+    fn name_of(&self, crossing: Crossing) -> String {
+        let what = crossing.describe(&self.side.watched);
+        match crossing {
+            Crossing::Declared(_) => format!("call {} ({what})", self.declared_calls + 1),
+            _ => format!("crossing {} ({what})", self.crossings + 1),
+        }
+    }
+
+    fn other_crossing(&self, original: Crossing, twin: Crossing) -> Difference {
+        let is_about_calls =
+            [original, twin].iter().all(|it| matches!(it, Crossing::End | Crossing::Declared(_)));
+        let describe = |crossing: Crossing| match crossing {
+            Crossing::End if is_about_calls => "no call".into(),
+            Crossing::End => "none: it returns".into(),
+            _ => crossing.describe(&self.side.watched),
+        };
+        let place = if is_about_calls {
+            format!("call {}", self.declared_calls + 1)
+        } else {
+            format!("crossing {}", self.crossings + 1)
+        };
+        Difference::new(place, describe(original), describe(twin))
+    }
+
+    fn argument_differences(&self, original: Crossing, twin: Crossing) -> Vec<Difference> {
+        if let (
+            Crossing::Outside(Access { written: Some(a), .. }),
+            Crossing::Outside(Access { written: Some(b), .. }),
+        ) = (original, twin)
+            && a != b
+        {
+            return vec![Difference::new(
+                self.name_of(original),
+                format!("{a:#x}"),
+                format!("{b:#x}"),
+            )];
+        }
+        let pairs = self.shown[0].columns.iter().zip(&self.shown[1].columns);
+        let differs = pairs.filter_map(|(a, b)| {
+            let is_untouched = matches!(b.label, Label::Argument(n, _) if self.entry.get(A0 + n) as u32 == b.value as u32);
+            let place = || format!("{}: {}", self.name_of(original), a.label.name());
+            Difference::between(place, a.layout, a.value, b.value).filter(|_| !(b.is_optional && is_untouched))
+        });
+        differs.take(MOST_DIFFERENCES).collect()
+    }
+
+    fn memory_differences(
+        &self,
+        core: &mut Core,
+        differing: &[(u32, u8)],
+        when: &str,
+    ) -> Vec<Difference> {
+        let now = std::mem::replace(&mut core.regs, self.entry);
+        let places = Places::of(core, self.side.abi(), &self.hook);
+        core.regs = now;
+        let twins: BTreeMap<u32, u8> = differing.iter().copied().collect();
         let mut all = Vec::<Difference>::new();
-        for start in sides.into_iter().flat_map(Journal::iter).flat_map(|(span, _)| span.range()) {
-            let byte = Span { start, len: 1 };
-            if value(0, byte) == value(1, byte) {
-                continue;
-            }
+        for &(start, _) in differing {
             let (place, span, layout) = places.field(start).unwrap_or_else(|| {
-                (image.describe(core, start & !3), Span { start: start & !3, len: 4 }, WORD)
+                (
+                    self.side.links.image.describe(core, start & !3),
+                    Span { start: start & !3, len: 4 },
+                    WORD,
+                )
             });
             if all.iter().all(|known| known.address != Some(span.start)) {
-                let found = Difference::between(place, layout, value(0, span), value(1, span));
+                let bytes = span
+                    .range()
+                    .zip(span.bytes(core))
+                    .map(|(at, real)| twins.get(&at).unwrap_or(real));
+                let twin = bytes.rev().fold(0, |value, &byte| value << 8 | u64::from(byte));
+                let found = Difference::between(|| place + when, layout, span.number(core), twin);
                 all.extend(found.map(|found| Difference { address: Some(span.start), ..found }));
             }
             if all.len() == MOST_DIFFERENCES {
@@ -153,29 +201,126 @@ impl Checker {
         }
         all
     }
-}
 
-fn first_call(watched: &[Watched], original: &Effects, twin: &Effects) -> Option<Difference> {
-    let (mut a, mut b) = (original.calls.iter(), twin.calls.iter());
-    let name = |index: Option<&u64>| {
-        index.map_or("no call".into(), |&i| watched[i as usize].symbol.clone())
-    };
-    for number in 1_u32.. {
-        let callees = (a.next(), b.next());
-        if callees.0 != callees.1 {
-            return Some(Difference::new(
-                format!("call {number}"),
-                name(callees.0),
-                name(callees.1),
+    /// A result that goes to memory is compared with the rest of that.
+    fn result_differences(&mut self, core: &mut Core) -> Vec<Difference> {
+        let (layout, mut all) = (self.hook.function.result, Vec::new());
+        if !(1..=16).contains(&layout.size) {
+            return all;
+        }
+        let mut sides = [[0; 2]; 2];
+        for words in &mut sides {
+            self.side.abi().result(core, 0, layout, &mut words[..layout.words()]);
+            swap_results(&mut core.regs, self.twin_cpu.registers());
+        }
+        if !layout.is_aggregate() {
+            return Vec::from_iter(Difference::between(
+                || "result".into(),
+                layout,
+                sides[0][0],
+                sides[1][0],
             ));
         }
-        let callee = &watched[*callees.0? as usize];
-        for (column, layout) in callee.columns() {
-            let place = format!("call {number} ({}): {column}", callee.symbol);
-            if let Some(found) = Difference::between(place, layout, *a.next()?, *b.next()?) {
-                return Some(found);
+        layout.leaves(0, &mut |offset, leaf| {
+            let place =
+                || format!("result{}", layout.leaf_at(offset).map(|it| it.0).unwrap_or_default());
+            let [a, b] = sides.map(|words| leaf_in(&words, offset, leaf));
+            all.extend(Difference::between(place, leaf, a, b));
+        });
+        all
+    }
+
+    /// Those that the hook lists or its twin has set by hand; and at the end, the saved ones.
+    pub(super) fn register_differences(
+        &mut self,
+        core: &mut Core,
+        is_end: bool,
+    ) -> Vec<Difference> {
+        let (mut gprs, mut fprs, mut vfs) = (0_u32, 0_u32, 0_u32);
+        let twin = &*self.twin_cpu.registers();
+        for &HandSet { register, old, is_after_last_call } in &self.side.hand_set {
+            let (set, number, value) = match register {
+                Register::General(n) => (&mut gprs, n % 32, twin.gpr[usize::from(n % 32)]),
+                Register::Float(n) => (&mut fprs, n % 32, twin.fpr[usize::from(n % 32)].into()),
+                Register::Vector(n) => {
+                    (&mut vfs, n % 32, bytemuck::cast(self.side.vu0.twins(core, (n % 32).into())))
+                }
+                Register::InterruptsEnabled => continue,
+            };
+            *set |= u32::from(is_after_last_call || value != old) << number;
+        }
+        vfs |= self.hook.twin.vu0.iter().fold(0, |all, number| all | 1 << (number % 32));
+        let saved =
+            if is_end { SAVED_GPRS.iter().fold(0, |all, number| all | 1 << number) } else { 0 };
+        fprs |= (20..32)
+            .filter(|&n| is_end && self.side.abi().saves_fpr(n))
+            .fold(0, |all, n| all | 1 << n);
+
+        let mut all = Vec::new();
+        for number in bits(gprs | saved) {
+            let (a, b) = (core.regs.gpr[number], twin.gpr[number]);
+            // Most instructions leave the upper half, which `set_gpr` is seldom given.
+            let is_low_only =
+                saved >> number & 1 == 0 && b >> 64 == 0 && a >> 64 == self.entry.gpr[number] >> 64;
+            if a != b && !(is_low_only && a as u64 == b as u64) {
+                all.push(Difference::new(
+                    format!("register {}", GPR_NAMES[number]),
+                    format!("{a:#x}"),
+                    format!("{b:#x}"),
+                ));
             }
         }
+        let mut floats = |place: &dyn Fn() -> String, a: u32, b: u32| {
+            all.extend(Difference::between(place, F32::LAYOUT, a.into(), b.into()));
+        };
+        for number in bits(fprs) {
+            floats(&|| format!("register f{number}"), core.regs.fpr[number], twin.fpr[number]);
+        }
+        if vfs != 0 {
+            let originals = settled_vectors(core);
+            for number in bits(vfs) {
+                let twins = self.side.vu0.twins(core, number);
+                for (lane, name) in ["x", "y", "z", "w"].into_iter().enumerate() {
+                    floats(
+                        &|| format!("register vf{number}.{name}"),
+                        originals[number][lane],
+                        twins[lane],
+                    );
+                }
+            }
+        }
+        let enabled = [core.cop0.status.eie(), self.twin_cpu.status().eie()];
+        if is_end && enabled[0] != enabled[1] {
+            let [a, b] = enabled.map(|it| if it { "enabled" } else { "disabled" }.into());
+            all.push(Difference::new("interrupts", a, b));
+        }
+        all
     }
-    None
+}
+
+fn swap_results(a: &mut Registers, b: &mut Registers) {
+    a.gpr[V0..=V1].swap_with_slice(&mut b.gpr[V0..=V1]);
+    a.fpr[..3].swap_with_slice(&mut b.fpr[..3]);
+}
+
+/// VU0's vector registers as they will be once its microprogram has ended.
+fn settled_vectors(core: &mut Core) -> [[u32; 4]; 32] {
+    if !core.vu0.running {
+        return core.vu0.regs.vf;
+    }
+    let mut running = Vu0State::default();
+    core.save_vu0(&mut running);
+    core.finish_microprogram(MICROPROGRAM_CYCLES);
+    let settled = core.vu0.regs.vf;
+    core.restore_vu0(&running);
+    settled
+}
+
+#[inline]
+fn bits(mut set: u32) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lowest = (set != 0).then(|| set.trailing_zeros() as usize);
+        set &= set.wrapping_sub(1);
+        lowest
+    })
 }

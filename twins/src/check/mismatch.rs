@@ -5,11 +5,9 @@ use std::fmt;
 use serde::Serialize;
 use twinstep_ee::Core;
 
+use super::Check;
 use super::difference::Difference;
 use super::recording::{CaseFile, Recording};
-use super::{Checker, Outcome, places};
-use crate::program::bind::Hook;
-use crate::program::links::Links;
 
 /// A call on which a twin and its original differ.
 #[derive(Clone, Debug, Serialize)]
@@ -57,32 +55,18 @@ impl fmt::Display for Mismatch {
     }
 }
 
-impl Checker {
-    /// Describes and records the call that is about to start, which has just failed a comparison.
-    pub fn mismatch(&mut self, core: &mut Core, links: &Links, hook: &Hook, call: u64) -> Mismatch {
-        let (outcome, case) = self.record(core, links, hook);
-        let mut differences = match &outcome {
-            Outcome::Different(stop) => self.differences(core, &links.image, hook, stop.as_ref()),
-            _ => Vec::new(),
-        };
-        if differences.is_empty() {
-            differences.push(Difference {
-                place: "outcome".into(),
-                address: None,
-                original: "is the same each time".into(),
-                twin: "changed when it was run again: it keeps state outside the guest".into(),
-                ulps: None,
-            });
-        }
-        let arguments = places::show_arguments(core, self.sandbox.abi, hook);
+impl Check {
+    /// Describes the call on which the two have just differed.
+    pub fn mismatch(&self, core: &Core, differences: Vec<Difference>, call: u64) -> Mismatch {
+        let (hook, arguments) = (self.hook.name.clone(), self.arguments.clone());
         Mismatch {
-            hook: hook.name.clone(),
+            hook,
             call,
             frame: None,
             step: None,
             arguments,
             differences,
-            case,
+            case: self.recording(core),
         }
     }
 }

@@ -1,33 +1,52 @@
-//! Running a twin and its original from one state, and telling how they differ.
+//! Following an original as it runs, and playing its twin against what it does.
+//!
+//! The original runs from one *crossing* to the next: a declared call, a system call, an access to a
+//! device, or its end. Memory is then taken back to what it saw, and the twin runs the same stretch,
+//! away from the machine. The two must reach the same crossing, and the twin is given what the
+//! original gets there. All that the twin does is undone, so the game never notices it.
 
+pub mod crossing;
 pub mod difference;
+mod log;
 pub mod mismatch;
 pub mod places;
 pub mod recording;
+mod system_calls;
+mod turn;
 
-use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use twinstep_ee::Core;
+use twinstep_ee::{Access, Core, CpuState, Observer, Place, Registers};
 
-use crate::api::guest::Guest;
+use self::crossing::{Crossing, Shown};
+use self::difference::Difference;
+use self::log::Log;
+use crate::abi::{self, Frame, Results};
+use crate::memory::{Journal, Span, Stages};
 use crate::program::bind::Hook;
 use crate::program::image::Image;
 use crate::program::links::Links;
-use crate::sandbox::abi::{self, Abi, SAVED_GPRS};
-use crate::sandbox::callee::CallLog;
-use crate::sandbox::memory::{self, Journal, Span};
-use crate::sandbox::{BUDGET, Sandbox, Stop};
+use crate::program::ways::{HOLDS, REACHED};
+use crate::stop::Stop;
+use crate::twin::fiber::Fiber;
+use crate::twin::{Side, stack};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Outcome {
     Same,
-    /// One side cannot be run apart from the machine, or the original does not end well.
+    /// One side has not ended well, and that is not the twin's fault.
     NotComparable {
         twin: bool,
         stop: Stop,
     },
-    /// The twin stopped where the original did not, or else their effects differ.
-    Different(Option<Stop>),
+    Different(Vec<Difference>),
+}
+
+impl Outcome {
+    pub fn original(stop: Stop) -> Self {
+        Self::NotComparable { twin: false, stop }
+    }
 }
 
 /// Why a call could not be compared, as a sentence.
@@ -36,129 +55,314 @@ pub fn obstacle(core: &Core, image: &Image, twin: bool, stop: &Stop) -> String {
     format!("the {side} {}", stop.describe(|address| image.describe(core, address)))
 }
 
-/// What one side did.
-#[derive(Default)]
-pub struct Effects {
-    result: u64,
-    gprs: [u128; SAVED_GPRS.len()],
-    fprs: [u32; 32],
-    vfs: Vec<[u32; 4]>,
-    calls: CallLog,
-    writes: Journal,
+/// What came back from a crossing, for the case file.
+#[derive(Clone, Copy)]
+struct Passed {
+    crossing: Crossing,
+    read: u128,
+    /// After a system call, or a call that ran once for both sides.
+    results: Option<Results>,
 }
 
-impl Effects {
-    #[inline]
-    fn take(&mut self, core: &Core, sandbox: &mut Sandbox, hook: &Hook) {
-        self.result = abi::result(&core.regs, hook.function.result);
-        for (kept, number) in self.gprs.iter_mut().zip(SAVED_GPRS) {
-            *kept = core.regs.gpr[number];
-        }
-        self.fprs = core.regs.fpr;
-        self.vfs.clear();
-        self.vfs.extend(hook.twin.vu0.iter().map(|&vf| core.vu0.regs.vf[vf as usize % 32]));
-        std::mem::swap(&mut self.calls, &mut sandbox.calls);
-        sandbox.collect_writes(core, &mut self.writes);
-    }
-
-    #[inline]
-    fn has_same_registers(&self, other: &Self, abi: Abi) -> bool {
-        (self.result, &self.gprs, &self.vfs, &self.calls)
-            == (other.result, &other.gprs, &other.vfs, &other.calls)
-            && (20..32)
-                .all(|number| self.fprs[number] == other.fprs[number] || !abi.saves_fpr(number))
-    }
-}
-
-/// Compares calls. The function is the one at pc, with its arguments in place.
-pub struct Checker {
-    pub sandbox: Sandbox,
-    original: Effects,
-    twin: Effects,
-    /// How many instructions the original ran in the last comparison.
+/// One call under comparison. Its buffers last from call to call.
+pub struct Check {
+    pub hook: Arc<Hook>,
+    pub side: Side,
+    /// For each of the hook's ways, whether the original has gone it. Empty if nobody asks.
+    pub ways: Vec<bool>,
+    /// Whether to keep the call as a case even if the two agree.
+    pub keeps_case: bool,
+    /// If the original runs more instructions than this in all, it is let go.
+    pub longest: Option<u64>,
+    /// The frame in which the call began.
+    pub first_frame: u64,
+    /// By the original, up to its last crossing or pause.
     pub instructions: u64,
-    used_vu0: bool,
+    pub crossings: u32,
+    /// The twin has not come back, so it should not be run again.
+    pub is_stuck: bool,
+    /// The twin agreed only once it called the originals of other hooks.
+    pub needed_originals: bool,
+
+    entry: Registers,
+    returns_to: Frame,
+    /// Where the original comes back from a crossing that is not followed, and since when it is away.
+    away: Option<(Frame, u64)>,
+    /// The end of the declared call that both sides are inside.
+    inside: Option<Frame>,
+    /// The core's count of instructions when `instructions` was last brought up to date, and the
+    /// count at which the budget is spent.
+    counted: u64,
+    limit: u64,
+    log: Log,
+    /// The last crossing, if it was a read, with the registers and what it read.
+    last_read: Option<(Access, Box<Registers>, u128)>,
+    declared_calls: u32,
+
+    twin: Fiber,
+    twin_cpu: CpuState,
+    real_cpu: CpuState,
+    answer: u128,
+    /// Bytes that the twin knows otherwise than they really are, where nobody could see that yet.
+    carried: BTreeMap<u32, u8>,
+    /// The stack of each side at the last crossing.
+    twin_stack: Journal,
+    real_stack: Journal,
+    /// What the twin has left in all that either side wrote.
+    twin_writes: Journal,
+    shown: [Shown; 2],
+
+    arguments: Vec<String>,
+    stages: Stages,
+    passed: Vec<Passed>,
 }
 
-impl Checker {
-    pub fn new(abi: Abi) -> Self {
-        let (original, twin) = Default::default();
-        Self { sandbox: Sandbox::new(abi), original, twin, instructions: 0, used_vu0: false }
+impl Check {
+    pub fn new(hook: Arc<Hook>, links: Arc<Links>) -> Self {
+        let mut side = Side::new(links);
+        side.watched = Arc::clone(&hook.watched);
+        Self {
+            hook,
+            side,
+            ways: Vec::new(),
+            keeps_case: false,
+            longest: None,
+            first_frame: 0,
+            instructions: 0,
+            crossings: 0,
+            is_stuck: false,
+            needed_originals: false,
+            entry: Registers::default(),
+            returns_to: Frame::default(),
+            away: None,
+            inside: None,
+            counted: 0,
+            limit: 0,
+            log: Log::default(),
+            last_read: None,
+            declared_calls: 0,
+            twin: Fiber::default(),
+            twin_cpu: CpuState::default(),
+            real_cpu: CpuState::default(),
+            answer: 0,
+            carried: BTreeMap::new(),
+            twin_stack: Journal::default(),
+            real_stack: Journal::default(),
+            twin_writes: Journal::default(),
+            shown: Default::default(),
+            arguments: Vec::new(),
+            stages: Stages::default(),
+            passed: Vec::new(),
+        }
     }
 
-    /// Leaves `core` as it found it.
-    ///
-    /// A twin that differs only through the twin of another hook is not at fault. From then on it
-    /// calls that hook's original, which the sandbox's `originals_only` records.
+    /// Starts to follow the call that is about to enter the hook's function.
+    pub fn begin(&mut self, core: &Core, tracks_ways: bool) {
+        self.twin.cancel();
+        self.ways.clear();
+        if tracks_ways {
+            self.ways.resize(self.hook.ways(&self.side.links).all.len(), false);
+        }
+        (self.instructions, self.crossings, self.declared_calls) = (0, 0, 0);
+        (self.is_stuck, self.needed_originals) = (false, false);
+        (self.entry, self.returns_to) = (core.regs, Frame::of_caller(&core.regs));
+        (self.away, self.inside, self.last_read) = (None, None, None);
+        (self.counted, self.limit) =
+            (core.issued(), core.issued().saturating_add(self.longest.unwrap_or(self.side.budget)));
+        self.log.clear();
+        core.save_cpu(&mut self.twin_cpu);
+        self.side.begin_bare(core);
+        self.side.vu0.clear();
+        self.carried.clear();
+        self.stages.clear();
+        self.passed.clear();
+    }
+
+    pub fn returns_to(&self) -> Frame {
+        self.returns_to
+    }
+
+    /// Where the original is to be followed again from, and since when it has not been.
     #[inline]
-    pub fn compare(&mut self, core: &mut Core, links: &Links, hook: &Hook) -> Outcome {
-        let outcome = self.compare_once(core, links, hook);
-        if !matches!(outcome, Outcome::Different(_))
-            || !self.sandbox.nested
-            || self.sandbox.originals_only
+    pub fn away(&self) -> Option<(Frame, u64)> {
+        self.away
+    }
+
+    /// The processor is about to run something else than the original.
+    pub fn pause(&mut self, core: &Core) {
+        self.instructions +=
+            core.issued().wrapping_sub(std::mem::replace(&mut self.counted, core.issued()));
+    }
+
+    /// What it has run since [`pause`](Self::pause) does not count.
+    pub fn resume(&mut self, core: &Core) {
+        let others =
+            core.issued().wrapping_sub(std::mem::replace(&mut self.counted, core.issued()));
+        self.limit = self.limit.saturating_add(others);
+    }
+
+    /// Takes the original's arrival at pc: by a jump, or else by coming back from the kernel. With
+    /// `may_share`, a declared call that looks the same from both sides runs once, and is not followed.
+    pub fn arrive(
+        &mut self,
+        core: &mut Core,
+        mut has_jumped: bool,
+        may_share: bool,
+    ) -> Option<Outcome> {
+        let here = Frame::here(&core.regs);
+        if let Some((back, _)) = self.away {
+            if back != here {
+                return None;
+            }
+            self.come_back(core);
+            has_jumped = false;
+        }
+        self.inside = self.inside.filter(|&inside| inside != here);
+        if here == self.returns_to {
+            return self.meet(core, Crossing::End, false);
+        }
+        if self.has_left(here.sp) {
+            return Some(Outcome::original(Stop::Left));
+        }
+        if core.issued() > self.limit {
+            return Some(Outcome::original(Stop::Budget { pc: here.pc }));
+        }
+        let watched = self.side.watched.iter().position(|watched| watched.address == here.pc);
+        let index = watched.filter(|_| has_jumped && self.inside.is_none())?;
+        self.meet(core, Crossing::Declared(index), may_share)
+    }
+
+    /// Takes a system call, which comes back to `back`.
+    pub fn system_call(&mut self, core: &mut Core, back: Frame) -> Option<Outcome> {
+        let outcome = self.meet(core, Crossing::system_call(core), false);
+        self.away = Some((back, core.issued()));
+        outcome
+    }
+
+    /// Takes an access to a device, which has read `read`.
+    pub fn outside(&mut self, core: &mut Core, access: Access, read: u128) -> Option<Outcome> {
+        // A loop that polls has come round to the same state, so the twin need not go round too.
+        if let Some((last, regs, value)) = &self.last_read
+            && (*last, *value) == (access, read)
+            && !self.log.has_stores()
+            && **regs == core.regs
         {
-            return outcome;
+            self.log.clear();
+            self.renew_budget(core);
+            return None;
         }
-        self.sandbox.originals_only = true;
-        if self.compare_once(core, links, hook) == Outcome::Same {
-            return Outcome::Same;
+        let spare = self.last_read.take().map(|(_, regs, _)| regs);
+        let outcome = self.meet(core, Crossing::Outside(access), false);
+        self.answer = read;
+        self.note_answer(read, None);
+        if access.written.is_none() {
+            let mut regs = spare.unwrap_or_default();
+            *regs = core.regs;
+            self.last_read = Some((access, regs, read));
         }
-        self.sandbox.originals_only = false;
-        self.compare_once(core, links, hook)
+        outcome
     }
 
-    pub fn compare_once(&mut self, core: &mut Core, links: &Links, hook: &Hook) -> Outcome {
-        let Self { sandbox, original, twin, .. } = self;
-        sandbox.begin(core);
-        let ran = sandbox.run_function(core, false);
-        original.take(core, sandbox, hook);
-        (self.instructions, self.used_vu0) = (BUDGET - sandbox.budget, sandbox.used_vu0());
-        sandbox.rollback(core);
-        if let Err(stop) = ran {
-            return Outcome::NotComparable { twin: false, stop };
-        }
-
-        // What the twin's callees reach is no evidence about the original's branches.
-        let ways = std::mem::take(&mut sandbox.branches.ways);
-        let lowest_sp = sandbox.lowest_sp();
-        let result = abi::Register::of_result(hook.function.result);
-        let before = result.map(|register| (register, register.get(&core.regs)));
-        sandbox.begin(core);
-        sandbox.note_stack(lowest_sp);
-        let ran = Guest::new(core, links, sandbox).run_twin(hook.function, hook.twin);
-        twin.take(core, sandbox, hook);
-        let mut same =
-            twin.has_same_registers(original, sandbox.abi) && original.writes.is_current(core);
-        self.used_vu0 |= sandbox.used_vu0();
-        sandbox.rollback(core);
-        before.inspect(|&(register, value)| register.set(&mut core.regs, value));
-        sandbox.branches.ways = ways;
-
-        // The twin has all of the original's writes. It may have more.
-        if same && !twin.writes.has_same_spans(&original.writes) {
-            let mark = sandbox.journal.mark();
-            original.writes.apply(core, &mut sandbox.journal);
-            same = twin.writes.is_current(core);
-            sandbox.journal.undo(core, mark);
-        }
-        match ran {
-            Ok(_) if same => Outcome::Same,
-            Ok(_) => Outcome::Different(None),
-            Err(stop) if stop.is_fault() => Outcome::Different(Some(stop)),
-            Err(stop) => Outcome::NotComparable { twin: true, stop },
+    fn renew_budget(&mut self, core: &Core) {
+        if self.longest.is_none() {
+            self.limit = core.issued().saturating_add(self.side.budget);
         }
     }
 
-    /// Compares again, and returns all that either side reads or writes outside its own stack.
-    fn footprint(&mut self, core: &mut Core, links: &Links, hook: &Hook) -> (Outcome, Vec<Span>) {
-        self.sandbox.reads = Some(RefCell::default());
-        let outcome = self.compare_once(core, links, hook);
-        let mut spans = self.sandbox.reads.take().unwrap_or_default().into_inner();
-        let dead = self.sandbox.dead_stack(core);
-        spans.retain(|span| !dead.contains(&span.start));
-        spans.extend(
-            self.original.writes.iter().chain(self.twin.writes.iter()).map(|(span, _)| span),
-        );
-        (outcome, memory::merged(spans))
+    /// Ends the comparison, wherever it has got to.
+    pub fn end(&mut self, core: &Core) {
+        if self.away.is_none() {
+            self.instructions += core.issued().wrapping_sub(self.counted).min(self.side.budget);
+        }
+        self.twin.cancel();
+    }
+
+    fn come_back(&mut self, core: &Core) {
+        let (results, twin) = (abi::results(core), self.twin_cpu.registers());
+        abi::set_results(twin, results);
+        if self.inside == self.away.take().map(|(back, _)| back) {
+            twin.pc = abi::address_in(twin, abi::RA);
+            self.side.vu0.rejoin();
+        }
+        self.note_answer(0, Some(results));
+        self.resume(core);
+    }
+
+    fn note_answer(&mut self, read: u128, results: Option<Results>) {
+        let is_kept = self.passed.len() == self.crossings as usize;
+        if let Some(last) = self.passed.last_mut().filter(|_| is_kept) {
+            (last.read, last.results) = (read, results);
+        }
+    }
+
+    #[inline]
+    fn has_left(&self, sp: u32) -> bool {
+        (1..stack::DEEPEST).contains(&sp.wrapping_sub(self.returns_to.sp))
+    }
+
+    /// Takes memory that something other than the processor has written on the original's behalf.
+    pub fn wrote(&mut self, span: Span, old: &[u8], new: &[u8]) {
+        for ((start, old), new) in span.range().step_by(16).zip(old.chunks(16)).zip(new.chunks(16))
+        {
+            self.log.store(Span { start, len: old.len() as u32 }, old, log::number(new));
+        }
+    }
+
+    /// The same, for memory that it has read.
+    pub fn read(&mut self, core: &Core, span: Span) {
+        for start in span.range().step_by(16) {
+            self.log.load(core, Span { start, len: 16.min(span.range().end - start) });
+        }
+    }
+
+    #[inline]
+    fn note_way(&mut self, key: u32) {
+        if !self.ways.is_empty()
+            && let Some(index) = self.hook.ways(&self.side.links).index(key)
+        {
+            self.ways[index] = true;
+        }
+    }
+}
+
+/// Only while it is not [away](Check::away).
+impl Observer for Check {
+    #[inline(always)]
+    fn load(&mut self, core: &Core, place: Place, bytes: u32) {
+        if let Some(span) = Span::at(place, bytes) {
+            self.log.load(core, span);
+        }
+    }
+
+    #[inline]
+    fn store(&mut self, core: &Core, place: Place, bytes: u32, value: u128) {
+        self.side.stack.note(abi::address_in(&core.regs, abi::SP));
+        if let Some(span) = Span::at(place, bytes) {
+            self.log.store(span, span.bytes(core), value);
+        }
+    }
+
+    #[inline]
+    fn vu0(&mut self, core: &mut Core) {
+        self.side.vu0.part(core);
+    }
+
+    #[inline]
+    fn condition(&mut self, pc: u32, holds: bool) {
+        self.note_way(pc | if holds { HOLDS } else { 0 });
+    }
+
+    /// Whether [`Check::arrive`] has anything to do here.
+    #[inline]
+    fn stops(&mut self, core: &Core) -> bool {
+        let Frame { pc, sp } = Frame::here(&core.regs);
+        self.note_way(pc | REACHED);
+        pc == self.returns_to.pc
+            || core.issued() > self.limit
+            || self.has_left(sp)
+            || match self.inside {
+                Some(inside) => inside.pc == pc,
+                None => self.side.watched.iter().any(|watched| watched.address == pc),
+            }
     }
 }

@@ -2,12 +2,12 @@
 
 use twinstep_ee::Core;
 
-use crate::api::declaration::Passing;
-use crate::api::layout::{Layout, Shape};
+use twinstep_pack::__private::{Layout, Parameter, Passing, Shape};
+use twinstep_pack::{Ptr, Value};
+
+use crate::abi::{Abi, Carried, Slot};
+use crate::memory::{Journal, Span, read_number};
 use crate::program::bind::Hook;
-use crate::sandbox::abi::{Abi, Register};
-use crate::sandbox::memory::Journal;
-use crate::sandbox::memory::{Span, read_number};
 
 const MOST_OBJECTS: usize = 256;
 /// How far a pointer to plain numbers is taken to point into an array of them.
@@ -20,7 +20,7 @@ struct Object {
     is_pointee: bool,
 }
 
-/// A number or a pointer, in memory or in an argument's register.
+/// A number or a pointer, in memory or in an argument's slot.
 #[derive(Clone, Copy, Debug)]
 pub struct Leaf {
     pub home: Home,
@@ -30,7 +30,7 @@ pub struct Leaf {
 #[derive(Clone, Copy, Debug)]
 pub enum Home {
     Memory(Span),
-    Register(Register),
+    Argument(Slot),
 }
 
 pub struct Places {
@@ -42,21 +42,22 @@ impl Places {
     /// For the call that is about to start.
     pub fn of(core: &Core, abi: Abi, hook: &Hook) -> Self {
         let mut places = Self { objects: Vec::new(), arguments: Vec::new() };
-        let parameters = hook.function.parameters;
-        for (parameter, register) in parameters.iter().zip(abi.registers(parameters)) {
-            let (name, address) = (parameter.name.to_owned(), register.get(&core.regs) as u32);
-            match (parameter.passing, &parameter.layout.shape) {
+        abi.walk(hook.function, 0, |Carried { parameter, slot, by_address, .. }| {
+            let (name, layout) = (parameter.name.to_string(), parameter.layout);
+            let address = slot.get(core) as u32;
+            match (parameter.passing, &layout.shape) {
                 (Passing::Value, Shape::Pointer(target)) => {
                     places.add(core, name, address, target(), true);
                 }
-                (Passing::Value, _) => places
-                    .arguments
-                    .push(Leaf { home: Home::Register(register), layout: parameter.layout }),
-                _ => places.add(core, name, address, parameter.layout, false),
+                (Passing::Value, _) if !by_address => {
+                    let leaf = Leaf { home: Home::Argument(slot), layout };
+                    places.arguments.extend((!layout.is_aggregate()).then_some(leaf));
+                }
+                _ => places.add(core, name, address, layout, false),
             }
-        }
+        });
         for &(global, address) in &hook.globals {
-            places.add(core, global.symbol.text.into(), address, global.layout, false);
+            places.add(core, global.symbol.text().into(), address, global.layout, false);
         }
         let mut next = 0;
         while let Some(Object { name, span, layout, .. }) = places.objects.get(next) {
@@ -90,7 +91,7 @@ impl Places {
             && self.objects.iter().all(|o| o.span != span)
         {
             let name = match layout.shape {
-                Shape::Struct { name: Some(name), .. } => name.into(),
+                Shape::Struct { name, .. } if !name.get().is_empty() => name.to_string(),
                 _ => name,
             };
             self.objects.push(Object { name, span, layout, is_pointee });
@@ -147,13 +148,13 @@ impl Places {
 }
 
 /// The type of bytes that have none: it prints in hex.
-pub const WORD: &Layout = <crate::Ptr<()> as crate::Value>::LAYOUT;
+pub const WORD: &Layout = Ptr::<()>::LAYOUT;
 
 impl Leaf {
     pub fn get(self, core: &Core) -> u64 {
         self.layout.extend(match self.home {
             Home::Memory(span) => span.number(core),
-            Home::Register(register) => register.get(&core.regs),
+            Home::Argument(slot) => slot.get(core),
         })
     }
 
@@ -162,31 +163,42 @@ impl Leaf {
             Home::Memory(span) => {
                 journal.open(core, span).copy_from_slice(&value.to_le_bytes()[..span.len as usize]);
             }
-            Home::Register(register) => register.set(&mut core.regs, self.layout.extend(value)),
+            Home::Argument(slot) => _ = slot.set(core, journal, self.layout.extend(value)),
         }
     }
 }
 
 /// A call's arguments as `name = value`. What a reference points to is shown if it is short.
 pub fn show_arguments(core: &Core, abi: Abi, hook: &Hook) -> Vec<String> {
-    let parameters = hook.function.parameters;
-    let shown =
-        parameters.iter().zip(abi.arguments(&core.regs, parameters)).map(|(parameter, raw)| {
-            let (name, layout) = (parameter.name, parameter.layout);
-            if parameter.passing == Passing::Value {
-                return format!("{name} = {}", layout.show(layout.extend(raw)));
-            }
-            let mut values = Vec::new();
-            layout.leaves(0, &mut |offset, leaf| {
-                let value = read_number(core, (raw as u32).wrapping_add(offset), leaf.size);
-                values.extend(value.map(|value| leaf.show_briefly(value)));
-            });
-            let held = if (1..=4).contains(&values.len()) {
-                format!(" -> ({})", values.join(", "))
+    let mut words = Vec::new();
+    abi.arguments(core, hook.function, &mut words, &mut Vec::new());
+    let mut words = &words[..];
+    let show = |parameter: &Parameter| {
+        let own = words.split_off(..parameter.words()).unwrap_or(&[0]);
+        let (name, layout, address) = (parameter.name, parameter.layout, own[0] as u32);
+        let is_reference = parameter.passing != Passing::Value;
+        let mut values = Vec::new();
+        layout.leaves(0, &mut |offset, leaf| {
+            let value = if is_reference {
+                read_number(core, address.wrapping_add(offset), leaf.size)
             } else {
-                String::new()
+                Some(leaf_in(own, offset, leaf))
             };
-            format!("{name} = {:#010x}{held}", raw as u32)
+            values.extend(value.map(|value| leaf.show_briefly(value)));
         });
-    shown.collect()
+        let held = (1..=4).contains(&values.len()).then(|| format!("({})", values.join(", ")));
+        match held {
+            Some(held) if is_reference => format!("{name} = {address:#010x} -> {held}"),
+            None if is_reference => format!("{name} = {address:#010x}"),
+            Some(held) if layout.is_aggregate() => format!("{name} = {held}"),
+            Some(_) => format!("{name} = {}", layout.show(layout.extend(own[0]))),
+            None => format!("{name} = ..."),
+        }
+    };
+    hook.function.parameters.iter().map(show).collect()
+}
+
+/// A field of a struct that is passed by value, as a register would hold it.
+pub fn leaf_in(words: &[u64], offset: u32, leaf: &Layout) -> u64 {
+    leaf.extend(words[offset as usize / 8] >> (offset % 8 * 8))
 }

@@ -4,18 +4,16 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
-use twinstep_ee::{Core, GPR_NAMES};
+use twinstep_ee::{Core, GPR_NAMES, Vu0State};
 
-use super::{Checker, Outcome};
-use crate::program::bind::Hook;
-use crate::program::links::Links;
-use crate::sandbox::Sandbox;
-use crate::sandbox::callee::Stub;
-use crate::sandbox::memory::Span;
+use super::Check;
+use crate::abi::Results;
+use crate::memory::{Journal, Span};
 use crate::stored::{self, Format, Hex};
+use crate::twin::stubs::{Stub, Stubs};
 use crate::{Error, Result};
 
-const FORMAT: Format = Format { name: "twinstep-cases", version: 1, what: "case file" };
+const FORMAT: Format = Format { name: "twinstep-cases", version: 2, what: "case file" };
 
 /// The contents of a case file.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -40,6 +38,22 @@ pub struct Recording {
     pub compared_calls: Vec<String>,
     /// Present if the call uses VU0.
     vu0: Option<Vu0>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) crossings: Vec<Crossed>,
+}
+
+/// What came back from one crossing.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Crossed {
+    /// As a mismatch names it. An answer is given only to the same crossing.
+    pub what: String,
+    /// What a read has read, without its trailing zeroes.
+    read: Hex,
+    /// v0, v1, f0 and f2 after a system call, or after a call that was not followed.
+    pub results: Option<Results>,
+    /// What either side touches up to the next crossing.
+    memory: Vec<Chunk>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -72,18 +86,24 @@ impl CaseFile {
     }
 }
 
-impl Checker {
-    /// Records the call that is about to start, and compares it.
-    pub fn record(&mut self, core: &mut Core, links: &Links, hook: &Hook) -> (Outcome, Recording) {
-        let (outcome, spans) = self.footprint(core, links, hook);
-        let image = &links.image;
-        let gprs = GPR_NAMES.iter().map(|&name| name.to_owned()).zip(core.regs.gpr);
+impl Check {
+    /// The call that has just been compared, if that has kept it.
+    pub fn recording(&self, core: &Core) -> Recording {
+        let (hook, image) = (&self.hook, &self.side.links.image);
+        let chunks = |stage: Journal| {
+            stage
+                .iter()
+                .map(|(span, bytes)| Chunk { address: span.start, bytes: Hex(bytes.to_vec()) })
+                .collect()
+        };
+        let mut stages = self.stages.list().unwrap_or_default().into_iter().map(chunks);
+        let gprs = GPR_NAMES.iter().map(|&name| name.to_owned()).zip(self.entry.gpr);
         let fprs =
-            core.regs.fpr.iter().enumerate().map(|(n, &bits)| (format!("f{n}"), bits.into()));
+            self.entry.fpr.iter().enumerate().map(|(n, &bits)| (format!("f{n}"), bits.into()));
         let trimmed = |bytes: &[u8]| {
             Hex(bytes[..bytes.iter().rposition(|&b| b != 0).map_or(0, |at| at + 1)].to_vec())
         };
-        let recording = Recording {
+        Recording {
             hook: hook.name.clone(),
             crc: format!("{:08X}", image.elf.crc()),
             overlays: image
@@ -96,26 +116,45 @@ impl Checker {
                 .filter(|&(_, value)| value != 0)
                 .map(|(name, value)| (name, format!("{value:x}")))
                 .collect(),
-            memory: spans
-                .into_iter()
-                .map(|span| Chunk { address: span.start, bytes: Hex(span.bytes(core).to_vec()) })
+            memory: stages.next().unwrap_or_default(),
+            crossings: (self.passed.iter().zip(stages))
+                .map(|(passed, memory)| Crossed {
+                    what: passed.crossing.describe(&self.side.watched),
+                    read: trimmed(&passed.read.to_le_bytes()),
+                    results: passed.results,
+                    memory,
+                })
                 .collect(),
-            stubs: self.sandbox.stubs.clone(),
+            stubs: self.side.stubs.list().to_vec(),
             compared_calls: self
-                .sandbox
+                .side
                 .watched
                 .iter()
                 .skip(hook.watched.len())
                 .map(|w| w.symbol.clone())
                 .collect(),
-            vu0: self.used_vu0.then(|| Vu0 {
-                vf: trimmed(bytemuck::bytes_of(&core.vu0.regs.vf)),
-                vi: trimmed(bytemuck::bytes_of(&core.vu0.regs.vi)),
-                code: trimmed(bytemuck::cast_slice(core.vu0.code())),
-                data: trimmed(bytemuck::cast_slice(core.vu0.data())),
+            vu0: self.side.vu0.first().map(Vu0State::vu).map(|vu0| Vu0 {
+                vf: trimmed(bytemuck::bytes_of(&vu0.regs.vf)),
+                vi: trimmed(bytemuck::bytes_of(&vu0.regs.vi)),
+                code: trimmed(bytemuck::cast_slice(vu0.code())),
+                data: trimmed(bytemuck::cast_slice(vu0.data())),
             }),
-        };
-        (outcome, recording)
+        }
+    }
+}
+
+impl Crossed {
+    pub fn read(&self) -> u128 {
+        self.read.0.iter().take(16).rev().fold(0, |value, &byte| value << 8 | u128::from(byte))
+    }
+
+    /// Puts in place what the call goes on to find in memory. [`Recording::load`] has checked it.
+    pub fn load(&self, core: &mut Core, journal: &mut Journal) {
+        for Chunk { address, bytes } in &self.memory {
+            if let Some(span) = Span::checked(*address, bytes.0.len()) {
+                journal.open(core, span).copy_from_slice(&bytes.0);
+            }
+        }
     }
 }
 
@@ -125,7 +164,12 @@ impl Recording {
     }
 
     /// Puts the call's state in place. Memory goes through the journal.
-    pub(crate) fn load(&self, core: &mut Core, sandbox: &mut Sandbox) -> Result<()> {
+    pub(crate) fn load(
+        &self,
+        core: &mut Core,
+        journal: &mut Journal,
+        stubs: &mut Stubs,
+    ) -> Result<()> {
         let damaged =
             |cause: String| Error::of(format!("a case of {} is damaged: {cause}", self.hook));
         (core.regs.gpr, core.regs.fpr) = ([0; 32], [0; 32]);
@@ -139,14 +183,18 @@ impl Recording {
                 _ => {}
             }
         }
-        for Chunk { address, bytes } in &self.memory {
-            // The kernel's part of RAM has no address of its own below 0x80000000.
-            let reachable = if *address < 0x2000_0000 { address | 0x8000_0000 } else { *address };
-            let span = Span::locate(core, reachable, bytes.0.len() as u32);
-            let span = span.ok_or_else(|| damaged(format!("{address:#x} is outside memory")))?;
-            sandbox.journal.open(core, span).copy_from_slice(&bytes.0);
+        let locate = |Chunk { address, bytes }: &Chunk| {
+            Span::checked(*address, bytes.0.len())
+                .ok_or_else(|| damaged(format!("{address:#x} is outside memory")))
+        };
+        for chunk in &self.memory {
+            journal.open(core, locate(chunk)?).copy_from_slice(&chunk.bytes.0);
         }
-        sandbox.stubs.clone_from(&self.stubs);
+        self.crossings
+            .iter()
+            .flat_map(|crossed| &crossed.memory)
+            .try_for_each(|chunk| locate(chunk).map(drop))?;
+        self.stubs.iter().for_each(|stub| stubs.set(stub.clone()));
         if let Some(vu0) = &self.vu0 {
             fn fill(to: &mut [u8], from: &Hex) {
                 let padded = from.0.iter().chain(std::iter::repeat(&0));

@@ -7,17 +7,18 @@ use serde::Serialize;
 use twinstep_ee::Core;
 use twinstep_float::F32;
 
+use twinstep_pack::__private::{ARENA, Declaration, Kind, Passing, Shape};
+
 use super::session::Session;
-use crate::api::case::ARENA;
-use crate::api::declaration::{Declaration, Passing};
-use crate::api::layout::Shape;
+use crate::abi::{self, Abi};
+use crate::memory::{Mark, Span};
 use crate::program::image::{Image, Wanted};
-use crate::sandbox::abi::{self, Register};
-use crate::sandbox::memory::{Mark, Span};
-use crate::sandbox::{Sandbox, Stop};
+use crate::stop::Stop;
+use crate::twin::{Side, aside};
 use crate::{Error, Result};
 
-const MOST_ARGUMENTS: usize = 8;
+/// Their slots must fit above the call's stack.
+const MOST_ARGUMENTS: usize = 1000;
 /// Zeroes after each buffer.
 const MARGIN: u32 = 16;
 
@@ -145,6 +146,7 @@ impl Session {
     /// Runs a guest function's own code to its end, with events held and on a stack of its own. What
     /// it writes to memory stays; on an error nothing does.
     pub fn call(&mut self, name: &str, arguments: &[impl AsRef<str>]) -> Result<Called> {
+        let budget = self.budget();
         let (core, bindings) = self.parts()?;
         let image = bindings.image();
         let function = image.function(core, name)?;
@@ -152,7 +154,11 @@ impl Session {
             let overlay = &image.overlays()[overlay].header.name;
             return Err(Error::about(name, format!("its overlay, {overlay}, is not in memory")));
         }
-        let mut known = bindings.hooks.iter().flat_map(|hook| hook.function.family());
+        let mut known = bindings
+            .hooks
+            .iter()
+            .flat_map(|hook| hook.function.family())
+            .filter(|f| is_whole_and_plain(f));
         let declared = known.find(|f| {
             let link = bindings.links.function(f.symbol);
             link.is_some_and(|link| {
@@ -161,28 +167,41 @@ impl Session {
         });
         let arguments = arguments.iter().map(|text| parse_argument(image, text.as_ref()));
         let arguments = conform(name, arguments.collect::<Result<_>>()?, declared)?;
-        let mut sandbox = Sandbox::new(image.abi);
-        sandbox.timed = true;
-        let outcome = sandbox.run_aside(core, image.gp(), |sandbox, core| {
-            let buffers = pass(core, sandbox, &arguments)?;
-            let (start, mark) = (core.cycle, sandbox.journal.mark());
+        let outcome = aside::run(core, &bindings.links, budget, |host| {
+            let (core, side) = host.parts()?;
+            let buffers = pass(core, side, image.abi, &arguments)?;
+            let (start, mark) = (core.cycle, side.journal.mark());
             core.regs.pc = function.symbol.address;
-            sandbox.run_function(core, false)?;
-            let result = declared.map(|f| match f.result.shape {
-                Shape::Nothing => "none".into(),
-                _ => f.result.show(abi::result(&core.regs, f.result)),
+            host.run_callee()?;
+            let (core, side) = host.parts()?;
+            let result = declared.map(|f| {
+                let mut word = [0];
+                image.abi.result(core, 0, f.result, &mut word);
+                if let Shape::Nothing = f.result.shape {
+                    "none".into()
+                } else {
+                    f.result.show(word[0])
+                }
             });
             Ok(Called {
                 function: function.symbol.plain_name(),
-                v0: Register::Gpr(abi::V0).get(&core.regs) as i64,
+                v0: core.regs.get(abi::V0) as i64,
                 f0: F32::from_bits(core.regs.fpr[0]),
                 cycles: core.cycle - start,
-                writes: changes(core, sandbox, mark, image, &buffers),
+                writes: changes(core, side, mark, image, &buffers),
                 result,
             })
         });
         outcome.map_err(|stop| Error::stopped(name, &stop.describe(|at| image.describe(core, at))))
     }
+}
+
+/// Whether a declaration has all of the function's signature, and a person can type that.
+fn is_whole_and_plain(function: &Declaration) -> bool {
+    let by_value = function.parameters.iter().filter(|it| it.passing == Passing::Value);
+    let mut layouts = by_value.map(|it| it.layout).chain([function.result]);
+    function.twin.is_none_or(|twin| twin.kind == Kind::Instead)
+        && layouts.all(|layout| !layout.is_aggregate() && !matches!(layout.shape, Shape::Variable))
 }
 
 /// Where a pack declares the function, `2` may stand for a float, and the count is checked.
@@ -195,10 +214,10 @@ fn conform(
         let fits = arguments.len() <= MOST_ARGUMENTS;
         return fits
             .then_some(arguments)
-            .ok_or_else(|| Error::about(name, "at most 8 arguments can be passed"));
+            .ok_or_else(|| Error::about(name, "at most 1000 arguments can be passed"));
     };
     if arguments.len() != parameters.len() {
-        let names: Vec<_> = parameters.iter().map(|parameter| parameter.name).collect();
+        let names: Vec<_> = parameters.iter().map(|parameter| parameter.name.get()).collect();
         return Err(Error::of(format!(
             "{name} takes ({}), and {} arguments were given",
             names.join(", "),
@@ -226,22 +245,26 @@ fn conform(
     Ok(arguments)
 }
 
-/// Fills the argument registers. Returns each buffer's place among the arguments, and in memory.
+/// Fills the argument slots. Returns each buffer's place among the arguments, and in memory.
 fn pass(
     core: &mut Core,
-    sandbox: &mut Sandbox,
+    side: &mut Side,
+    abi: Abi,
     arguments: &[Typed],
 ) -> Result<Vec<(usize, Span)>, Stop> {
-    let registers = sandbox.abi.assign(arguments.iter().map(|a| matches!(a, Typed::Float(_))));
+    let mut free_slots = abi.slots();
+    let slots: Vec<_> =
+        arguments.iter().map(|it| free_slots.next(matches!(it, Typed::Float(_)))).collect();
+    abi::set_address(&mut core.regs, abi::SP, side.stack.for_call(free_slots.stack_bytes, 0));
     let (mut buffers, mut free) = (Vec::new(), ARENA.start);
-    for (index, (argument, register)) in arguments.iter().zip(registers).enumerate() {
-        register.set(&mut core.regs, argument.register());
+    for (index, (argument, slot)) in arguments.iter().zip(slots).enumerate() {
+        slot.set(core, &mut side.journal, argument.register())?;
         if let Typed::Buffer(bytes) = argument {
             let span = Span::locate(core, free, bytes.len() as u32)
                 .filter(|span| span.range().end <= ARENA.end);
             let span = span.ok_or(Stop::BadPointer(free))?;
-            sandbox.journal.open(core, span).copy_from_slice(bytes);
-            register.set(&mut core.regs, free.into());
+            side.journal.open(core, span).copy_from_slice(bytes);
+            slot.set(core, &mut side.journal, free.into())?;
             buffers.push((index, span));
             free = (span.range().end + MARGIN).next_multiple_of(16);
         }
@@ -252,16 +275,16 @@ fn pass(
 /// The words that have changed since `mark`, in order of address.
 fn changes(
     core: &Core,
-    sandbox: &Sandbox,
+    side: &Side,
     mark: Mark,
     image: &Image,
     buffers: &[(usize, Span)],
 ) -> Vec<Change> {
-    let dead = sandbox.dead_stack(core);
+    let dead = side.stack.used(core);
     let word = |start| Span { start, len: 4 }.number(core) as u32;
-    let notes: Vec<_> = sandbox.journal.iter().collect();
+    let notes: Vec<_> = side.journal.iter().collect();
     let mut before = BTreeMap::new();
-    for (span, old) in notes.iter().rev().take(sandbox.journal.since(mark).len()) {
+    for (span, old) in notes.iter().rev().take(side.journal.since(mark).len()) {
         for (at, &byte) in span.range().zip(*old).filter(|(at, _)| !dead.contains(at)) {
             before.entry(at & !3).or_insert_with(|| word(at & !3).to_le_bytes())[at as usize % 4] =
                 byte;

@@ -1,44 +1,31 @@
-//! Who gets each trap: a debugger, the tracer or a hook.
+//! Runs the EE, and gives each trap to whoever wants it: a debugger, the tracer, a hook, or a call
+//! that has been waiting for the guest to come back.
 
-use std::cell::Cell;
+use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
-use twinstep_ee::{Answer, Bus, Core, Ee, Exit, FastPaths, TrapHandler};
+use twinstep_ee::{Bus, Ee, Exit};
 
-use super::engine::{Engine, Findings};
+use super::native::Natives;
+use super::sampling::Allowance;
+use super::slot::{Findings, Slot};
 use super::trace::Tracer;
+use super::trust::{Action, Mode};
+use super::verifying::Flows;
+use crate::abi::{Frame, TRAMPOLINE};
 use crate::program::bind::Bindings;
+use crate::program::links::Helpers;
+use crate::stop::Stop;
+use crate::twin::DEFAULT_BUDGET;
 
 /// Who wants the guest to stop at an address.
 #[derive(Default)]
-pub struct Trap {
-    /// Several overlays may each have a hook here.
-    pub hooks: Vec<usize>,
-    pub traced: bool,
-    pub breakpoint: bool,
-    /// The hook whose code was there at the last look.
-    last_resident: Cell<Option<usize>>,
-}
-
-impl Trap {
-    /// Code is compared again only if it may have changed.
-    #[inline]
-    fn resident(
-        &self,
-        core: &mut Core,
-        fast: &mut FastPaths<'_>,
-        bindings: &Bindings,
-    ) -> Option<usize> {
-        let (address, image) = (core.regs.pc, bindings.image());
-        if self.last_resident.get().is_none() || !fast.is_unchanged(core, address) {
-            let found = self.hooks.iter().find(|&&it| bindings.hooks[it].is_resident(core, image));
-            if let Some(&index) = found {
-                fast.watch(core, address, &bindings.hooks[index].residence(image));
-            }
-            self.last_resident.set(found.copied());
-        }
-        self.last_resident.get()
-    }
+struct Trap {
+    /// In the order that they run. Several overlays may each have some here.
+    hooks: Vec<usize>,
+    traced: bool,
+    breakpoint: bool,
 }
 
 /// Follows a run from inside, as a benchmark needs to.
@@ -46,9 +33,9 @@ pub trait Probe {
     /// Returns whether the run stops at the breakpoint.
     fn breakpoint(&self, address: u32) -> bool;
 
-    /// Runs the EE once.
-    fn run(&self, ee: &mut Ee, bus: &mut dyn Bus, handler: &mut dyn TrapHandler) -> Exit {
-        ee.run_with(bus, handler)
+    /// Has `run` run the EE once.
+    fn run(&self, bus: &mut dyn Bus, run: &mut dyn FnMut(&mut dyn Bus) -> Exit) -> Exit {
+        run(bus)
     }
 }
 
@@ -60,43 +47,233 @@ impl Probe for StopAtBreakpoints {
     }
 }
 
-pub struct Dispatcher<'a> {
-    pub traps: &'a FxHashMap<u32, Trap>,
-    pub engine: Option<&'a mut Engine>,
-    pub tracer: &'a mut Tracer,
-    pub findings: &'a mut Findings,
-    pub probe: &'a dyn Probe,
+/// The hooks' part of a running game.
+pub struct Dispatcher {
+    /// `None` while no ELF is running.
+    pub bindings: Option<Bindings>,
+    /// One for each bound hook.
+    pub slots: Vec<Slot>,
+    pub breakpoints: BTreeSet<u32>,
+    pub tracer: Tracer,
+    pub findings: Findings,
+    pub budget: u64,
+    /// The machine's, for as long as the EE runs.
     pub frame: u64,
-    /// The run has stopped because a hook's need of a trap may have changed.
-    pub must_arm: bool,
+    pub thread: u32,
+    /// Why the run cannot go on.
+    pub failure: Option<String>,
+    pub(super) flows: Flows,
+    pub(super) natives: Natives,
+    pub(super) allowance: Allowance,
+    traps: FxHashMap<u32, Trap>,
+    /// The traps at which calls come back, each with the last frame that needed it.
+    return_traps: FxHashMap<u32, u64>,
+    /// The breakpoint that the last run stopped at, before any hook there had its turn.
+    stopped_at: Option<Frame>,
 }
 
-impl TrapHandler for Dispatcher<'_> {
-    /// A debugger that stops at a hooked function sees the original.
-    fn trap(&mut self, core: &mut Core, mut fast: FastPaths<'_>) -> Answer {
-        let address = core.regs.pc;
-        let Some(trap) = self.traps.get(&address) else { return Answer::Pass };
-        if trap.breakpoint && self.probe.breakpoint(address) {
-            return Answer::Stop;
+impl Default for Dispatcher {
+    fn default() -> Self {
+        let (bindings, slots, breakpoints, tracer, findings, failure) = Default::default();
+        let (flows, natives, allowance, traps, return_traps, stopped_at) = Default::default();
+        let (budget, frame, thread) = (DEFAULT_BUDGET, 0, 0);
+        Self {
+            bindings,
+            slots,
+            breakpoints,
+            tracer,
+            findings,
+            budget,
+            frame,
+            thread,
+            failure,
+            flows,
+            natives,
+            allowance,
+            traps,
+            return_traps,
+            stopped_at,
         }
-        let Some(engine) = &mut self.engine else { return Answer::Pass };
-        if trap.traced {
-            self.tracer.note(core, &engine.bindings, self.frame);
+    }
+}
+
+impl Dispatcher {
+    /// As [`Ee::run`]. [`Exit::Trap`] means a breakpoint, and [`Exit::Observed`] a failure.
+    pub fn run(&mut self, ee: &mut Ee, bus: &mut dyn Bus, probe: &dyn Probe) -> Exit {
+        if self.stopped_at.take() == Some(Frame::here(&ee.core.regs)) {
+            self.enter(ee, bus, None);
         }
-        for &index in &trap.hooks {
-            engine.slots[index].settle(|| fast.close_shortcut(core, address));
+        while self.failure.is_none() {
+            let exit = match self.flows.active() {
+                Some(flow) => ee.run_observed(bus, flow),
+                None => ee.run(bus),
+            };
+            match exit {
+                Exit::Trap if self.take_trap(ee, bus, probe) => return exit,
+                Exit::Trap => {}
+                Exit::Observed => self.follow(ee),
+                Exit::Watchpoint { .. } => {
+                    self.follow(ee);
+                    return exit;
+                }
+                Exit::HostCall(_) => {
+                    self.abandon_active(ee, &Stop::Privileged { pc: ee.core.regs.pc });
+                    return exit;
+                }
+                Exit::Deadline => return exit,
+            }
         }
-        let Some(index) = trap.resident(core, &mut fast, &engine.bindings) else {
-            return Answer::Pass;
+        Exit::Observed
+    }
+
+    /// As [`Ee::step`]. A step passes hooks, but a twin that waits for it goes on.
+    pub fn step(&mut self, ee: &mut Ee, bus: &mut dyn Bus) -> Exit {
+        self.stopped_at = None;
+        self.abandon_all(ee);
+        if ee.core.regs.pc != TRAMPOLINE {
+            return ee.step(bus);
+        }
+        self.come_back(ee, bus);
+        Exit::Observed
+    }
+
+    /// Returns whether the run stops.
+    #[inline]
+    fn take_trap(&mut self, ee: &mut Ee, bus: &mut dyn Bus, probe: &dyn Probe) -> bool {
+        let here = Frame::here(&ee.core.regs);
+        self.unpark(ee, here);
+        if here.pc == TRAMPOLINE {
+            self.come_back(ee, bus);
+            return false;
+        }
+        let Some(trap) = self.traps.get(&here.pc) else { return false };
+        if let (true, Some(bindings)) = (trap.traced, &self.bindings) {
+            self.tracer.note(&ee.core, bindings, self.frame);
+        }
+        if trap.breakpoint && probe.breakpoint(here.pc) {
+            self.stopped_at = Some(here);
+            return true;
+        }
+        self.enter(ee, bus, None);
+        false
+    }
+
+    /// Gives the call at pc to its hooks, or to those that come after one of them.
+    pub(super) fn enter(&mut self, ee: &mut Ee, bus: &mut dyn Bus, after: Option<&str>) {
+        let pc = ee.core.regs.pc;
+        let (Some(trap), Some(bindings)) = (self.traps.get(&pc), &self.bindings) else { return };
+        // A twin calls the original itself. An `after` hook calls what comes next.
+        let passing = self.natives.passing(&ee.core.regs);
+        let passes_all = passing.is_some_and(|call| call.has_started);
+        let after = after.or(passing.filter(|call| !call.has_started).map(|call| &*call.hook.name));
+        let done =
+            trap.hooks.iter().position(|&index| Some(&*self.slots[index].hook.name) == after);
+        let is_next = |&&index: &&usize| {
+            let hook = &self.slots[index].hook;
+            (!passes_all || hook.twin.offset != 0) && hook.is_resident(&ee.core, bindings.image())
         };
-        let entered = engine.enter(index, core, fast.reborrow(), self.frame, self.findings);
-        if entered.changed {
-            self.must_arm = true;
-            return Answer::Stop;
+        let rest = &trap.hooks[done.map_or(0, |done| done + 1)..];
+        let Some(&index) = rest.iter().find(is_next) else { return };
+
+        let slot = &mut self.slots[index];
+        let is_captured = slot.to_capture > 0;
+        slot.to_capture -= usize::from(is_captured);
+        let mut must_arm = is_captured && slot.to_capture == 0;
+        let mut action = slot.trust.enter(slot.mode());
+        if slot.mode() == Mode::Sample && !is_captured {
+            slot.samples_left = slot.samples_left.saturating_sub(1);
+            (slot.resting_since, must_arm) = (self.frame, slot.samples_left == 0);
         }
-        if !trap.traced && !trap.breakpoint {
-            engine.offer_shortcut(index, core, fast);
+        if action == Action::Twin {
+            if is_captured {
+                self.capture_apart(ee, index);
+            }
+            if !self.start_native(ee, bus, index) {
+                // Comparing tells whether it is the twin's fault that it could not finish.
+                action = Action::Compare;
+            }
         }
-        if entered.returned { Answer::Returned } else { Answer::Pass }
+        let slot = &self.slots[index];
+        if slot.hook.twin.is_mod {
+            if action != Action::Twin {
+                let hook = Arc::clone(&slot.hook);
+                self.enter(ee, bus, Some(&hook.name));
+            }
+        } else if !slot.is_stuck
+            && (action == Action::Compare || action == Action::Original && is_captured)
+        {
+            self.start_check(ee, index, is_captured);
+        }
+        if must_arm {
+            self.arm(ee);
+        }
+    }
+
+    /// Sets the traps that are wanted now, and clears the others.
+    pub fn arm(&mut self, ee: &mut Ee) {
+        let mut traps = FxHashMap::<u32, Trap>::default();
+        for (index, slot) in self.slots.iter().enumerate().filter(|(_, slot)| slot.needs_trap()) {
+            let hooks = &mut traps.entry(slot.hook.trap_address()).or_default().hooks;
+            hooks.push(index);
+            hooks.sort_by_key(|&index| self.slots[index].hook.twin.kind);
+        }
+        self.tracer.addresses().for_each(|address| traps.entry(address).or_default().traced = true);
+        self.breakpoints
+            .iter()
+            .for_each(|&address| traps.entry(address).or_default().breakpoint = true);
+        for (from, others, on) in [(&self.traps, &traps, false), (&traps, &self.traps, true)] {
+            for &address in from.keys().filter(|address| !others.contains_key(address)) {
+                ee.set_trap(address, on || self.return_traps.contains_key(&address));
+            }
+        }
+        self.traps = traps;
+        self.rank_twins();
+    }
+
+    /// Says which twins the other twins may run directly. One that did so would go past any mod.
+    pub(super) fn rank_twins(&self) {
+        let Some(bindings) = &self.bindings else { return };
+        let mods =
+            self.slots.iter().filter(|slot| slot.hook.twin.is_mod && slot.mode() != Mode::Off);
+        let modified: Vec<_> = mods.map(|slot| slot.hook.address()).collect();
+        for slot in &self.slots {
+            let rank =
+                if modified.contains(&slot.hook.address()) { Helpers::Bound } else { slot.rank() };
+            bindings.links.rank_twin(slot.hook.twin, rank);
+        }
+    }
+
+    /// Has the guest stop when it comes back to `address`.
+    #[inline]
+    pub(super) fn trap_return(&mut self, ee: &mut Ee, address: u32) {
+        if self.return_traps.insert(address, self.frame).is_none() {
+            ee.set_trap(address, true);
+        }
+    }
+
+    /// Call at each vertical blank. `is_alive` says whether a thread can still come back.
+    pub fn end_frame(&mut self, ee: &mut Ee, is_alive: &dyn Fn(u32) -> bool) {
+        self.drop_dead_flows(ee, is_alive);
+        self.natives.drop_dead(is_alive);
+        self.return_traps.retain(|&address, &mut needed| {
+            let stays =
+                address == TRAMPOLINE || needed >= self.frame || self.flows.waits_at(address);
+            if !stays && !self.traps.contains_key(&address) {
+                ee.set_trap(address, false);
+            }
+            stays
+        });
+        if self.allowance.end_frame(&mut self.slots) {
+            self.arm(ee);
+        }
+    }
+
+    pub fn is_any_call_waiting(&self) -> bool {
+        self.flows.is_any_parked() || self.natives.is_any_waiting()
+    }
+
+    /// Forgets where the guest was, since it is somewhere else now.
+    pub fn forget_place(&mut self) {
+        (self.flows, self.stopped_at) = Default::default();
     }
 }

@@ -2,8 +2,12 @@
 
 pub mod call;
 pub mod dispatch;
-pub mod engine;
+mod native;
 pub mod profile;
+mod sampling;
+mod saved;
 pub mod session;
+pub mod slot;
 pub mod trace;
 pub mod trust;
+mod verifying;

@@ -1,52 +1,44 @@
-//! A machine with hooks: what a front end drives.
+//! A machine with hooks: what the engine drives.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
 use twinstep_ee::Core;
+use twinstep_formats::plain_name;
 use twinstep_machine::{Event, Machine, Snapshot};
+use twinstep_pack::{Guest, Pack};
 
-use super::dispatch::{Dispatcher, Probe, StopAtBreakpoints, Trap};
-use super::engine::{Engine, Findings, HookReport};
+use super::dispatch::{Dispatcher, Probe, StopAtBreakpoints};
+use super::saved::{SECTION, Saved};
+use super::slot::{HookReport, Slot};
 use super::trace::{TracedCall, Tracer};
-use super::trust::{Mode, Trust};
+use super::trust::Mode;
 use crate::check::mismatch::Mismatch;
 use crate::check::recording::Recording;
 use crate::program::bind::{Binding, Bindings};
 use crate::program::image::{Image, Names, Wanted};
-use crate::sandbox::{Sandbox, Stop, stop};
-use crate::{Error, Guest, Pack, Result};
-
-static SECTION: twinstep_schema::Section =
-    twinstep_schema::Section::new("hooks", &[include_str!("../../schema/hooks-1.txt")], &[]);
+use crate::stop::Stop;
+use crate::twin::aside;
+use crate::{Error, Result};
 
 pub struct Session {
     machine: Machine,
     packs: Vec<Pack>,
     names: Names,
-    /// `None` while no ELF is running.
-    engine: Option<Engine>,
-    traps: FxHashMap<u32, Trap>,
-    /// What the user has asked for, which holds for the next ELF too.
+    /// What the user has asked for, which holds for the next ELF and the next build of a pack too.
     modes: Vec<(String, Mode)>,
-    breakpoints: BTreeSet<u32>,
-    tracer: Tracer,
-    findings: Findings,
+    hooks: Dispatcher,
 }
 
 impl Session {
-    /// Binds the packs' hooks, each in `auto`.
+    /// Binds the packs' hooks, with no mode chosen.
     pub fn new(machine: Machine, packs: &[Pack]) -> Self {
         Self::with_names(machine, packs, Names::default())
     }
 
     pub fn with_names(machine: Machine, packs: &[Pack], names: Names) -> Self {
-        let (engine, traps, modes, breakpoints, tracer, findings) = Default::default();
-        let packs = packs.to_vec();
-        let mut session =
-            Self { machine, packs, names, engine, traps, modes, breakpoints, tracer, findings };
+        let (packs, modes, hooks) = (packs.to_vec(), Vec::new(), Dispatcher::default());
+        let mut session = Self { machine, packs, names, modes, hooks };
         session.follow_program();
         session
     }
@@ -68,101 +60,133 @@ impl Session {
     pub fn run_probed(&mut self, probe: &dyn Probe) -> Event {
         self.follow_program();
         loop {
-            let Self { machine, traps, engine, tracer, findings, .. } = self;
-            let (engine, frame) = (engine.as_mut(), machine.frames());
-            let mut dispatcher =
-                Dispatcher { traps, engine, tracer, findings, probe, frame, must_arm: false };
-            let event = machine.advance(|ee, bus| probe.run(ee, bus, &mut dispatcher));
-            let must_arm = dispatcher.must_arm;
-            if event.is_some() {
-                self.count_shortcuts();
-            }
-            self.follow_program();
-            match event {
-                Some(_) if must_arm => self.arm(),
-                Some(event) => return event,
-                None => {}
+            let Self { machine, hooks, .. } = self;
+            (hooks.frame, hooks.thread) = (machine.frames(), machine.kernel().current_thread());
+            let event =
+                machine.advance(|ee, bus| probe.run(bus, &mut |bus| hooks.run(ee, bus, probe)));
+            if let Some(event) = self.take_event(event) {
+                return event;
             }
         }
     }
 
     /// As [`Machine::step`], which passes traps: a step into a hooked function runs its original.
     pub fn step(&mut self) -> Option<Event> {
-        let event = self.machine.step();
+        let Self { machine, hooks, .. } = self;
+        let event = machine.advance(|ee, bus| hooks.step(ee, bus));
+        self.take_event(event)
+    }
+
+    #[inline]
+    fn take_event(&mut self, event: Option<Event>) -> Option<Event> {
+        if let Some(failure) = self.hooks.failure.take() {
+            self.machine.halt(failure);
+        }
         self.follow_program();
+        if event == Some(Event::Frame) {
+            self.end_frame();
+        }
         event
     }
 
-    /// Makes the counts whole, as they are whenever no run is under way.
-    fn count_shortcuts(&mut self) {
-        let Some(Engine { bindings, slots, .. }) = &mut self.engine else { return };
-        for (hook, slot) in bindings.hooks.iter().zip(slots) {
-            slot.count(|| self.machine.ee.take_shortcut_calls(hook.address()));
+    fn end_frame(&mut self) {
+        let threads = if self.hooks.is_any_call_waiting() {
+            self.machine.kernel().threads()
+        } else {
+            Vec::new()
+        };
+        // While no thread runs, a handler still can.
+        let is_alive =
+            |id: u32| id == 0 || threads.iter().any(|it| it.id == id && it.state != "dormant");
+        self.hooks.end_frame(&mut self.machine.ee, &is_alive);
+        let mut has_changed = false;
+        for pack in &mut self.packs {
+            if let Some(newer) = pack.0.origin.as_ref().and_then(|origin| origin.newer()) {
+                (*pack, has_changed) = (newer, true);
+            }
         }
-    }
-
-    /// Must come with any change to what a trap's handler would do.
-    fn close_shortcuts(&mut self) {
-        let Some(Engine { bindings, slots, .. }) = &mut self.engine else { return };
-        for (hook, slot) in bindings.hooks.iter().zip(slots) {
-            slot.settle(|| self.machine.ee.close_shortcut(hook.address()));
+        if has_changed {
+            self.bind();
         }
     }
 
     #[inline]
     fn follow_program(&mut self) {
-        let bound = self.engine.as_ref().map(|engine| Arc::as_ptr(&engine.bindings.image().elf));
+        let bound = self.hooks.bindings.as_ref().map(|bindings| Arc::as_ptr(&bindings.image().elf));
         if bound != self.machine.elf().map(Arc::as_ptr) {
+            self.hooks.slots.clear();
+            self.hooks.natives.waiting.clear();
             self.bind();
         }
     }
 
+    /// A twin that was bound before keeps its trust, and one that is waiting ends its call.
     #[cold]
     fn bind(&mut self) {
-        self.close_shortcuts();
-        self.engine = Bindings::of(&self.machine, &self.packs, &self.names).map(Engine::new);
-        for (name, mode) in self.modes.clone() {
-            self.choose(&name, mode);
+        let hooks = &mut self.hooks;
+        hooks.abandon_all(&mut self.machine.ee);
+        hooks.bindings = Bindings::of(&self.machine, &self.packs, &self.names);
+        let mut earlier = std::mem::take(&mut hooks.slots);
+        for hook in hooks.bindings.iter().flat_map(|bindings| &bindings.hooks) {
+            let mut slot = Slot::new(Arc::clone(hook));
+            let is_same = |old: &Slot| {
+                old.hook.twin.enter as usize == hook.twin.enter as usize
+                    && old.hook.code == hook.code
+            };
+            if let Some(index) = earlier.iter().position(is_same) {
+                slot = Slot { hook: slot.hook, spare: None, ..earlier.swap_remove(index) };
+            }
+            let chosen = self.modes.iter().rfind(|(name, _)| name == "all" || hook.is_called(name));
+            slot.chosen = chosen.map(|&(_, mode)| mode);
+            hooks.slots.push(slot);
         }
-        if let Some(engine) = &self.engine {
-            self.tracer.bind(engine.bindings.image());
+        if let Some(bindings) = &hooks.bindings {
+            hooks.tracer.bind(bindings.image());
         }
         self.arm();
     }
 
-    /// Sets the traps that are wanted now, and clears the others.
     fn arm(&mut self) {
-        self.close_shortcuts();
-        let mut traps = FxHashMap::<u32, Trap>::default();
-        if let Some(Engine { bindings, slots, .. }) = &self.engine {
-            for (index, (hook, slot)) in bindings.hooks.iter().zip(slots).enumerate() {
-                let is_wrong = slot.trust.failed && slot.mode != Mode::Native;
-                bindings
-                    .links
-                    .allow_twin(hook.function.symbol, slot.mode != Mode::Off && !is_wrong);
-                if slot.needs_trap() {
-                    traps.entry(hook.address()).or_default().hooks.push(index);
-                }
-            }
+        self.hooks.arm(&mut self.machine.ee);
+    }
+
+    /// Binds more hooks. Where one replaces the same function as an earlier one, it is used.
+    pub fn add_pack(&mut self, pack: Pack) {
+        self.packs.push(pack);
+        self.bind();
+    }
+
+    /// Takes the hooks of this name out of their packs.
+    pub fn remove_hook(&mut self, name: &str) -> Result<()> {
+        self.bindings()?.find(name)?;
+        let named =
+            self.hooks.slots.iter().map(|slot| &slot.hook).filter(|hook| hook.is_called(name));
+        let twins: Vec<_> = named.map(|hook| hook.twin.enter as usize).collect();
+        for pack in &mut self.packs {
+            pack.0.hooks.retain(|hook| {
+                hook.twin.is_none_or(|twin| !twins.contains(&(twin.enter as usize)))
+            });
         }
-        self.tracer.addresses().for_each(|address| traps.entry(address).or_default().traced = true);
-        self.breakpoints
-            .iter()
-            .for_each(|&address| traps.entry(address).or_default().breakpoint = true);
-        for (from, others, on) in [(&self.traps, &traps, false), (&traps, &self.traps, true)] {
-            for &address in from.keys().filter(|address| !others.contains_key(address)) {
-                self.machine.ee.set_trap(address, on);
-            }
-        }
-        self.traps = traps;
+        self.modes.retain(|(chosen, _)| chosen != name);
+        self.bind();
+        Ok(())
+    }
+
+    /// How many guest instructions a call may run from one crossing to the next.
+    pub fn set_budget(&mut self, instructions: u64) {
+        self.hooks.budget = instructions;
+    }
+
+    pub fn budget(&self) -> u64 {
+        self.hooks.budget
     }
 
     /// A debugger's breakpoints go through here, since hooks use the EE's traps too.
     pub fn set_breakpoint(&mut self, address: u32, on: bool) {
         if on {
-            self.breakpoints.insert(address);
+            self.hooks.breakpoints.insert(address);
         } else {
-            self.breakpoints.remove(&address);
+            self.hooks.breakpoints.remove(&address);
         }
         self.arm();
     }
@@ -173,33 +197,28 @@ impl Session {
         if let Some(Err(error)) =
             self.bindings().ok().filter(|_| name != "all").map(|bindings| bindings.find(name))
         {
-            if !self.list().iter().any(|line| line.name == twinstep_formats::plain_name(name)) {
+            if !self.list().iter().any(|line| line.name == plain_name(name)) {
                 return Err(error);
             }
             tracing::warn!("{error}");
         }
         self.modes.retain(|(earlier, _)| earlier != name && name != "all");
         self.modes.push((name.into(), mode));
-        self.choose(name, mode);
+        for slot in
+            self.hooks.slots.iter_mut().filter(|slot| name == "all" || slot.hook.is_called(name))
+        {
+            (slot.chosen, slot.trust.failed) = (Some(mode), false);
+        }
         self.arm();
         Ok(())
     }
 
-    fn choose(&mut self, name: &str, mode: Mode) {
-        let Some(Engine { bindings, slots, .. }) = &mut self.engine else { return };
-        for (hook, slot) in bindings.hooks.iter().zip(slots) {
-            if name == "all" || hook.is_called(name) {
-                (slot.mode, slot.trust.failed) = (mode, false);
-            }
-        }
-    }
-
     /// Records the next `calls` calls of a hook, or of each one for `all`, whatever its mode.
     pub fn capture(&mut self, name: &str, calls: usize) -> Result<()> {
-        let engine = self.engine.as_mut().ok_or_else(no_elf)?;
-        let only = (name != "all").then(|| engine.bindings.find(name)).transpose()?;
-        for (index, slot) in engine.slots.iter_mut().enumerate() {
-            if only.is_none_or(|only| only == index) {
+        let bindings = self.bindings()?;
+        let only = (name != "all").then(|| bindings.find(name)).transpose()?;
+        for (index, slot) in self.hooks.slots.iter_mut().enumerate() {
+            if only.is_none_or(|only| only == index) && !slot.hook.twin.is_mod {
                 slot.to_capture = calls;
             }
         }
@@ -208,29 +227,29 @@ impl Session {
     }
 
     pub fn take_captures(&mut self) -> Vec<Recording> {
-        std::mem::take(&mut self.findings.captures)
+        std::mem::take(&mut self.hooks.findings.captures)
     }
 
     /// Logs each call of the functions whose names fit `pattern`, in which `*` is any text.
     pub fn trace(&mut self, pattern: &str) -> Result<()> {
-        let engine = self.engine.as_ref().ok_or_else(no_elf)?;
-        self.tracer.add(engine.bindings.image(), pattern)?;
+        let bindings = self.hooks.bindings.as_ref().ok_or_else(no_elf)?;
+        self.hooks.tracer.add(bindings.image(), pattern)?;
         self.arm();
         Ok(())
     }
 
     pub fn stop_tracing(&mut self) {
-        self.tracer = Tracer::default();
+        self.hooks.tracer = Tracer::default();
         self.arm();
     }
 
     pub fn take_trace(&mut self) -> Vec<TracedCall> {
-        self.tracer.take()
+        self.hooks.tracer.take()
     }
 
     /// The bound hooks, with their counts.
     pub fn hooks(&self) -> Vec<HookReport> {
-        self.engine.as_ref().map(Engine::report).unwrap_or_default()
+        self.hooks.slots.iter().filter(|slot| !slot.is_dormant()).map(Slot::report).collect()
     }
 
     /// Every hook of every pack, bound or not.
@@ -240,7 +259,44 @@ impl Session {
 
     /// The first few of each hook, in the order that they happened.
     pub fn mismatches(&self) -> &[Mismatch] {
-        &self.findings.mismatches
+        &self.hooks.findings.mismatches
+    }
+
+    /// What the chosen modes have promised and this run has not done, a sentence each: a `verify`
+    /// that has compared nothing, or a native call that was rolled back.
+    pub fn shortcomings(&self) -> Vec<String> {
+        let Dispatcher { slots, findings, .. } = &self.hooks;
+        let mut all = Vec::new();
+        for (name, _) in self.modes.iter().filter(|(_, mode)| *mode == Mode::Verify) {
+            let named = || slots.iter().map(|slot| &slot.hook).filter(|hook| hook.is_called(name));
+            let own_name = named()
+                .find(|hook| !hook.twin.is_mod)
+                .map_or_else(|| plain_name(name), |hook| hook.name.clone());
+            if name == "all" && findings.compared.is_empty() {
+                all.push("nothing was verified: no call of any hook was compared".into());
+            } else if name != "all"
+                && !findings.compared.contains(&own_name)
+                && !findings.obstacles.contains_key(&own_name)
+            {
+                all.push(format!("{name} was not verified: no call of it was compared"));
+            }
+        }
+        let is_verified = |name: &str| {
+            slots.iter().any(|slot| slot.hook.name == name && slot.mode() == Mode::Verify)
+        };
+        for (name, obstacle) in &findings.obstacles {
+            if is_verified(name) && !findings.compared.contains(name) {
+                all.push(format!(
+                    "{name} was not verified: no call of it could be compared, since {obstacle}"
+                ));
+            }
+        }
+        for (name, (count, why)) in &findings.rolled_back {
+            all.push(format!(
+                "{name} did not run natively in {count} of its calls: the twin {why}"
+            ));
+        }
+        all
     }
 
     /// `CLOUD::Move+0x1c`, by the overlay that is in memory; or else the address.
@@ -249,30 +305,27 @@ impl Session {
         named.unwrap_or_else(|| format!("{address:#010x}"))
     }
 
-    pub fn snapshot(&mut self) -> Snapshot {
+    /// It is an error if a native twin has waited for so long that it cannot be brought back.
+    pub fn snapshot(&mut self) -> Result<Snapshot> {
+        let saved = self.hooks.save()?;
         let mut snapshot = self.machine.snapshot();
-        if let Some(Engine { bindings, slots, .. }) = &self.engine {
-            let names = bindings.hooks.iter().map(|hook| &hook.name);
-            snapshot.put(
-                &SECTION,
-                &names.zip(slots.iter().map(|slot| &slot.trust)).collect::<BTreeMap<_, _>>(),
-            );
-        }
-        snapshot
+        snapshot.put(&SECTION, &saved);
+        Ok(snapshot)
     }
 
     /// The modes stay as they are. On an error, so does everything else.
     pub fn restore(&mut self, snapshot: &Snapshot) -> twinstep_machine::Result<()> {
-        let mut saved: BTreeMap<String, Trust> = snapshot.get(&SECTION)?.unwrap_or_default();
+        let saved: Saved = snapshot.get(&SECTION)?.unwrap_or_default();
+        // Whether a waiting twin can be brought back shows only in its own machine.
+        let before = saved.has_waiting_twins().then(|| self.machine.snapshot());
         self.machine.restore(snapshot)?;
+        let waiting = std::mem::take(&mut self.hooks.natives.waiting);
         self.follow_program();
-        if let Some(Engine { bindings, slots, .. }) = &mut self.engine {
-            for (hook, slot) in bindings.hooks.iter().zip(slots) {
-                slot.trust = saved.remove(&hook.name).unwrap_or_default();
-            }
-        }
-        self.arm();
-        Ok(())
+        let Err(refusal) = self.hooks.restore(&mut self.machine.ee, saved) else { return Ok(()) };
+        before.map(|before| self.machine.restore(&before)).transpose()?;
+        self.follow_program();
+        self.hooks.natives.waiting = waiting;
+        Err(twinstep_machine::Error::State(refusal))
     }
 
     pub fn load_state(&mut self, path: &Path) -> Result<()> {
@@ -291,30 +344,26 @@ impl Session {
     /// Puts a function's overlay into memory, if it has one.
     pub fn place_overlay_of(&mut self, symbol: &str) -> Result<()> {
         let (core, bindings) = self.parts()?;
-        if let Some(overlay) = bindings.image().function(core, symbol)?.overlay {
-            bindings.image().place(core, overlay)?;
-        }
-        Ok(())
+        let overlay = bindings.image().function(core, symbol)?.overlay;
+        overlay.map_or(Ok(()), |overlay| bindings.links.place(core, overlay))
     }
 
-    /// Runs `body` as if it were a twin.
+    /// Runs `body` as if it were a twin, with time held.
     pub fn with<R>(&mut self, mut body: impl FnMut(&mut Guest<'_>) -> R) -> Result<R> {
-        let (core, bindings) = self.parts()?;
-        let (image, mut placed) = (bindings.image(), Vec::new());
+        let budget = self.budget();
+        let (core, Bindings { links, .. }) = self.parts()?;
+        let mut placed = Vec::new();
         loop {
-            let outcome = Sandbox::new(image.abi).run_aside(core, image.gp(), |sandbox, core| {
-                stop::catch(|| body(&mut Guest::new(core, &bindings.links, sandbox)))
-            });
-            match outcome {
+            match aside::run(core, links, budget, |host| host.as_twin(&mut body)) {
                 Ok(result) => return Ok(result),
                 Err(Stop::NotResident(overlay)) if !placed.contains(&overlay) => {
                     placed.push(overlay);
-                    image.place(core, overlay)?;
+                    links.place(core, overlay)?;
                 }
                 Err(stop) => {
                     return Err(Error::stopped(
                         "the call",
-                        &stop.describe(|at| image.describe(core, at)),
+                        &stop.describe(|at| links.image.describe(core, at)),
                     ));
                 }
             }
@@ -326,19 +375,14 @@ impl Session {
     }
 
     pub(crate) fn bindings(&self) -> Result<&Bindings> {
-        self.engine.as_ref().map(|engine| &engine.bindings).ok_or_else(no_elf)
+        self.hooks.bindings.as_ref().ok_or_else(no_elf)
     }
 
     pub(crate) fn parts(&mut self) -> Result<(&mut Core, &Bindings)> {
-        Ok((&mut self.machine.ee.core, &self.engine.as_ref().ok_or_else(no_elf)?.bindings))
+        Ok((&mut self.machine.ee.core, self.hooks.bindings.as_ref().ok_or_else(no_elf)?))
     }
 }
 
 fn no_elf() -> Error {
     Error::of("no EE program is running: hooks and symbols need a disc or an ELF")
-}
-
-#[test]
-fn the_hooks_section_matches_its_schema() {
-    twinstep_schema::check::<BTreeMap<String, Trust>>(&SECTION, "schema/hooks-1.txt");
 }

@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use twinstep_ee::Core;
+use twinstep_pack::__private::Kind;
 
+use crate::abi;
 use crate::check::places::show_arguments;
 use crate::program::bind::Bindings;
 use crate::program::image::{Image, Located};
-use crate::sandbox::abi;
 use crate::{Error, Result};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -68,10 +69,9 @@ impl Tracer {
         else {
             return;
         };
-        let hook = bindings
-            .hooks
-            .iter()
-            .find(|hook| (hook.address(), hook.located.overlay) == (pc, *overlay));
+        let hook = bindings.hooks.iter().find(|hook| {
+            (hook.address(), hook.located.overlay) == (pc, *overlay) && hook.twin.kind != Kind::At
+        });
         let raw =
             || (0..4).map(|n| format!("{:#x}", abi::address_in(&core.regs, abi::A0 + n))).collect();
         self.calls.push(TracedCall {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use twinstep_ee::{Flow, flow};
 
-use crate::sandbox::abi::{GP, RA, SP};
+use crate::abi::{GP, RA, SP};
 
 /// No function is taken to be longer than this.
 const MOST_WORDS: usize = 0x4000;
@@ -61,6 +61,14 @@ impl Word {
 
 pub fn words(bytes: &[u8]) -> impl ExactSizeIterator<Item = u32> + Clone {
     bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word))
+}
+
+/// How far a function's first change of sp moves it down.
+pub fn frame_bytes(code: &[u32]) -> u32 {
+    const ADDIU_SP: u32 = 0x27bd;
+    const DADDIU_SP: u32 = 0x67bd;
+    let first = code.iter().find(|&word| matches!(word >> 16, ADDIU_SP | DADDIU_SP));
+    first.map_or(0, |&word| (-i32::from(word as i16)).max(0) as u32)
 }
 
 /// The bits of an instruction that no linker changes.

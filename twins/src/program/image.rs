@@ -10,7 +10,7 @@ use twinstep_formats::{DebugInfo, Disc, Elf, Symbol, SymbolKind, Symbols};
 use super::code;
 use super::overlay::OverlayFile;
 use super::signature::Signatures;
-use crate::sandbox::abi::Abi;
+use crate::abi::Abi;
 use crate::{Error, Result};
 
 /// Names for a program that come from outside it.
@@ -165,8 +165,34 @@ impl Image {
         if found.is_empty() { vec![at(None)] } else { found }
     }
 
+    /// What `0x504a10` or `GCMN.PRG:0x504a10` can be. `None` if `name` is no address.
+    fn at_address(&self, name: &str, wanted: Wanted) -> Option<Vec<Located>> {
+        let (overlay, number) =
+            name.rsplit_once(':').map_or((None, name), |(it, at)| (Some(it), at));
+        let address = u32::from_str_radix(number.strip_prefix("0x")?, 16).ok()?;
+        let kind =
+            if wanted == Wanted::Function { SymbolKind::Function } else { SymbolKind::Object };
+        let symbol = Symbol::new(name, address, kind);
+        let mut found = self.locate(&symbol, Source::Address);
+        if let Some(overlay) = overlay {
+            found.retain(|it| {
+                self.overlay_name(it.overlay).is_some_and(|it| it.eq_ignore_ascii_case(overlay))
+            });
+        }
+        found.truncate(if wanted == Wanted::Function { usize::MAX } else { 1 });
+        for Located { symbol, overlay, .. } in &mut found {
+            let named = self.containing(address, |loaded| Some(loaded) == *overlay);
+            symbol.size =
+                named.filter(|it| it.symbol.address == address).map_or(0, |it| it.symbol.size);
+        }
+        Some(found)
+    }
+
     /// Every symbol of the right kind that the best table has under `name`.
     pub fn candidates(&self, name: &str, wanted: Wanted) -> Vec<Located> {
+        if let Some(found) = self.at_address(name, wanted) {
+            return found;
+        }
         let fits = |symbol: &&Symbol| match wanted {
             Wanted::Function => symbol.kind != SymbolKind::Object,
             Wanted::Data(size) => {
@@ -220,13 +246,10 @@ impl Image {
 
     /// A function by its name, or by its address as `0x..`.
     pub fn function(&self, core: &Core, name: &str) -> Result<Located> {
-        let Some(address) =
-            name.strip_prefix("0x").and_then(|hex| u32::from_str_radix(hex, 16).ok())
+        let Some(mut found) = self.at_address(name, Wanted::Function).filter(|it| !it.is_empty())
         else {
             return self.resolve(name, Wanted::Function, |_| false);
         };
-        let symbol = Symbol::new(name, address, SymbolKind::Function);
-        let mut found = self.locate(&symbol, Source::Address);
         found.sort_by_key(|found| {
             found.overlay.is_some_and(|overlay| !self.is_loaded(core, overlay))
         });

@@ -7,3 +7,4 @@ pub mod links;
 pub mod matching;
 pub mod overlay;
 pub mod signature;
+pub mod ways;

@@ -1,14 +1,14 @@
 //! A disc's overlays: finding them, and putting one in memory as the game's loader would.
 
-use std::ops::Range;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use twinstep_ee::Core;
 use twinstep_formats::{Disc, Elf, Entry, Overlay};
 
 use super::image::Image;
-use crate::sandbox::Sandbox;
-use crate::sandbox::memory::read_number;
+use super::links::Links;
+use crate::memory::read_number;
+use crate::twin::{DEFAULT_BUDGET, aside};
 use crate::{Error, Result};
 
 /// No overlay is larger than the EE's memory.
@@ -70,39 +70,35 @@ impl Image {
         read_number(core, header.base, 8) == Some(u64::from(header.id) << 32 | u64::from(magic))
     }
 
-    /// The addresses that [`is_loaded`](Self::is_loaded) looks at.
-    pub fn identity(&self, overlay: usize) -> Range<u32> {
-        let base = self.overlays()[overlay].header.base;
-        base..base + 8
-    }
-
     pub fn loaded_overlays<'a>(&'a self, core: &'a Core) -> impl Iterator<Item = usize> + 'a {
         (0..self.overlays().len()).filter(|&overlay| self.is_loaded(core, overlay))
     }
+}
 
+impl Links {
     /// Unless it is there already, reads the overlay to its base, clears its zeroed data and runs
     /// its static constructors. One of those that cannot be run is left out, with a warning.
-    pub fn place(&self, core: &mut Core, overlay: usize) -> Result<()> {
-        if self.is_loaded(core, overlay) {
+    pub fn place(self: &Arc<Self>, core: &mut Core, overlay: usize) -> Result<()> {
+        let image = &self.image;
+        if image.is_loaded(core, overlay) {
             return Ok(());
         }
-        let file = &self.overlays()[overlay];
+        let file = &image.overlays()[overlay];
         let Overlay { name, base, constructors, .. } = &file.header;
-        let mut bytes = file.bytes(self.disc.as_deref()).to_vec();
+        let mut bytes = file.bytes(image.disc.as_deref()).to_vec();
         if bytes.is_empty() {
             return Err(Error::about(name, "the overlay cannot be read from the disc"));
         }
         bytes.resize(bytes.len().max((file.header.end() - base) as usize), 0);
         core.write_bytes(*base, &bytes).map_err(|cause| Error::about(name, cause))?;
-        let mut sandbox = Sandbox::new(self.abi);
         for slot in constructors.clone().step_by(4).take_while(|&slot| file.covers(slot)) {
             let entry = read_number(core, slot, 4).unwrap_or(0) as u32;
-            let outcome = sandbox.run_aside(core, self.gp(), |sandbox, core| {
-                core.regs.pc = entry;
-                sandbox.run_function(core, false)
+            let outcome = aside::run(core, self, DEFAULT_BUDGET, |host| {
+                host.parts()?.0.regs.pc = entry;
+                host.run_callee()
             });
             if let Err(stop) = outcome {
-                let why = stop.describe(|address| self.describe(core, address));
+                let why = stop.describe(|address| image.describe(core, address));
                 tracing::warn!("{name}: a static constructor was left out, since it {why}");
             }
         }

@@ -6,14 +6,14 @@
 use twinstep_formats::DebugInfo;
 use twinstep_formats::debug_info::{TypeId, TypeKind};
 
-use crate::api::declaration::Declaration;
-use crate::api::layout::{Field, Layout, Shape};
+use twinstep_pack::__private::{Declaration, Field, Layout, Shape};
+
 use crate::{Error, Result};
 
 /// Checks every named struct that a twin can reach from its arguments, its globals and its callees.
 pub fn check(info: &DebugInfo, function: &'static Declaration) -> Result<()> {
-    let Some(twin) = function.twin.as_ref().filter(|_| !info.is_empty()) else { return Ok(()) };
-    let callees = twin.functions.iter().chain(twin.calls).map(|callee| callee());
+    let Some(twin) = function.twin.filter(|_| !info.is_empty()) else { return Ok(()) };
+    let callees = twin.functions.into_iter().chain(twin.calls).map(|callee| callee());
     let signatures = callees
         .chain([function])
         .flat_map(|f| f.parameters.iter().map(|p| p.layout).chain([f.result]));
@@ -24,15 +24,13 @@ pub fn check(info: &DebugInfo, function: &'static Declaration) -> Result<()> {
         match layout.shape {
             Shape::Pointer(target) => work.push(target()),
             Shape::Array(element) => work.push(element),
-            Shape::Struct { name, whole, fields }
-                if !seen.iter().any(|&known| std::ptr::eq(known, fields)) =>
+            Shape::Struct { name, whole, fields, .. }
+                if !seen.iter().any(|&known| std::ptr::eq(known, fields.get())) =>
             {
-                seen.push(fields);
+                seen.push(fields.get());
                 work.extend(fields.iter().map(|field| field.layout));
-                if let Some((name, id)) =
-                    name.and_then(|name| Some((name, info.struct_named(name)?)))
-                {
-                    check_struct(info, id, whole.then_some(layout.size), fields).map_err(
+                if let Some(id) = info.struct_named(name.get()).filter(|_| !name.get().is_empty()) {
+                    check_struct(info, id, whole.then_some(layout.size), &fields).map_err(
                         |cause| {
                             Error::of(format!("the debug information contradicts {name}{cause}"))
                         },
@@ -67,7 +65,7 @@ fn check_struct(
         }
         // A namesake of another type is a coincidence.
         let namesake = true_fields.iter().find(|other| {
-            other.name == *name
+            other.name == name.get()
                 && info[other.ty].size == layout.size
                 && clash(info, other.ty, 0, layout).is_none()
         });

@@ -8,13 +8,15 @@ use twinstep_ee::Core;
 use twinstep_formats::DebugInfo;
 use twinstep_formats::debug_info::{TypeId, TypeKind};
 
-use crate::api::layout::{Layout, Shape};
+use twinstep_pack::__private::{Layout, Shape};
+use twinstep_pack::{F32, Mat4, Ptr, Value, Vec4};
+
 use crate::live::call::{Typed, parse_argument, parse_integer};
 use crate::live::session::Session;
+use crate::memory::{Span, read_number};
 use crate::program::bind::Bindings;
 use crate::program::image::Wanted;
-use crate::sandbox::memory::{Span, read_number};
-use crate::{Error, F32, Mat4, Ptr, Result, Value, Vec4};
+use crate::{Error, Result};
 
 /// Nothing larger is shown whole.
 const MOST_BYTES: u32 = 0x1_0000;
@@ -80,7 +82,7 @@ impl Type {
                 Shape::Struct { fields, .. } => Form::Struct(
                     fields
                         .iter()
-                        .map(|f| (f.name.into(), f.offset, Self::Declared(f.layout)))
+                        .map(|f| (f.name.get().into(), f.offset, Self::Declared(f.layout)))
                         .collect(),
                 ),
                 _ => Form::Number(layout),
@@ -194,7 +196,7 @@ impl Path {
             return Ok(Self { overlay: None, offsets: vec![address as u32], ty: Type::Bytes(4) });
         }
         let mut declared = bindings.hooks.iter().flat_map(|hook| &hook.globals);
-        let declared = declared.find(|(global, _)| global.symbol.text == name);
+        let declared = declared.find(|(global, _)| global.symbol.text() == name);
         let found = image.resolve(name, Wanted::Data(0), |at| {
             declared.is_some_and(|&(_, address)| address == at)
         })?;

@@ -14,9 +14,7 @@ const TRAINING: i32 = 3;
 impl Translator<'_> {
     /// The idle loop that going to `key` closes, if any.
     pub(super) fn idle_loop(&self, key: Key, body: usize, slot: Instruction) -> Option<IdleLoop> {
-        let is_plain = !key.is_sandboxed() && !self.has_trap(key.pc());
-        (key == self.key && is_plain)
-            .then(|| IdleLoop::find(&[&self.body[..body], &[slot]].concat()))?
+        (key == self.key).then(|| IdleLoop::find(&[&self.body[..body], &[slot]].concat()))?
     }
 
     pub(super) fn idle_exit(&mut self, exit: Exit, idle: IdleLoop) {

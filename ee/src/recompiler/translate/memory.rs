@@ -12,8 +12,7 @@ use super::registers::{Value, Width, operate};
 use crate::Timing;
 use crate::decode::{Cost, Instruction, Op};
 use crate::recompiler::blocks::Vector;
-use crate::recompiler::host::{Flag, JUMP_BYTES, R14, RAX, RCX, RDX, emit, in_workspace};
-use crate::recompiler::workspace::Overwritten;
+use crate::recompiler::host::{Flag, JUMP_BYTES, R14, RAX, RCX, RDX, emit};
 
 /// The logarithm of an access's size, and whether it ignores the address's low bits.
 pub const fn shape(op: Op) -> (u32, bool) {
@@ -43,9 +42,6 @@ impl Translator<'_> {
             return true;
         }
         let Some(at) = self.locate(i, store) else { return false };
-        if store && self.key.is_sandboxed() {
-            self.keep_overwritten(at);
-        }
         let rt = i.rt();
         match i.op {
             op if let Some(width) = plain_load(op) => {
@@ -85,26 +81,8 @@ impl Translator<'_> {
         true
     }
 
-    fn keep_overwritten(&mut self, at: i32) {
-        const LOG: i32 = in_workspace!(overwritten);
-        self.path.known.in_rdx = None;
-        emit!(self
-            ; lea ecx, [rax + at]
-            ; and ecx, -16
-            ; mov rdx, [r14 + in_workspace!(overwritten_bytes)]
-            ; vmovdqa xmm0, [r14 + rcx]
-            ; vmovdqu [r14 + rdx + LOG], xmm0
-            ; mov [r14 + rdx + LOG + std::mem::offset_of!(Overwritten, offset) as i32], ecx
-            ; add rdx, size_of::<Overwritten>() as i32
-            ; mov [r14 + in_workspace!(overwritten_bytes)], rdx
-        );
-    }
-
     fn translator(&self, store: bool, shift: u32) -> usize {
-        let thunks = self.thunks;
-        let set =
-            if self.key.is_sandboxed() { thunks.translate_in_sandbox } else { thunks.translate };
-        set[usize::from(store)][shift as usize]
+        self.thunks.translate[usize::from(store)][shift as usize]
     }
 
     fn read_memory(&mut self, op: Op, host: u8, [base, index]: [u8; 2], at: i32) {

@@ -13,7 +13,6 @@ mod mmi;
 mod multiply;
 mod registers;
 mod runs;
-mod traps;
 mod vector;
 
 use std::ops::Range;
@@ -135,13 +134,9 @@ impl<'a> Translator<'a> {
         }
     }
 
-    /// `shortcut` is the place of the one that a trap at the block's address may have.
-    pub fn translate(mut self, shortcut: Option<usize>) -> (Block, Vec<u8>) {
+    pub fn translate(mut self) -> (Block, Vec<u8>) {
         let (start, top) = (self.asm.here(), self.top);
         emit!(self; =>top);
-        if self.has_trap(self.key.pc()) {
-            self.ask_handler(shortcut);
-        }
         self.straight_path();
         self.summands_held = false;
         let is_empty = self.path.instructions == 0;
@@ -186,16 +181,9 @@ impl<'a> Translator<'a> {
 
     /// `None` leaves the branch to the interpreter.
     fn delay_slot(&mut self, branch: Instruction, pc: u32) -> Option<Instruction> {
-        let is_outside = match branch.branch(pc)?.condition {
-            Condition::Coprocessor(0, _) => self.key.is_sandboxed(),
-            condition => matches!(condition, Condition::Coprocessor(2, _)),
-        };
+        let is_outside = matches!(branch.branch(pc)?.condition, Condition::Coprocessor(2, _));
         let slot = self.read(pc.wrapping_add(4))?;
         (self.usable(branch) && !is_outside && !slot.is_branch()).then_some(slot)
-    }
-
-    fn has_trap(&self, pc: u32) -> bool {
-        self.traps.contains(pc) && !self.key.is_sandboxed()
     }
 
     /// The block now depends on this word, even if a trap there keeps it out.
@@ -211,7 +199,7 @@ impl<'a> Translator<'a> {
             return None;
         }
         let word = self.core.memory.read::<4>(offset) as u32;
-        (pc == self.key.pc() || !self.has_trap(pc)).then(|| Instruction::decode(word))
+        (!self.traps.contains(pc)).then(|| Instruction::decode(word))
     }
 
     /// EI and DI have their own rule.
@@ -241,8 +229,7 @@ impl<'a> Translator<'a> {
             self.path.known.in_rdx = None;
             self.look_up_line(pc);
         }
-        self.path.cycles +=
-            if self.key.is_sandboxed() { 1 } else { self.path.pipeline.issue(Issue::of(i)) };
+        self.path.cycles += self.path.pipeline.issue(Issue::of(i));
         self.path.instructions += 1;
     }
 
@@ -287,7 +274,7 @@ impl<'a> Translator<'a> {
         }
         match (i.coprocessor(), cost) {
             (_, Cost::Load | Cost::Store | Cost::CopLoad | Cost::CopStore) => self.access(i),
-            (Some(0), _) => !self.key.is_sandboxed() && self.system(i),
+            (Some(0), _) => self.system(i),
             (Some(1), _) => self.fpu(i),
             (Some(_), _) => self.vector(i),
             (_, Cost::Alu | Cost::Shift | Cost::ConditionalMove) => self.integer(i),

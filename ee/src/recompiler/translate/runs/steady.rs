@@ -46,7 +46,7 @@ impl Translator<'_> {
             if let Some(branch) = i.branch(at) {
                 let last = at.wrapping_add(4);
                 let closes = branch.target == Target::Fixed(start) && pc < at;
-                let slot = (closes && !self.has_trap(start)).then(|| self.read(last))??;
+                let slot = (closes && !self.traps.contains(start)).then(|| self.read(last))??;
                 return Some(Loop {
                     last,
                     written: written | may_write(slot),

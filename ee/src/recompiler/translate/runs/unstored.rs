@@ -31,7 +31,7 @@ pub struct Reentry {
 impl Translator<'_> {
     /// The results that need not be stored yet, of a run that ends before `end`.
     pub(super) fn can_wait(&mut self, run: &Run, end: u32) -> Vec<Unstored> {
-        let is_plain = self.core.timing == Timing::Pipeline && !self.key.is_sandboxed();
+        let is_plain = self.core.timing == Timing::Pipeline;
         let Some(last) = self.loop_end().filter(|_| is_plain && self.path.instructions == 0) else {
             return Vec::new();
         };

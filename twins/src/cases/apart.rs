@@ -1,0 +1,215 @@
+//! Comparing a call with no machine: the original runs detached too, and its crossings are answered
+//! from a record, or made up.
+
+use twinstep_ee::{Core, CpuState, DetachedExit, Exception, Observer, Place, Port};
+use twinstep_pack::__private::Random;
+
+use crate::abi::{self, Frame, RA, Results};
+use crate::check::crossing::Crossing;
+use crate::check::recording::Crossed;
+use crate::check::{Check, Outcome};
+use crate::memory::{Journal, Span};
+use crate::stop::Stop;
+use crate::twin::stubs::Stubs;
+
+/// What a crossing takes from the budget, so that a loop around one ends.
+const CROSSING_COST: u64 = 200;
+
+pub struct Apart {
+    pub check: Check,
+    /// Holds the case's setting up, and then what the original overwrites.
+    pub journal: Journal,
+    pub stubs: Stubs,
+    pub recorded: Vec<Crossed>,
+    /// For the answers that are not recorded.
+    pub seed: u64,
+    /// How much of their budgets the two sides spent in the last comparison.
+    pub work: u64,
+}
+
+/// The answers of one comparison.
+struct Answers<'a> {
+    recorded: &'a [Crossed],
+    random: Random,
+}
+
+impl Apart {
+    pub fn new(check: Check) -> Self {
+        let (journal, stubs, recorded) = Default::default();
+        Self { check, journal, stubs, recorded, seed: 0, work: 0 }
+    }
+
+    /// Compares the call that is about to start, and leaves `core` as it found it.
+    pub fn compare(&mut self, core: &mut Core) -> Outcome {
+        self.compare_and(core, false)
+    }
+
+    /// The same, but if the two agree, what the call does to memory and to VU0 stays.
+    pub fn advance(&mut self, core: &mut Core) -> Outcome {
+        self.compare_and(core, true)
+    }
+
+    fn compare_and(&mut self, core: &mut Core, keeps: bool) -> Outcome {
+        let (mut cpu, mark) = (CpuState::default(), self.journal.mark());
+        core.save_cpu(&mut cpu);
+        self.stubs.restart();
+        self.check.side.stubs.clone_from(&self.stubs);
+        self.check.begin(core, true);
+        let mut budget = self.check.side.budget;
+        let outcome = self.run_original(core, &mut budget).unwrap_or_else(Outcome::original);
+        self.work = self.check.side.budget - budget + self.check.side.spent();
+        core.restore_cpu(&cpu);
+        if keeps && outcome == Outcome::Same {
+            self.stubs.advance_scripts();
+        } else {
+            self.journal.undo(core, mark);
+            self.check.side.vu0.first().inspect(|first| core.restore_vu0(first));
+        }
+        outcome
+    }
+
+    fn run_original(&mut self, core: &mut Core, budget: &mut u64) -> Result<Outcome, Stop> {
+        let Self { check, journal, stubs, .. } = self;
+        let mut answers =
+            Answers { recorded: &self.recorded, random: Random::for_case(self.seed, 0) };
+        let mut read = None;
+        loop {
+            let exit =
+                core.run_detached(budget, read.take(), &mut Watcher { check, journal, stubs });
+            let (pc, mut has_jumped) = (core.regs.pc, true);
+            *budget = budget.saturating_sub(if exit == DetachedExit::Stopped {
+                0
+            } else {
+                CROSSING_COST
+            });
+            match exit {
+                DetachedExit::Stopped => {}
+                DetachedExit::Outside(access) => {
+                    let recorded = answers.take(check, Crossing::Outside(access));
+                    let value = recorded.map_or_else(|| answers.made_up_read(), Crossed::read);
+                    let bytes =
+                        if let Port::Device { bytes, .. } = access.port { bytes } else { 4 };
+                    let value = if access.written.is_some() {
+                        0
+                    } else {
+                        value & u128::MAX >> (128 - 8 * bytes)
+                    };
+                    if let Some(outcome) = check.outside(core, access, value) {
+                        return Ok(outcome);
+                    }
+                    recorded.inspect(|recorded| recorded.load(core, journal));
+                    read = Some(value);
+                    continue;
+                }
+                DetachedExit::Exception { cause: Exception::Syscall, .. }
+                    if !core.in_delay_slot() =>
+                {
+                    let recorded = answers.take(check, Crossing::system_call(core));
+                    let back = Frame { pc: pc.wrapping_add(4), ..Frame::here(&core.regs) };
+                    if let Some(outcome) = check.system_call(core, back) {
+                        return Ok(outcome);
+                    }
+                    let results = recorded
+                        .and_then(|it| it.results)
+                        .unwrap_or_else(|| answers.made_up_results(core));
+                    abi::set_results(&mut core.regs, results);
+                    recorded.inspect(|recorded| recorded.load(core, journal));
+                    (core.regs.pc, has_jumped) = (back.pc, false);
+                }
+                DetachedExit::Exception { cause, address } => {
+                    return Err(Stop::Exception { pc, cause, address });
+                }
+                DetachedExit::Privileged => return Err(Stop::Privileged { pc }),
+                DetachedExit::Budget => return Err(Stop::Budget { pc }),
+            }
+
+            // Each answer to a call leads to another arrival.
+            loop {
+                let watched = check.side.watched.iter().position(|it| it.address == core.regs.pc);
+                let next = watched.and_then(|index| answers.peek(check, Crossing::Declared(index)));
+                let (results, crossings) = (next.and_then(|it| it.results), check.crossings);
+                if let Some(outcome) = check.arrive(core, has_jumped, results.is_some()) {
+                    return Ok(outcome);
+                }
+                *budget = budget.checked_sub(1).ok_or(Stop::Budget { pc })?;
+                let is_shared = check.away().is_some();
+                if let Some(next) = next.filter(|_| check.crossings != crossings) {
+                    answers.recorded = &answers.recorded[1..];
+                    // A call that is followed here, and was not then, does its own work.
+                    if is_shared == results.is_some() {
+                        next.load(core, journal);
+                    }
+                }
+                if let (true, Some(results)) = (is_shared, results) {
+                    abi::set_results(&mut core.regs, results);
+                    core.regs.pc = abi::address_in(&core.regs, RA);
+                } else if !stubs.answer(core, |core, span, bytes| {
+                    check.wrote(span, span.bytes(core), bytes);
+                    journal.open(core, span).copy_from_slice(bytes);
+                })? {
+                    break;
+                }
+                has_jumped = true;
+            }
+        }
+    }
+}
+
+impl<'a> Answers<'a> {
+    fn peek(&self, check: &Check, crossing: Crossing) -> Option<&'a Crossed> {
+        self.recorded.first().filter(|next| next.what == crossing.describe(&check.side.watched))
+    }
+
+    fn take(&mut self, check: &Check, crossing: Crossing) -> Option<&'a Crossed> {
+        self.peek(check, crossing).and_then(|_| self.recorded.split_off_first())
+    }
+
+    /// Often no bits or all, so that a loop that waits for either soon ends.
+    fn made_up_read(&mut self) -> u128 {
+        let bits = u128::from(self.random.bits());
+        self.random.pick(&[0, 0, u128::MAX, bits << 64 | bits])
+    }
+
+    /// An id, a count or an error.
+    fn made_up_results(&mut self, core: &Core) -> Results {
+        let mut results = abi::results(core);
+        results[0] = self.random.pick(&[0, 1, 1, 2, 7, u64::MAX]);
+        results
+    }
+}
+
+struct Watcher<'a> {
+    check: &'a mut Check,
+    journal: &'a mut Journal,
+    stubs: &'a Stubs,
+}
+
+impl Observer for Watcher<'_> {
+    #[inline(always)]
+    fn load(&mut self, core: &Core, place: Place, bytes: u32) {
+        self.check.load(core, place, bytes);
+    }
+
+    #[inline]
+    fn store(&mut self, core: &Core, place: Place, bytes: u32, value: u128) {
+        self.check.store(core, place, bytes, value);
+        if let Some(span) = Span::at(place, bytes) {
+            self.journal.note(core, span);
+        }
+    }
+
+    #[inline]
+    fn vu0(&mut self, core: &mut Core) {
+        self.check.vu0(core);
+    }
+
+    #[inline]
+    fn condition(&mut self, pc: u32, holds: bool) {
+        self.check.condition(pc, holds);
+    }
+
+    #[inline]
+    fn stops(&mut self, core: &Core) -> bool {
+        self.check.stops(core) || self.stubs.covers(core.regs.pc)
+    }
+}

@@ -1,0 +1,314 @@
+//! Twins that run in their originals' place. Whatever one waits for, the real machine does, and then
+//! comes back through the trampoline.
+
+use std::hash::{Hash, Hasher};
+use std::sync::Arc;
+
+use twinstep_ee::{Bus, Core, Ee, Observer, Registers};
+use twinstep_pack::__private::Kind;
+
+use super::dispatch::Dispatcher;
+use super::trust::Mode;
+use crate::abi::{self, Frame, RA, SP, TRAMPOLINE};
+use crate::memory::Mark;
+use crate::program::bind::Hook;
+use crate::program::links::{Helpers, Links};
+use crate::stop::Stop;
+use crate::twin::fiber::{Fiber, Turn};
+use crate::twin::{Side, Wait, set_register};
+
+/// More calls than this are waiting only if their stacks have been given up.
+const MOST_WAITING: usize = 1024;
+/// What a round of a waiting loop takes, at first and at most.
+const POLL_CYCLES: u64 = 8;
+const LONGEST_POLL: u64 = 4096;
+
+/// One native call.
+pub struct Native {
+    pub hook: Arc<Hook>,
+    pub side: Side,
+    pub fiber: Fiber,
+    pub thread: u32,
+    pub caller: u32,
+    /// The stack pointer that it waits with, by which it is known.
+    pub sp: u32,
+    /// The function that it has called, if hooks there are to be passed.
+    pub passed: Option<u32>,
+    /// False while an `after` hook waits for its original.
+    pub has_started: bool,
+    /// The registers and the words that the twin started with.
+    pub entry: Registers,
+    pub first_words: Vec<u64>,
+    /// What the access that it waits after has read.
+    pub answer: u128,
+    /// A hash of its last wait with the answer, and how many in a row have been the same.
+    pub poll: (u64, u32),
+}
+
+#[derive(Default)]
+#[expect(clippy::vec_box, reason = "a call is large, and moves from one list to the other")]
+pub struct Natives {
+    pub waiting: Vec<Box<Native>>,
+    spare: Vec<Box<Native>>,
+}
+
+impl Native {
+    pub fn new(hook: Arc<Hook>, links: Arc<Links>) -> Self {
+        let mut side = Side::new(links);
+        side.is_native = true;
+        let (fiber, entry, first_words, poll) = Default::default();
+        Self {
+            hook,
+            side,
+            fiber,
+            thread: 0,
+            caller: 0,
+            sp: 0,
+            passed: None,
+            has_started: false,
+            entry,
+            first_words,
+            answer: 0,
+            poll,
+        }
+    }
+
+    pub fn has_waited(&self) -> bool {
+        self.side.history.digest != 0 || self.side.history.is_lost()
+    }
+
+    /// Gives the twin what the machine has left in the result registers; in a replay, what it left then.
+    pub fn take_answers(&mut self, core: &mut Core) {
+        let history = &mut self.side.history;
+        let results = abi::results(core).map(|value| history.input(value));
+        abi::set_results(&mut core.regs, results);
+        self.answer = history.wide_input(self.answer);
+        self.side.begin_turn();
+    }
+
+    /// Adds a wait to the digest of all that the twin has asked for. Returns its own hash.
+    pub fn digest(&mut self, core: &Core, wait: Wait) -> u64 {
+        let regs = &core.regs;
+        let mut hasher = xxhash_rust::xxh3::Xxh3Default::new();
+        match wait {
+            Wait::Outside(access) => access.hash(&mut hasher),
+            Wait::Call { .. } | Wait::SystemCall => {
+                let callee = if wait == Wait::SystemCall { 0 } else { regs.pc };
+                let arguments: [u64; 9] = std::array::from_fn(|n| regs.get(abi::V1 + n));
+                (callee, arguments, &regs.fpr[12..20]).hash(&mut hasher);
+            }
+            _ => {}
+        }
+        let digest = &mut self.side.history.digest;
+        *digest = (digest.rotate_left(5) ^ hasher.finish()) | 1;
+        hasher.finish()
+    }
+}
+
+impl Natives {
+    /// The waiting hook that has called the function at pc to get past its hooks, if one has.
+    #[inline]
+    pub fn passing(&self, regs: &Registers) -> Option<&Native> {
+        let caller = Frame::of_caller(regs);
+        let call =
+            self.waiting.iter().rfind(|call| caller == Frame { pc: TRAMPOLINE, sp: call.sp })?;
+        (call.passed == Some(regs.pc)).then_some(call)
+    }
+
+    pub fn drop_dead(&mut self, is_alive: &dyn Fn(u32) -> bool) {
+        self.waiting.retain(|call| is_alive(call.thread));
+    }
+
+    pub fn is_any_waiting(&self) -> bool {
+        !self.waiting.is_empty()
+    }
+
+    fn push(&mut self, call: Box<Native>) {
+        // Only a call that a waiting hook has made can share a stack pointer with a live one.
+        if call.caller != TRAMPOLINE {
+            self.waiting.retain(|other| other.sp != call.sp);
+        }
+        if self.waiting.len() >= MOST_WAITING {
+            self.waiting.remove(0);
+        }
+        self.waiting.push(call);
+    }
+}
+
+impl Dispatcher {
+    /// Runs this hook for the call at pc. Returns false if it has failed and was taken back whole.
+    pub(super) fn start_native(&mut self, ee: &mut Ee, bus: &mut dyn Bus, index: usize) -> bool {
+        let Some(links) = self.bindings.as_ref().map(|bindings| &bindings.links) else {
+            return false;
+        };
+        let slot = &mut self.slots[index];
+        let spare = self.natives.spare.pop().filter(|call| Arc::ptr_eq(&call.side.links, links));
+        let mut call = spare
+            .unwrap_or_else(|| Box::new(Native::new(Arc::clone(&slot.hook), Arc::clone(links))));
+        if !Arc::ptr_eq(&call.hook, &slot.hook) {
+            call.hook = Arc::clone(&slot.hook);
+        }
+        slot.trust.ran_natively();
+        call.side.budget = self.budget;
+        call.side.helpers = match slot.mode() {
+            _ if slot.trust.originals_only => Helpers::None,
+            Mode::Auto => Helpers::Standing,
+            _ => Helpers::Allowed,
+        };
+        call.side.begin(&ee.core, &call.hook);
+        (call.thread, call.caller) = (self.thread, abi::address_in(&ee.core.regs, RA));
+        (call.has_started, call.poll) = (false, (0, 0));
+        if call.hook.twin.is_mod && self.flows.active().is_some() {
+            self.abandon_active(ee, &Stop::Modified(call.hook.name.clone()));
+        }
+        if call.hook.twin.kind != Kind::After {
+            return self.drive(ee, bus, call);
+        }
+        (call.sp, call.passed) = (abi::address_in(&ee.core.regs, SP), Some(ee.core.regs.pc));
+        abi::set_address(&mut ee.core.regs, RA, TRAMPOLINE);
+        self.natives.push(call);
+        self.trap_return(ee, TRAMPOLINE);
+        self.enter(ee, bus, None);
+        true
+    }
+
+    /// The guest has reached the trampoline.
+    pub(super) fn come_back(&mut self, ee: &mut Ee, bus: &mut dyn Bus) {
+        let (core, waiting) = (&mut ee.core, &mut self.natives.waiting);
+        let Some(index) =
+            waiting.iter().rposition(|call| call.sp == abi::address_in(&core.regs, SP))
+        else {
+            self.failure =
+                Some("a function has returned to a twin that is not waiting for it".into());
+            return;
+        };
+        let mut call = waiting.remove(index);
+        if call.has_started {
+            call.take_answers(core);
+        } else {
+            abi::set_address(&mut core.regs, RA, call.caller);
+            let (side, result) = (&mut call.side, call.hook.function.result);
+            let (abi, first, start) =
+                (side.abi(), side.first_argument(), side.words.len() - result.words());
+            abi.result(core, first, result, &mut side.words[start..]);
+            side.begin_turn();
+        }
+        self.drive(ee, bus, call);
+    }
+
+    /// Gives the twin a turn, and sets the guest off on whatever follows.
+    fn drive(&mut self, ee: &mut Ee, bus: &mut dyn Bus, mut call: Box<Native>) -> bool {
+        let core = &mut ee.core;
+        if !std::mem::replace(&mut call.has_started, true) {
+            call.entry = core.regs;
+            call.first_words.clone_from(&call.side.words);
+        }
+        if let Some(flow) = self.flows.active().filter(|_| !call.hook.twin.vu0.is_empty()) {
+            flow.vu0(core);
+        }
+        let ended = match call.fiber.turn(call.hook.twin, core, &mut call.side, call.answer) {
+            Turn::Waits(wait) => {
+                self.wait(ee, bus, call, wait);
+                return true;
+            }
+            Turn::Ended(ended) => ended.and_then(|()| call.side.set_result(core, &call.hook)),
+        };
+        let is_well = ended.is_ok();
+        match ended {
+            // Time has to pass even for a twin that states no cycles, or a loop around it meets no event.
+            Ok(()) => core.cycle += (call.side.charged + u64::from(call.hook.twin.cycles)).max(1),
+            Err(stop) => self.fail(ee, &mut call, &stop),
+        }
+        if let Some(flow) = self.flows.active() {
+            flow.absorb(&ee.core, &call.side);
+        }
+        match call.hook.twin.kind {
+            _ if self.failure.is_some() => {}
+            Kind::At | Kind::Before if is_well => {
+                ee.core.regs.pc = call.entry.pc;
+                ee.pass_trap();
+                self.enter(ee, bus, Some(&call.hook.name));
+            }
+            kind if is_well || kind == Kind::After => self.jump(ee, call.caller),
+            _ => {}
+        }
+        self.natives.spare.push(call);
+        is_well
+    }
+
+    fn jump(&mut self, ee: &mut Ee, pc: u32) {
+        ee.jump(pc);
+        if self.flows.active().is_some() {
+            self.follow(ee);
+        }
+    }
+
+    fn wait(&mut self, ee: &mut Ee, bus: &mut dyn Bus, mut call: Box<Native>, wait: Wait) {
+        let core = &mut ee.core;
+        if let Some(flow) = self.flows.active() {
+            flow.absorb(core, &call.side);
+        }
+        let (hash, has_written) = (call.digest(core, wait), !call.side.journal.spans().is_empty());
+        let Side { history, reads, journal, .. } = &mut call.side;
+        history.end_turn(core, reads, journal);
+        (call.sp, call.passed, call.answer) = (abi::address_in(&core.regs, SP), None, 0);
+        match wait {
+            Wait::Call { passes_hook } => call.passed = passes_hook.then_some(core.regs.pc),
+            Wait::SystemCall => {
+                core.regs.pc = TRAMPOLINE - 4;
+                core.raise_system_call();
+            }
+            Wait::Outside(access) => {
+                call.answer = core.reach_outside(bus, access);
+                if let Some(flow) = self.flows.active() {
+                    flow.outside(access, call.answer);
+                }
+            }
+            Wait::Pause | Wait::Declared(_) | Wait::Spin => {}
+        }
+        let is_poll = matches!(wait, Wait::Pause)
+            || matches!(wait, Wait::Outside(access) if access.written.is_none());
+        let state = hash ^ call.answer as u64;
+        call.poll = (
+            state,
+            if is_poll && !has_written && call.poll.0 == state {
+                call.poll.1.saturating_add(1)
+            } else {
+                0
+            },
+        );
+        if !matches!(wait, Wait::Call { .. } | Wait::SystemCall) {
+            // A loop that keeps getting the same answer takes longer strides, up to the next event.
+            let stride = LONGEST_POLL.min(POLL_CYCLES << (call.poll.1 / 8).min(16));
+            core.cycle += stride.min(core.deadline.saturating_sub(core.cycle)).max(1);
+            core.regs.pc = TRAMPOLINE;
+        }
+        self.natives.push(call);
+        self.trap_return(ee, TRAMPOLINE);
+        self.jump(ee, ee.core.regs.pc);
+    }
+
+    /// Takes a twin back if the machine has done nothing for it yet, and else ends the run.
+    fn fail(&mut self, ee: &mut Ee, call: &mut Native, stop: &Stop) {
+        let (core, name) = (&mut ee.core, &call.hook.name);
+        let why = stop.describe(|address| call.side.links.image.describe(core, address));
+        if call.has_waited() {
+            self.failure =
+                Some(format!("the native twin of {name} {why}; it had begun to act on the game"));
+            return;
+        }
+        call.side.journal.undo(core, Mark::default());
+        call.side.hand_set.iter().rev().for_each(|set| set_register(core, set.register, set.old));
+        core.regs = call.entry;
+        let (count, _) = self.findings.rolled_back.entry(name.clone()).or_insert_with(|| {
+            tracing::warn!("the original of {name} ran, since its twin {why}");
+            (0, why.clone())
+        });
+        *count += 1;
+        if let Some(slot) = self.slots.iter_mut().find(|slot| Arc::ptr_eq(&slot.hook, &call.hook)) {
+            slot.is_stuck |= *stop == Stop::Stuck;
+            slot.trust.rolled_back(!slot.hook.twin.is_mod && !slot.is_stuck);
+            slot.obstacle = Some(format!("the twin {why}"));
+        }
+    }
+}

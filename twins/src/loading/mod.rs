@@ -1,0 +1,68 @@
+//! Packs that are shared libraries, and the crates that those are built from.
+
+mod cargo;
+mod library;
+mod reloading;
+mod supplied;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use twinstep_pack::Pack;
+
+use crate::{Error, Result};
+
+/// Loads a built pack, or builds a pack's crate and loads that. A game that is given the second kind
+/// takes up each later edit of the crate at a vertical blank.
+///
+/// A pack is native code, and can do anything that this process can.
+pub fn load_pack(path: impl AsRef<Path>) -> Result<Pack> {
+    let path = path.as_ref();
+    let loaded = match manifest_of(path) {
+        Ok(manifest) => reloading::load(&manifest),
+        Err(cause) if path.is_dir() => Err(cause),
+        Err(_) => library::load(path, None),
+    };
+    loaded.map_err(|cause| Error::about(path.display(), cause))
+}
+
+/// Builds a pack's crate. Returns its shared library, which any Twinstep of this interface loads.
+pub fn build_pack(path: impl AsRef<Path>) -> Result<PathBuf> {
+    let path = path.as_ref();
+    let built = manifest_of(path).and_then(|manifest| cargo::build(&manifest));
+    built.map(|built| built.library).map_err(|cause| Error::about(path.display(), cause))
+}
+
+/// Makes a new folder with the crate of a pack, which has one hook for the demo disc.
+pub fn new_pack(folder: impl AsRef<Path>) -> Result<()> {
+    let folder = folder.as_ref();
+    let name = folder.file_name().and_then(|name| name.to_str()).unwrap_or_default();
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || c == '-' || c == '_';
+    if !name.starts_with(|c: char| c.is_ascii_alphabetic()) || !name.chars().all(is_plain) {
+        let rule = "a pack's name starts with a letter, and has only letters, digits, `-` and `_`";
+        return Err(Error::about(folder.display(), rule));
+    }
+    let patch = supplied::patch()?;
+    let files = [
+        ("Cargo.toml", include_str!("new/manifest.toml").replace("NAME", name)),
+        ("src/lib.rs", include_str!("new/lib.txt").replace("NAME", name)),
+        (".gitignore", "/target\n/.cargo\n".into()),
+        (
+            ".cargo/config.toml",
+            format!("# For plain `cargo` and for editors. `twinstep` says this itself.\n{patch}\n"),
+        ),
+    ];
+    let write = || {
+        fs::create_dir(folder)?;
+        ["src", ".cargo"].into_iter().try_for_each(|inner| fs::create_dir(folder.join(inner)))?;
+        files.iter().try_for_each(|(file, text)| fs::write(folder.join(file), text))
+    };
+    write().map_err(|cause| Error::about(folder.display(), cause))
+}
+
+/// For a crate's folder, or its manifest itself.
+fn manifest_of(path: &Path) -> Result<PathBuf> {
+    let manifest =
+        if path.ends_with("Cargo.toml") { path.to_owned() } else { path.join("Cargo.toml") };
+    fs::canonicalize(manifest).map_err(|_| Error::of("it is no crate: there is no Cargo.toml"))
+}

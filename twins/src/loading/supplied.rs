@@ -1,0 +1,66 @@
+//! The pack crate, which this program carries and lays out for Cargo.
+
+use std::fs;
+use std::path::PathBuf;
+
+use xxhash_rust::xxh3::Xxh3;
+
+use crate::{Error, Result};
+
+const FILES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/carried.rs"));
+
+/// What the carried manifests inherit.
+const WORKSPACE: &str = concat!(
+    r#"[workspace]
+resolver = "3"
+members = ["float", "pack"]
+
+[workspace.package]
+edition = "2024"
+version = ""#,
+    env!("CARGO_PKG_VERSION"),
+    "\"\nrust-version = \"",
+    env!("CARGO_PKG_RUST_VERSION"),
+    "\"\nlicense = \"",
+    env!("CARGO_PKG_LICENSE"),
+    r#""
+
+[workspace.dependencies]
+twinstep-float = { path = "float" }
+bytemuck = { version = "1", features = ["min_const_generics"] }
+proptest = "1"
+serde = "1"
+
+[workspace.lints.rust]
+warnings = "allow"
+"#
+);
+
+/// A line of Cargo's configuration that makes `twinstep-pack` mean the carried crate.
+pub fn patch() -> Result<String> {
+    let folder = lay_out()?.join("pack");
+    let path =
+        folder.to_str().ok_or_else(|| Error::about(folder.display(), "the name is not Unicode"))?;
+    // A JSON string is a TOML string too.
+    Ok(format!("patch.crates-io.twinstep-pack.path = {}", serde_json::Value::from(path)))
+}
+
+/// The folder is named for its contents, so that it never changes under a build.
+fn lay_out() -> Result<PathBuf> {
+    let files = || FILES.iter().copied().chain([("Cargo.toml", WORKSPACE)]);
+    let mut hasher = Xxh3::new();
+    files().for_each(|(_, text)| hasher.update(text.as_bytes()));
+    let cache = dirs::cache_dir()
+        .ok_or_else(|| Error::of("there is no cache folder for the pack crate"))?;
+    let folder = cache.join("twinstep").join(format!("pack-{:016x}", hasher.digest()));
+    for (name, text) in files() {
+        let path = folder.join(name);
+        if fs::read(&path).is_ok_and(|there| there == text.as_bytes()) {
+            continue;
+        }
+        let made = path.parent().map_or(Ok(()), fs::create_dir_all);
+        made.and_then(|()| twinstep_support::write_atomically(&path, text.as_bytes()))
+            .map_err(|cause| Error::about(path.display(), cause))?;
+    }
+    Ok(folder)
+}

@@ -1,0 +1,300 @@
+//! Serving a twin's requests.
+
+use std::marker::PhantomData;
+
+use twinstep_ee::{Access, Core, Place, Port};
+use twinstep_pack::__private::{Declaration, Host, Register, Request, Target};
+
+use super::fiber::{Lent, Paused, Yielder};
+use super::stubs::Stub;
+use super::{HandSet, Side, Wait, register, set_register, watchdog};
+use crate::abi::{self, A0, RA, SP, TRAMPOLINE, V0, V1};
+use crate::memory::{Span, read_string};
+use crate::program::links::Link;
+use crate::stop::Stop;
+
+pub const STATUS: u8 = 12;
+/// A twin that journals more bytes than this in one turn is in a loop.
+const MOST_JOURNALLED: usize = 256 << 20;
+/// What a pause takes from the budget, where no time passes.
+const PAUSE_COST: u64 = 100;
+
+pub struct Serving<'a> {
+    /// `None` once the twin is to unwind.
+    lent: Option<Lent>,
+    /// `None` for code that is not on a fiber, and so cannot wait.
+    yielder: Option<&'a Yielder>,
+    borrow: PhantomData<&'a mut Core>,
+}
+
+impl<'a> Serving<'a> {
+    #[inline]
+    pub(super) fn on_fiber(lent: Option<Lent>, yielder: &'a Yielder) -> Self {
+        Self { lent, yielder: Some(yielder), borrow: PhantomData }
+    }
+
+    pub fn directly(core: &'a mut Core, side: &'a mut Side) -> Self {
+        let lent = Lent { core: core.into(), side: side.into(), answer: 0 };
+        Self { lent: Some(lent), yielder: None, borrow: PhantomData }
+    }
+
+    #[inline]
+    pub fn parts(&mut self) -> Result<(&mut Core, &mut Side), Stop> {
+        let lent = self.lent.as_mut().ok_or(Stop::Interrupted)?;
+        // SAFETY: both come from exclusive references that are unused until this turn ends. Only
+        // `wait` ends it, which needs `&mut self` and takes new pointers.
+        Ok(unsafe { (lent.core.as_mut(), lent.side.as_mut()) })
+    }
+
+    /// Why the code that was served did not end well.
+    pub fn take_stop(&mut self) -> Stop {
+        self.parts().ok().and_then(|(_, side)| side.stop.take()).unwrap_or(Stop::Interrupted)
+    }
+
+    /// Ends the turn. Returns the answer that the next one brings.
+    pub(super) fn wait(&mut self, wait: Wait) -> Result<u128, Stop> {
+        let pc = self.parts()?.0.regs.pc;
+        let Some(yielder) = self.yielder else {
+            return match wait {
+                Wait::SystemCall => Err(Stop::Syscall { pc }),
+                Wait::Outside(access) => Err(Stop::Outside { pc, access }),
+                _ => Ok(0),
+            };
+        };
+        self.lent = yielder.suspend(Paused::Waits(wait));
+        self.lent.map(|lent| lent.answer).ok_or(Stop::Interrupted)
+    }
+
+    /// Runs the emulator's part of a request, and keeps the reason if it fails.
+    #[inline(always)]
+    fn attend<R>(&mut self, request: impl FnOnce(&mut Self) -> Result<R, Stop>) -> Option<R> {
+        watchdog::rest();
+        let counted = self.parts().and_then(|(_, side)| {
+            side.left = side.left.checked_sub(1).ok_or(Stop::Endless)?;
+            Ok(())
+        });
+        let answer = counted
+            .and_then(|()| request(self))
+            .map_err(|stop| self.parts().map(|(_, side)| _ = side.stop.get_or_insert(stop)));
+        self.yielder.inspect(|yielder| watchdog::watch(yielder));
+        answer.ok()
+    }
+
+    fn answer(&mut self, request: Request<'_>) -> Result<u128, Stop> {
+        let (core, side) = self.parts()?;
+        let device = |address: u32, bytes: u32| match core.translate(address) {
+            Some(Place::Io(physical)) if address.is_multiple_of(bytes) => {
+                Ok(Port::Device { address: physical, bytes })
+            }
+            _ => Err(Stop::BadPointer(address)),
+        };
+        let cop0 = |register| Port::Cop0 { register, select: 0 };
+        let access = match request {
+            Request::Global(global) => return Ok(side.links.variable(global)?.into()),
+            Request::StringLength(address) => return Ok(read_string(core, address).count() as u128),
+            Request::Reserve { bytes, is_lasting } => {
+                let too_deep = Stop::BadPointer(side.stack.entry.wrapping_sub(bytes));
+                return Ok(side.stack.reserve(bytes, is_lasting).ok_or(too_deep)?.into());
+            }
+            Request::Dead { bytes: 0, .. } => return Ok(0),
+            Request::Dead { address, bytes } => {
+                let span = Span::locate(core, address, bytes).ok_or(Stop::BadPointer(address))?;
+                side.dead.extend((!side.dead.contains(&span)).then_some(span));
+                return Ok(0);
+            }
+            Request::Charge(cycles) => {
+                side.charged += u64::from(cycles);
+                return Ok(0);
+            }
+            Request::Get(wanted) => {
+                side.reach(core, wanted);
+                return Ok(side.history.wide_input(register(core, wanted)));
+            }
+            Request::Set(wanted, value) => {
+                side.set_by_hand(core, wanted, value);
+                return Ok(0);
+            }
+            Request::EntersTwin(function) => return Ok(side.enters_twin(function).into()),
+            Request::Call { function, target, mut words } => {
+                return self.call(function, target, &mut words).map(|()| 0);
+            }
+            Request::SystemCall { number, arguments } => {
+                return self.with_own_registers(0, 0, |this| {
+                    let regs = &mut this.parts()?.0.regs;
+                    regs.set_word(V1, number as u32);
+                    (A0..).zip(arguments).for_each(|(gpr, &value)| regs.set_word(gpr, value));
+                    this.wait(Wait::SystemCall)?;
+                    Ok(this.parts()?.0.regs.get(V0).into())
+                });
+            }
+            Request::Pause => {
+                side.left = side.left.saturating_sub(PAUSE_COST);
+                return self.with_own_registers(0, 0, |this| this.wait(Wait::Pause));
+            }
+            Request::Stub { function, results, outputs } => {
+                if let Some(link) = side.links.function(function.symbol) {
+                    side.stubs.set(Stub::new(
+                        side.abi(),
+                        function,
+                        link.address,
+                        &results,
+                        &outputs,
+                    ));
+                }
+                return Ok(0);
+            }
+            Request::Panicked(message) => return Err(Stop::Panic(message.get().into())),
+            Request::ReadCop0(STATUS) => {
+                return Ok(side.history.input(core.cop0.status.0.into()).into());
+            }
+            Request::ReadCop0(number) => Access::read(cop0(number)),
+            Request::WriteCop0(number, value) => {
+                if number == STATUS && !side.is_native {
+                    core.write_cop0(STATUS.into(), value);
+                }
+                Access::write(cop0(number), value.into())
+            }
+            Request::ReadDevice { address, bytes } => Access::read(device(address, bytes)?),
+            Request::WriteDevice { address, bytes, value } => {
+                Access::write(device(address, bytes)?, value)
+            }
+            Request::DmaCondition => Access::read(Port::DmaCondition),
+            Request::Vu1Status => Access::read(Port::Vu1Status),
+        };
+        self.with_own_registers(0, 0, |this| this.wait(Wait::Outside(access)))
+    }
+
+    /// Runs `body` below the twin's part of the stack, and puts every register back afterwards: a
+    /// compiler may know which ones the original leaves alone, so a twin leaves them all.
+    fn with_own_registers<R>(
+        &mut self,
+        argument_bytes: u32,
+        frame_bytes: u32,
+        body: impl FnOnce(&mut Self) -> Result<R, Stop>,
+    ) -> Result<R, Stop> {
+        let (core, side) = self.parts()?;
+        let before = core.regs;
+        // A native twin is known by the stack pointer that it waits with, so that must be its own.
+        let least = frame_bytes.max(if side.is_native { 16 } else { 0 });
+        abi::set_address(&mut core.regs, SP, side.stack.for_call(argument_bytes, least));
+        let result = body(self);
+        self.parts()?.0.regs = before;
+        result
+    }
+
+    fn call(
+        &mut self,
+        function: &'static Declaration,
+        target: Target,
+        words: &mut [u64],
+    ) -> Result<(), Stop> {
+        let (core, side) = self.parts()?;
+        let link = match target {
+            Target::Address(address)
+                if !address.is_multiple_of(4) || Span::locate(core, address, 4).is_none() =>
+            {
+                return Err(Stop::BadPointer(address));
+            }
+            Target::Address(address) => Link { address, overlay: None },
+            _ => {
+                side.links.function(function.symbol).ok_or(Stop::Missing(function.symbol.text()))?
+            }
+        };
+        if let Some(overlay) = link.overlay
+            && side.history.input(side.links.image.is_loaded(core, overlay).into()) == 0
+        {
+            return Err(Stop::NotResident(overlay));
+        }
+        side.hand_set.iter_mut().for_each(|set| set.is_after_last_call = false);
+        let (abi, is_native) = (side.abi(), side.is_native);
+        let frame_bytes = if link.address == side.address { 0 } else { side.stack.frame_bytes };
+        self.with_own_registers(abi.stack_bytes(function, words).1, frame_bytes, |this| {
+            let (core, side) = this.parts()?;
+            let first = abi.pass(core, &mut side.journal, function, words)?;
+            abi::set_address(&mut core.regs, RA, TRAMPOLINE);
+            core.regs.pc = link.address;
+            if is_native {
+                this.wait(Wait::Call { passes_hook: target == Target::Original })?;
+            } else {
+                this.run_callee()?;
+            }
+            let (core, side) = this.parts()?;
+            let start = words.len() - function.result.words();
+            side.reads.extend(abi.result(core, first, function.result, &mut words[start..]));
+            Ok(())
+        })
+    }
+}
+
+// SAFETY: the bytes are in the EE's memory, which is page-aligned and never moves. Only a write, or
+// a request that waits or runs guest code, changes them.
+unsafe impl Host for Serving<'_> {
+    #[inline]
+    fn memory(&mut self, address: u32, bytes: u32, align: u32, writes: bool) -> Option<*mut u8> {
+        self.attend(|this| {
+            let (core, side) = this.parts()?;
+            let span = Span::locate(core, address, bytes).filter(|_| address & (align - 1) == 0);
+            let span = span.ok_or(Stop::BadPointer(address))?;
+            if !writes {
+                side.note_read(span);
+                return Ok(span.bytes(core).as_ptr().cast_mut());
+            }
+            if side.journal.size() > MOST_JOURNALLED {
+                return Err(Stop::Endless);
+            }
+            Ok(side.journal.open(core, span).as_mut_ptr())
+        })
+    }
+
+    fn serve(&mut self, request: Request<'_>) -> Option<u128> {
+        self.attend(|this| this.answer(request))
+    }
+}
+
+impl Side {
+    #[inline]
+    pub(super) fn note_read(&mut self, span: Span) {
+        if self.reads.last() != Some(&span) {
+            self.reads.push(span);
+        }
+    }
+
+    fn reach(&mut self, core: &mut Core, register: Register) {
+        if matches!(register, Register::Vector(_)) && !self.is_native {
+            self.vu0.swap_in(core);
+        }
+    }
+
+    fn set_by_hand(&mut self, core: &mut Core, wanted: Register, value: u128) {
+        self.reach(core, wanted);
+        match self.hand_set.iter_mut().find(|set| set.register == wanted) {
+            Some(set) => set.is_after_last_call = true,
+            None => self.hand_set.push(HandSet {
+                register: wanted,
+                old: register(core, wanted),
+                is_after_last_call: true,
+            }),
+        }
+        set_register(core, wanted, value);
+    }
+
+    fn enters_twin(&mut self, function: &'static Declaration) -> bool {
+        let Some(twin) = function.twin else { return false };
+        // The program may have the function inlined only. Then its twin is all there is.
+        let enters = self.links.function(function.symbol).is_none_or(|link| {
+            self.links.allows(twin, self.helpers) && !self.intercepts(link.address)
+        });
+        let enters = self.history.input(enters.into()) != 0;
+        if enters {
+            self.used_helper = true;
+            self.charged += u64::from(twin.cycles);
+        }
+        enters
+    }
+
+    /// Whether a call to `address` is answered by a stub, or compared.
+    #[inline]
+    pub(super) fn intercepts(&self, address: u32) -> bool {
+        self.stubs.covers(address) || self.watched.iter().any(|watched| watched.address == address)
+    }
+}

@@ -1,0 +1,195 @@
+//! Running a twin: on a stack of its own, in turns that each end where it has to wait.
+//!
+//! What it waits for is its driver's business. A native call lets the machine do it, and a
+//! comparison answers with what the original got.
+
+pub mod aside;
+mod callee;
+pub mod fiber;
+pub mod history;
+pub mod host;
+pub mod stack;
+pub mod stubs;
+pub mod vu0;
+mod watchdog;
+
+use std::sync::Arc;
+
+use twinstep_ee::{Access, Core};
+use twinstep_pack::__private::Register;
+
+use self::history::History;
+use self::stack::Stack;
+use self::stubs::Stubs;
+use self::vu0::Vu0Views;
+use crate::abi::{self, A0, Abi};
+use crate::memory::{Journal, Span};
+use crate::program::bind::{Hook, Watched};
+use crate::program::links::{Helpers, Links};
+use crate::stop::Stop;
+
+/// Guest instructions from one crossing to the next, unless the caller says otherwise: about a
+/// frame's worth. A twin may reach into the guest as often.
+pub const DEFAULT_BUDGET: u64 = 5_000_000;
+
+/// Why a twin's turn has ended before the twin has. The registers hold any arguments.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Wait {
+    /// Native only: the function at pc is to run, and to return to the trampoline.
+    Call {
+        passes_hook: bool,
+    },
+    /// Apart only: the guest code at pc is this one of the watched functions.
+    Declared(usize),
+    SystemCall,
+    Outside(Access),
+    Pause,
+    /// Apart only: a callee has run for long, and may be waiting for memory to change.
+    Spin,
+}
+
+/// A register that the twin has set itself.
+#[derive(Clone, Copy)]
+pub struct HandSet {
+    pub register: Register,
+    pub old: u128,
+    /// Otherwise it may have been meant for a callee.
+    pub is_after_last_call: bool,
+}
+
+/// The twin's side of one call. Its buffers last from call to call.
+pub struct Side {
+    pub links: Arc<Links>,
+    /// The machine runs its callees. Otherwise they run apart from it, in the twin's turn.
+    pub is_native: bool,
+    pub helpers: Helpers,
+    pub budget: u64,
+    pub watched: Arc<[Watched]>,
+    pub stubs: Stubs,
+    /// The arguments, and then the result.
+    pub words: Vec<u64>,
+    /// What this turn has overwritten.
+    pub journal: Journal,
+    /// What this turn has read.
+    pub reads: Vec<Span>,
+    pub stack: Stack,
+    pub dead: Vec<Span>,
+    pub hand_set: Vec<HandSet>,
+    pub vu0: Vu0Views,
+    pub history: History,
+    /// Cycles, beyond those that the twin states.
+    pub charged: u64,
+    /// Whether the call has entered the twin of another hook.
+    pub used_helper: bool,
+    /// The hooked function.
+    address: u32,
+    /// The first argument register, which may hold the address for the result.
+    first_argument: u32,
+    /// What is left of the budget in this turn.
+    left: u64,
+    stop: Option<Stop>,
+}
+
+impl Side {
+    pub fn new(links: Arc<Links>) -> Self {
+        Self {
+            links,
+            is_native: false,
+            helpers: Helpers::Bound,
+            budget: DEFAULT_BUDGET,
+            watched: Arc::new([]),
+            stubs: Stubs::default(),
+            words: Vec::new(),
+            journal: Journal::default(),
+            reads: Vec::new(),
+            stack: Stack::default(),
+            dead: Vec::new(),
+            hand_set: Vec::new(),
+            vu0: Vu0Views::default(),
+            history: History::default(),
+            charged: 0,
+            used_helper: false,
+            address: 0,
+            first_argument: 0,
+            left: 0,
+            stop: None,
+        }
+    }
+
+    #[inline]
+    pub fn abi(&self) -> Abi {
+        self.links.image.abi
+    }
+
+    /// Starts a call of no function in particular, on the stack as it is.
+    #[inline]
+    pub fn begin_bare(&mut self, core: &Core) {
+        self.stack = Stack::at(abi::address_in(&core.regs, abi::SP), 0);
+        self.first_argument = abi::address_in(&core.regs, A0);
+        self.dead.clear();
+        self.hand_set.clear();
+        self.history.clear();
+        (self.charged, self.used_helper, self.stop) = (0, false, None);
+        self.begin_turn();
+    }
+
+    /// Starts a call of `hook`, whose function is about to run.
+    #[inline]
+    pub fn begin(&mut self, core: &Core, hook: &Hook) {
+        self.begin_bare(core);
+        (self.address, self.stack.frame_bytes) = (hook.address(), hook.frame_bytes);
+        self.abi().arguments(core, hook.function, &mut self.words, &mut self.reads);
+    }
+
+    /// Forgets what the last turn touched.
+    #[inline]
+    pub fn begin_turn(&mut self) {
+        self.journal.clear();
+        self.reads.clear();
+        self.left = self.budget;
+    }
+
+    /// Leaves the result of a twin that has ended where its function would.
+    #[inline]
+    pub fn set_result(&mut self, core: &mut Core, hook: &Hook) -> Result<(), Stop> {
+        let result = hook.function.result;
+        let words = &self.words[self.words.len() - result.words()..];
+        self.links.image.abi.set_result(core, &mut self.journal, self.first_argument, result, words)
+    }
+
+    /// How much of its budget the last turn spent.
+    pub fn spent(&self) -> u64 {
+        self.budget.saturating_sub(self.left)
+    }
+
+    pub fn first_argument(&self) -> u32 {
+        self.first_argument
+    }
+
+    pub fn set_first_argument(&mut self, value: u32) {
+        self.first_argument = value;
+    }
+}
+
+pub fn register(core: &Core, register: Register) -> u128 {
+    match register {
+        Register::General(number) => core.regs.gpr[usize::from(number) % 32],
+        Register::Float(number) => core.regs.fpr[usize::from(number) % 32].into(),
+        Register::Vector(number) => bytemuck::cast(core.vu0.regs.vf[usize::from(number) % 32]),
+        Register::InterruptsEnabled => core.cop0.status.eie().into(),
+    }
+}
+
+pub fn set_register(core: &mut Core, register: Register, value: u128) {
+    match register {
+        Register::General(0) | Register::Vector(0) => {}
+        Register::General(number) => core.regs.gpr[usize::from(number) % 32] = value,
+        Register::Float(number) => core.regs.fpr[usize::from(number) % 32] = value as u32,
+        Register::Vector(number) => {
+            core.vu0.regs.vf[usize::from(number) % 32] = bytemuck::cast(value);
+        }
+        Register::InterruptsEnabled => {
+            core.write_cop0(host::STATUS.into(), core.cop0.status.with_eie(value != 0).0);
+        }
+    }
+}
