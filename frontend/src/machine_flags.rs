@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum};
-use twinstep_hle::{Backend, Language, MachineOptions, Program, Timing};
+use twinstep_hle::{Backend, IopModules, Language, MachineOptions, Program, Timing};
 
 /// More drawing threads than this only wait for each other.
 const MOST_DEFAULT_THREADS: usize = 8;
@@ -25,6 +25,15 @@ pub enum TimingModel {
     Full,
 }
 
+#[derive(Clone, Copy, Debug, Default, ValueEnum)]
+pub enum ModuleSource {
+    /// Twinstep's own
+    #[default]
+    Builtin,
+    /// Those in the disc's IOPRP image, as IOP code
+    Disc,
+}
+
 #[derive(Args, Clone, Debug, Default)]
 pub struct MachineFlags {
     /// How the EE and the vector units run; both give the same results
@@ -42,6 +51,9 @@ pub struct MachineFlags {
     /// The folder behind `host:`, which the program may change [default: the ELF's own, unchanged]
     #[arg(long, value_name = "DIR")]
     pub host: Option<PathBuf>,
+    /// Whose FILEIO, LOADFILE, CDVDMAN and CDVDFSV run
+    #[arg(long, value_enum, value_name = "WHOSE", default_value_t)]
+    pub iop_modules: ModuleSource,
 }
 
 impl MachineFlags {
@@ -68,6 +80,10 @@ impl MachineFlags {
             language: self.language,
             workers: threads - 1,
             host: self.host.clone(),
+            iop_modules: match self.iop_modules {
+                ModuleSource::Builtin => IopModules::Builtin,
+                ModuleSource::Disc => IopModules::Disc,
+            },
             ..MachineOptions::default()
         })
     }

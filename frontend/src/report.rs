@@ -30,6 +30,7 @@ pub struct Report {
     /// The first frame at which the run differed from its recording, as the recording counts them.
     desync_frame: Option<u64>,
     unimplemented: Vec<Unimplemented>,
+    wants: Vec<String>,
     hooks: Vec<HookReport>,
     #[serde(flatten)]
     work: Work,
@@ -70,6 +71,7 @@ impl Report {
             replay,
             desync_frame,
             unimplemented: game.unimplemented().to_vec(),
+            wants: game.wants().iter().map(ToString::to_string).collect(),
             hooks: game.hooks(),
             work: game.work(),
         }

@@ -70,8 +70,8 @@ pub use twinstep_twins::{
 
 pub use serde_json::Value as Json;
 pub use twinstep_machine::{
-    Activity, Backend, Language, Options as MachineOptions, PendingPicture, Picture, Program,
-    STATE_HASH_VERSION, Stop, TIMING_REVISION, Timing, Unimplemented, Unit, Work,
+    Activity, Backend, IopModules, Language, Options as MachineOptions, PendingPicture, Picture,
+    Program, STATE_HASH_VERSION, Stop, TIMING_REVISION, Timing, Unimplemented, Unit, Want, Work,
 };
 pub use twinstep_support::EE_HZ;
 

@@ -15,6 +15,8 @@ const OHCI_HUB_DESCRIPTOR: u32 = 0x1f80_1648;
 const OHCI_PORT_STATUS: [u32; 2] = [0x1f80_1654, 0x1f80_1658];
 const OHCI_PORT_POWERED: u32 = 1 << 8;
 const LINK_NODE_ID: u32 = 0x1f80_8400;
+const LINK_RESETS: u32 = 0x1f80_8408;
+const LINK_RESETTING: u32 = 0x0300_0000;
 const LINK_CONTROL: u32 = 0x1f80_8410;
 const LINK_PHY_ACCESS: u32 = 0x1f80_8414;
 const LINK_INTERRUPTS: u32 = 0x1f80_8420;
@@ -57,6 +59,8 @@ impl Expansion {
             _ if OHCI_PORT_STATUS.contains(&address) => OHCI_PORT_POWERED,
             // Node 0 of the local bus, valid.
             LINK_NODE_ID => 0xffc0_0001,
+            // The transmitter and the receiver reset at once.
+            LINK_RESETS => written & !LINK_RESETTING,
             // The PHY's clock is running.
             LINK_CONTROL => written | 8,
             // Requests to the PHY complete at once, and its registers read as zero.

@@ -142,6 +142,26 @@ impl Iop {
         &mut self.ram[range]
     }
 
+    /// The RAM or the scratchpad that holds `address`, from there to its end. Any address outside
+    /// the scratchpad is taken for a mirror of RAM.
+    #[inline]
+    pub fn memory(&self, address: u32) -> &[u8] {
+        if bus::is_scratchpad(address) {
+            &self.scratchpad[address as usize % SCRATCHPAD_BYTES..]
+        } else {
+            &self.ram[address as usize % RAM_BYTES..]
+        }
+    }
+
+    #[inline]
+    pub fn memory_mut(&mut self, address: u32) -> &mut [u8] {
+        if bus::is_scratchpad(address) {
+            &mut self.scratchpad[address as usize % SCRATCHPAD_BYTES..]
+        } else {
+            &mut self.ram[address as usize % RAM_BYTES..]
+        }
+    }
+
     /// What the guest has written to the debug serial port.
     pub fn take_console(&mut self) -> Vec<u8> {
         std::mem::take(&mut self.console)

@@ -22,6 +22,18 @@ const SMFLAG: u32 = 0x30;
 const CONTROL: u32 = 0x40;
 const BD6: u32 = 0x60;
 
+/// Fills up the last quadword of a transfer to the EE as the FIFO does: with the same words of the
+/// quadword before it. Before the first come `tags`: the EE's own, and the IOP's next one.
+/// PCSX2's Sif.h has the recordings from a console.
+pub fn whole_quadwords(mut data: Vec<u8>, tags: [u64; 2]) -> Vec<u8> {
+    let tags = tags.map(u64::to_le_bytes);
+    while !data.len().is_multiple_of(16) {
+        let earlier = data.len().checked_sub(16);
+        data.push(earlier.map_or_else(|| tags.as_flattened()[data.len()], |at| data[at]));
+    }
+    data
+}
+
 /// A transfer from the EE.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Sif1Packet {

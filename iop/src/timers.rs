@@ -33,6 +33,23 @@ bitfield! {
     }
 }
 
+/// What the blank does to a gated timer (PCSX2's IopCounters.cpp).
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Gate {
+    PauseInBlank,
+    ClearAtEnd,
+    /// The count is also cleared at both edges.
+    OnlyInBlank,
+    StartAtEnd,
+}
+
+impl Mode {
+    fn gate(self) -> Gate {
+        [Gate::PauseInBlank, Gate::ClearAtEnd, Gate::OnlyInBlank, Gate::StartAtEnd]
+            [self.gate_mode() as usize]
+    }
+}
+
 /// So many ticks in so many IOP cycles. Dividers run freely from power-on.
 #[derive(Clone, Copy)]
 struct Rate {
@@ -80,9 +97,13 @@ impl Timer {
             ((self.count as u64 + ticks) % range) as u32
         };
         let mode = &mut self.mode;
+        // Without `repeat`, an event whose flag has not been read since the last one is silent.
+        let fresh = |flag: bool| mode.repeat() || !flag;
+        let interrupts = reached && mode.interrupt_on_target() && fresh(mode.reached_target())
+            || wrapped && mode.interrupt_on_overflow() && fresh(mode.overflowed());
         mode.set_reached_target(mode.reached_target() || reached);
         mode.set_overflowed(mode.overflowed() || wrapped);
-        if !(reached && mode.interrupt_on_target() || wrapped && mode.interrupt_on_overflow()) {
+        if !interrupts {
             return false;
         }
         let armed = mode.armed();
@@ -195,13 +216,14 @@ impl Timers {
             }
             self.advance(index, now, intc);
             let timer = &mut self.units[index];
-            if start && matches!(timer.mode.gate_mode(), 1 | 2) {
+            let gate = timer.mode.gate();
+            if gate == Gate::OnlyInBlank || gate == Gate::ClearAtEnd && !start {
                 timer.count = 0;
             }
-            timer.paused = match timer.mode.gate_mode() {
-                0 => start,
-                2 => !start,
-                _ => timer.paused && !start,
+            timer.paused = match gate {
+                Gate::PauseInBlank => start,
+                Gate::OnlyInBlank => !start,
+                Gate::ClearAtEnd | Gate::StartAtEnd => timer.paused && start,
             };
             self.schedule();
         }
@@ -238,10 +260,16 @@ impl Timers {
             0 => timer.count = merge(timer.count),
             4 if lanes & 1 != 0 => {
                 let mode = Mode(value as u16 & 0x63ff).with_armed(true);
-                let waits = [self.in_vblank, false, !self.in_vblank, true];
+                let has_signal = VIDEO_TIMERS.contains(&index);
                 timer.paused = mode.gated()
-                    && VIDEO_TIMERS.contains(&index)
-                    && waits[mode.gate_mode() as usize];
+                    && match mode.gate() {
+                        // Timer 0's gate is the horizontal blank, which is not modelled.
+                        _ if index == 0 => false,
+                        Gate::PauseInBlank => self.in_vblank || !has_signal,
+                        Gate::ClearAtEnd => false,
+                        Gate::OnlyInBlank => true,
+                        Gate::StartAtEnd => has_signal,
+                    };
                 (timer.mode, timer.count) = (mode, 0);
             }
             8 => {

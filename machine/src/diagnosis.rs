@@ -137,10 +137,15 @@ impl Machine {
         None
     }
 
-    /// What each thread of both CPUs is doing, what the devices wait for, and the last RPC calls.
+    /// What the guest has looked for in vain, what each thread of both CPUs is doing, what the
+    /// devices wait for, and the last RPC calls.
     /// It holds addresses and names, never the guest's code or data.
     pub fn diagnosis(&self) -> String {
-        let mut text = String::from("EE threads:\n");
+        let mut text = String::new();
+        for want in self.board.iop_kernel.wants() {
+            _ = writeln!(text, "The program wants {want}.");
+        }
+        text += "EE threads:\n";
         for thread in self.kernel.threads() {
             let current = thread.id == self.kernel.current_thread();
             _ = write!(

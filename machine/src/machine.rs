@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use twinstep_bios::ee::{EeKernel, Outcome};
+use twinstep_bios::iop::{DiscMedium, IopModules};
 use twinstep_ee::{Backend, Bus, Ee, Exit, Timing};
 use twinstep_formats::Elf;
 use twinstep_formats::pnach::Moment;
@@ -14,7 +15,7 @@ use twinstep_iop::{Card, Iop, Language, Locale, PadState};
 use crate::board::Board;
 use crate::diagnosis::Log;
 use crate::patches::Patches;
-use crate::program::{Inserted, load};
+use crate::program::load;
 use crate::storage::{Storage, host_files};
 use crate::{Buffers, Error, Program, Result};
 
@@ -37,6 +38,7 @@ pub struct Options {
     pub workers: usize,
     /// The folder behind `host:`, in place of the program's own. Only this one is written to.
     pub host: Option<PathBuf>,
+    pub iop_modules: IopModules,
     /// The console's clock at power-on, in seconds since 1970.
     pub clock: Option<i64>,
     /// The console's language, in place of that of the disc's region.
@@ -53,6 +55,7 @@ impl Default for Options {
             timing_is_required: false,
             workers: 0,
             host: None,
+            iop_modules: IopModules::Builtin,
             clock: None,
             language: None,
             arguments: Vec::new(),
@@ -118,6 +121,7 @@ impl Machine {
         let mut board = Box::new(Board::new());
         board.host.disc = program.disc.as_ref().map(|disc| Arc::new(disc.logged()));
         board.host.files = host_files(program, options);
+        board.host.iop_modules = options.iop_modules;
         board.iop.insert_card(0, Some(Card::formatted()));
         if let Some(clock) = options.clock {
             board.iop.drive.set_clock(clock);
@@ -167,7 +171,7 @@ impl Machine {
         self.board.vu1.set_recompiler(recompile);
         self.board.gs.set_threads(self.options.workers);
         let disc = self.board.host.disc.clone();
-        self.board.iop.drive.insert(disc.map(|disc| Box::new(Inserted(disc)) as _));
+        self.board.iop.drive.insert(disc.map(|disc| Box::new(DiscMedium(disc)) as _));
     }
 
     fn exec(&mut self, elf: Arc<Elf>, arguments: &[String]) -> Result<()> {

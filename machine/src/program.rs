@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use twinstep_ee::Core;
 use twinstep_formats::{Disc, Elf, Irx, Kind, VideoMode, identify, identify_bytes};
-use twinstep_iop::{Medium, Region};
+use twinstep_iop::Region;
 
 use crate::{Error, Result};
 
@@ -118,25 +118,4 @@ pub(crate) fn load(elf: &Elf, core: &mut Core) -> Result<()> {
         })?;
     }
     Ok(())
-}
-
-/// A disc image in the drive.
-pub(crate) struct Inserted(pub Arc<Disc>);
-
-impl Medium for Inserted {
-    fn sectors(&self) -> u32 {
-        self.0.sectors()
-    }
-
-    fn is_dvd(&self) -> bool {
-        self.0.is_dvd()
-    }
-
-    fn layer_break(&self) -> Option<u32> {
-        self.0.layer_break()
-    }
-
-    fn read_sector(&self, lba: u32, out: &mut [u8; 2048]) -> bool {
-        self.0.read_sector(lba, out).inspect_err(|error| tracing::error!("{error}")).is_ok()
-    }
 }

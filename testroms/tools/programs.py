@@ -74,7 +74,8 @@ def build_all(work: Path) -> dict[str, bytes]:
     objects = demo_objects(work)
     shared = {
         "IOPRP243.IMG": irx.romdir(
-            {"RELEASE": (0x0101, iop_module(work, "release"))}, "20000101-000000,conffile,ioprp243.img,twinstep"
+            {"RELEASE": (0x0101, iop_module(work, "release")), "LOADFILE": (0x0201, iop_module(work, "loadfile"))},
+            "20000101-000000,conffile,ioprp243.img,twinstep",
         ),
         "MODULES/SIOBUS.IRX": iop_module(work, "siobus"),
         "MODULES/SOUND.IRX": iop_module(work, "sound"),

@@ -25,6 +25,7 @@ pub struct Host {
     pub disc: Option<Arc<Disc>>,
     /// What `host:` names.
     pub files: Files,
+    pub iop_modules: crate::iop::IopModules,
     /// What the guest has printed.
     pub console: Vec<u8>,
 }

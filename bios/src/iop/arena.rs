@@ -64,6 +64,10 @@ impl Arena {
         Some(address)
     }
 
+    pub fn size_of(&self, block: u32) -> Option<u32> {
+        self.used.get(&block).copied()
+    }
+
     /// False unless a block starts at `address`.
     pub fn free(&mut self, address: u32) -> bool {
         self.used.remove(&address).is_some()

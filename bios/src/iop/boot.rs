@@ -2,21 +2,32 @@
 //!
 //! A reboot command is `rom0:UDNL` and the paths of images. The console restarts from ROM, reads
 //! the images, and restarts again with their newer kernel modules. Here the built-in modules stand
-//! in for those, and the image's SDK release chooses how they behave.
+//! in for those, and the image's SDK release chooses how they behave. With [`IopModules::Disc`], the
+//! image's own [`REPLACEABLE`] modules run instead.
 
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
-use twinstep_formats::Romdir;
+use twinstep_formats::{Irx, Romdir};
 use twinstep_iop::host_call;
 
-use super::arena::Place;
 use super::builtin::{self, Module};
+use super::loader::image::Destination;
 use super::sys::{Flow, OK, Outcome, Sys, checked};
 use super::threads::clock::microseconds;
 use super::{
-    IopKernel, buses, exceptions, heaplib, interrupts, io, layout, libc, loader, secrman, services,
-    sif, sysmem, threads, timrman, vblank,
+    IopKernel, buses, cdvd, exceptions, heaplib, interrupts, io, layout, libc, loader, secrman,
+    services, sif, sysmem, threads, timrman, vblank,
 };
+
+/// Whose FILEIO, LOADFILE, CDVDMAN and CDVDFSV run after a reboot with an image.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum IopModules {
+    /// Twinstep's own, which behave as the image's release does.
+    #[default]
+    Builtin,
+    /// Those that the image has, as IOP code over the built-in kernel and the drive's registers.
+    Disc,
+}
 
 /// In the order that they start.
 pub const MODULES: &[&Module] = &[
@@ -48,17 +59,11 @@ pub const MODULES: &[&Module] = &[
 pub static UDNL: Module = Module { file: "UDNL", name: "UDNL", ..Module::EMPTY };
 
 /// Kernel modules of an image that have no built-in module of the same name, and need none.
-const ABSORBED: &[&str] = &[
-    "EECONF",
-    "EESYNC",
-    "IGREETING",
-    "INTRMANP",
-    "REBOOT",
-    "SIFINIT",
-    "TIMEMANP",
-    "CDVDMAN",
-    "CDVDFSV",
-];
+const ABSORBED: &[&str] =
+    &["EECONF", "EESYNC", "IGREETING", "INTRMANP", "REBOOT", "SIFINIT", "TIMEMANP"];
+
+/// The kernel modules that can run as IOP code, in the order that a console starts them.
+pub const REPLACEABLE: [&str; 4] = ["LOADFILE", "CDVDMAN", "CDVDFSV", "FILEIO"];
 
 /// Images in the console's ROM. They only choose among its modules, so they change nothing here.
 pub const ROM_IMAGES: [&str; 2] = ["EELOADCNF", "OSDCNF"];
@@ -69,6 +74,9 @@ const READY: u32 = 0x7_0000;
 /// Assumed. It has to outlast the EE's clearing of SMFLAG, which follows the command.
 const BOOT_TIME: u64 = microseconds(20_000);
 
+/// From one image.
+const MOST_MODULES: usize = 32;
+
 const PRIORITY: u32 = 8;
 const STACK_BYTES: u32 = 0x1000;
 
@@ -77,7 +85,7 @@ pub struct Update {
     /// Last first.
     paths: Vec<String>,
     release: Option<u32>,
-    /// Modules that only the images have, last first.
+    /// The modules of the images that are to run, last first.
     extras: Vec<(String, ByteBuf)>,
 }
 
@@ -99,8 +107,11 @@ impl Step {
                 if let Err(code) = checked(result) {
                     tracing::warn!("the reboot image {path} cannot be read: {code}");
                 }
-                update.release = release_in(&image).or(release_named(&path)).or(update.release);
-                update.extras.splice(0..0, extras(&path, &image));
+                let named = || release_named(&path).or_else(|| release_in_comment(&image));
+                update.release = release_in(&image).or_else(named).or(update.release);
+                if let Ok(romdir) = Romdir::parse(&path, &image) {
+                    update.add_modules(&romdir, sys.host.iop_modules);
+                }
                 read_next(sys, update)
             }
             Self::StartExtras(mut update) => {
@@ -108,11 +119,20 @@ impl Step {
                     return sys.then(Self::Announce).delay(BOOT_TIME);
                 };
                 sys.then(Self::StartExtras(update));
-                let id = loader::modload::load(sys, &name, &irx, Place::Low, 0)?;
+                let replaced = builtin::by_file(&name).filter(|_| REPLACEABLE.contains(&&*name));
+                let place =
+                    if replaced.is_some() { Destination::Kernel } else { Destination::ANYWHERE };
+                let id = match (loader::modload::load(sys, &name, &irx, place), replaced) {
+                    (Err(_), Some((number, module))) => {
+                        sys.note(format!("running the disc's {name}; the built-in one stands in"));
+                        sys.k.modules.add_builtin(number, module)
+                    }
+                    (loaded, _) => loaded?,
+                };
                 loader::modload::start(sys, id, name.as_bytes(), &[], 0)
             }
             Self::Announce => {
-                sys.iop.sif.smflag |= READY;
+                announce(sys);
                 OK
             }
         }
@@ -120,8 +140,13 @@ impl Step {
 }
 
 pub fn power_on(sys: &mut Sys) {
-    restart(sys, None);
+    restart(sys, None, &[]);
     sys.schedule(true);
+    announce(sys);
+}
+
+fn announce(sys: &mut Sys) {
+    sys.k.memory.count_surplus(sys.k.release);
     sys.iop.sif.smflag |= READY;
 }
 
@@ -130,7 +155,7 @@ pub fn reboot(sys: &mut Sys, command: &str) -> Outcome {
     tracing::debug!("IOP reboot: {command}");
     sys.k.history.record(format!("reboot \"{}\"", command.escape_debug()));
     let update = Update::of(command.split_whitespace().skip(1));
-    restart_at(sys, None, Step::ReadNext(update))
+    restart_at(sys, None, &[], Step::ReadNext(update))
 }
 
 /// `UDNL` has been started with these arguments. Guest drivers can serve the images.
@@ -147,27 +172,58 @@ impl Update {
         paths.reverse();
         Self { paths, ..Self::default() }
     }
-}
 
-fn read_next(sys: &mut Sys, update: Update) -> Outcome {
-    match update.paths.last().cloned() {
-        Some(path) => {
-            let path = sys.then(Step::Read(update)).push_bytes(format!("{path}\0").as_bytes());
-            sys.read_whole_file(path)
+    /// Takes the modules that an image's own boot list names and that nothing built in stands for,
+    /// and any replacements. With no such list, those start first and in the console's order.
+    fn add_modules(&mut self, romdir: &Romdir, choice: IopModules) {
+        let replacements = if choice == IopModules::Disc { &REPLACEABLE[..] } else { &[] };
+        let list = romdir.find("IOPBTCONF").map(|file| String::from_utf8_lossy(file.data));
+        let is_ours =
+            |name: &str| ABSORBED.contains(&name) || builtin::resident().any(|m| m.1.file == name);
+        let listed = list.iter().flat_map(|list| list.lines()).map(str::trim);
+        let names = listed.filter(|name| replacements.contains(name) || !is_ours(name));
+        let files = names.chain(replacements.iter().copied()).filter_map(|name| romdir.find(name));
+        let version = |irx: &[u8]| Irx::parse("", irx).ok().map(|irx| irx.version);
+        for file in files.take(MOST_MODULES) {
+            // Of two modules with one name, the newer runs.
+            match self.extras.iter_mut().find(|(name, _)| *name == file.name) {
+                Some((_, old)) if version(old) >= version(file.data) => {}
+                Some((_, old)) => *old = file.data.to_vec().into(),
+                None => self.extras.insert(0, (file.name.clone(), file.data.to_vec().into())),
+            }
         }
-        None => restart_at(sys, update.release, Step::StartExtras(update)),
+        if list.is_none() {
+            let order = |name: &str| REPLACEABLE.iter().rev().position(|&own| own == name);
+            self.extras.sort_by_key(|(name, _)| order(name));
+        }
+    }
+
+    /// The built-in modules that the images' own take the place of.
+    fn replaced(&self) -> Vec<&'static str> {
+        let is_brought = |own: &&str| self.extras.iter().any(|(name, _)| name == own);
+        REPLACEABLE.into_iter().filter(is_brought).collect()
     }
 }
 
+fn read_next(sys: &mut Sys, update: Update) -> Outcome {
+    if let Some(path) = update.paths.last().cloned() {
+        let path = sys.then(Step::Read(update)).push_bytes(format!("{path}\0").as_bytes());
+        return sys.read_whole_file(path);
+    }
+    // A disc's own driver finds the disc by the registers.
+    cdvd::drive(sys);
+    restart_at(sys, update.release, &update.replaced(), Step::StartExtras(update))
+}
+
 #[expect(clippy::unnecessary_wraps, reason = "it ends a kernel function")]
-fn restart_at(sys: &mut Sys, release: Option<u32>, step: Step) -> Outcome {
-    restart(sys, release);
+fn restart_at(sys: &mut Sys, release: Option<u32>, without: &[&str], step: Step) -> Outcome {
+    restart(sys, release, without);
     sys.spawn("boot", PRIORITY, STACK_BYTES, step);
     sys.schedule(true);
     Ok(Flow::Left)
 }
 
-fn restart(sys: &mut Sys, release: Option<u32>) {
+fn restart(sys: &mut Sys, release: Option<u32>, without: &[&str]) {
     let IopKernel { history, unknowns, .. } = std::mem::take(sys.k);
     *sys.k = IopKernel { release, history, unknowns, ..IopKernel::default() };
     sys.iop.reboot();
@@ -176,7 +232,7 @@ fn restart(sys: &mut Sys, release: Option<u32>) {
     for address in layout::TRAMPOLINES {
         sys.put_word(address, host_call(address));
     }
-    for (number, module) in builtin::resident() {
+    for (number, module) in builtin::resident().filter(|(_, own)| !without.contains(&own.file)) {
         let id = sys.k.modules.add_builtin(number, module);
         loader::install::install(sys, id);
     }
@@ -199,18 +255,10 @@ fn release_named(path: &str) -> Option<u32> {
     format!("{digits:0<4}").parse().ok().filter(|&release| release >= 1000)
 }
 
-/// The modules that an image's own boot list names and that nothing built in stands for.
-fn extras(path: &str, image: &[u8]) -> Vec<(String, ByteBuf)> {
-    let Ok(romdir) = Romdir::parse(path, image) else { return Vec::new() };
-    let list = romdir.find("IOPBTCONF").map(|file| String::from_utf8_lossy(file.data));
-    let own =
-        |name: &&str| ABSORBED.contains(name) || builtin::resident().any(|m| m.1.file == *name);
-    let names = list.iter().flat_map(|list| list.lines()).map(str::trim).filter(|name| !own(name));
-    let files = names.filter_map(|name| romdir.find(name)).take(32);
-    let mut extras: Vec<_> =
-        files.map(|file| (file.name.clone(), file.data.to_vec().into())).collect();
-    extras.reverse();
-    extras
+/// The tool that packs an image writes the image's first name into its directory.
+fn release_in_comment(image: &[u8]) -> Option<u32> {
+    let rest = &image[memchr::memmem::find(image, b"ioprp")?..];
+    release_named(&String::from_utf8_lossy(&rest[..rest.len().min(9)]))
 }
 
 #[cfg(test)]
@@ -225,5 +273,6 @@ mod tests {
         assert_eq!(release_named("cdrom0:\\IOPRP243.IMG;1"), Some(2430));
         assert_eq!(release_named("cdrom0:\\MODULES\\ioprp15.img;1"), Some(1500));
         assert_eq!(release_named("cdrom0:\\IOPRP.IMG;1"), None);
+        assert_eq!(release_in_comment(b"20030101-000000,conffile,ioprp271.img,x"), Some(2710));
     }
 }

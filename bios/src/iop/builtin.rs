@@ -148,6 +148,14 @@ impl Entry {
     }
 }
 
+impl Sys<'_> {
+    /// Whether the function at this address is a built-in module's stub.
+    pub fn is_builtin(&self, function: u32) -> bool {
+        let first = self.word(function);
+        first == twinstep_iop::host_call(first & 0x03ff_ffff)
+    }
+}
+
 /// Runs the function that `code` names, if there is one.
 pub fn dispatch(sys: &mut Sys, code: u32) -> Option<Outcome> {
     let (module, entry) = Entry::decode(code)?;

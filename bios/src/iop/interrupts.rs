@@ -71,8 +71,6 @@ pub static MODULE: Module = Module {
     start: |sys| {
         sys.k.interrupts.stack = sys.kernel_memory(STACK_BYTES);
         sys.handle_interrupt(Irq::Dma as u32, Step::NextChannel);
-        // The drive's driver needs none, but modules chain to it to learn of the power button.
-        sys.handle_interrupt(Irq::Drive as u32, super::Step::Give(1));
     },
     ..Module::EMPTY
 };

@@ -1,4 +1,5 @@
-//! The guest's RAM as kernel code sees it: every address is valid, and wraps as the mirrors do.
+//! The guest's memory as kernel code sees it. Every address is valid: it is in the scratchpad, or
+//! wraps into RAM as the mirrors do.
 
 use super::layout::RAM_SIZE;
 use super::sys::Sys;
@@ -8,12 +9,6 @@ const LONGEST_NAME: u32 = 1024;
 
 pub fn offset(address: u32) -> usize {
     (address & (RAM_SIZE - 1)) as usize
-}
-
-/// As much of a range as lies before the end of RAM.
-fn range(address: u32, length: usize) -> std::ops::Range<usize> {
-    let start = offset(address);
-    start..start + length.min(RAM_SIZE as usize - start)
 }
 
 /// Words as the bytes of a guest's struct.
@@ -32,23 +27,26 @@ pub fn until_nul(bytes: &[u8]) -> &[u8] {
 }
 
 impl Sys<'_> {
-    /// `length` bytes, or fewer at the end of RAM.
+    /// `length` bytes, or fewer at the end of the memory.
     pub fn bytes(&self, address: u32, length: u32) -> &[u8] {
-        &self.iop.ram()[range(address, length as usize)]
+        let rest = self.iop.memory(address);
+        &rest[..rest.len().min(length as usize)]
     }
 
     pub fn bytes_mut(&mut self, address: u32, length: u32) -> &mut [u8] {
-        self.iop.ram_mut(range(address, length as usize))
+        let rest = self.iop.memory_mut(address);
+        let length = rest.len().min(length as usize);
+        &mut rest[..length]
     }
 
     pub fn put_bytes(&mut self, address: u32, bytes: &[u8]) {
-        let target = self.iop.ram_mut(range(address, bytes.len()));
+        let target = self.bytes_mut(address, bytes.len() as u32);
         let length = target.len();
         target.copy_from_slice(&bytes[..length]);
     }
 
     pub fn byte(&self, address: u32) -> u8 {
-        self.iop.ram()[offset(address)]
+        self.iop.memory(address)[0]
     }
 
     pub fn half(&self, address: u32) -> u16 {
@@ -56,7 +54,7 @@ impl Sys<'_> {
     }
 
     pub fn word(&self, address: u32) -> u32 {
-        word_in(self.iop.ram(), offset(address))
+        word_in(self.iop.memory(address), 0)
     }
 
     /// Word `index` of the struct at `address`.

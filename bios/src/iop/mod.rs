@@ -31,6 +31,7 @@ mod tests;
 mod threads;
 mod timrman;
 mod vblank;
+mod wants;
 
 use std::collections::BTreeMap;
 
@@ -39,10 +40,13 @@ use twinstep_iop::{Exit, Iop};
 use twinstep_support::Unknowns;
 
 use crate::host::Host;
+pub use boot::{IopModules, REPLACEABLE};
+pub use cdvd::DiscMedium;
 use step::Step;
 use sys::Sys;
 #[cfg(fuzzing)]
 pub use tests::exercise::{card, iop_calls, iop_code};
+pub use wants::Want;
 
 /// Assumed cost of a kernel call that only keeps books.
 const CALL_CYCLES: u64 = 24;
@@ -159,7 +163,7 @@ impl IopKernel {
         args: &[String],
     ) -> Result<(), ModuleError> {
         let mut sys = Sys { k: self, iop, host };
-        let id = loader::image::load(&mut sys, name, irx, arena::Place::Low, 0)?;
+        let id = loader::image::load(&mut sys, name, irx, loader::image::Destination::ANYWHERE)?;
         let args: Vec<u8> = args.iter().flat_map(|arg| arg.bytes().chain([0])).collect();
         loader::modload::launch(&mut sys, id, name.as_bytes(), &args, false);
         // No EE program is coming to open the link, and modules wait until one has.

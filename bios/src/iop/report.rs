@@ -27,6 +27,8 @@ pub struct History {
     recent: VecDeque<(String, u64)>,
     /// By server id: when a bind first failed, and how often since.
     unanswered: BTreeMap<u32, (u64, u32)>,
+    /// What the program has looked for in vain, oldest first.
+    pub wants: Vec<super::Want>,
 }
 
 impl History {
@@ -122,12 +124,16 @@ impl IopKernel {
         };
         // Inside the kernel, the place of interest is the guest's call.
         let callers = thread.frames.iter().rev().map(|frame| frame.ra);
-        let guest = [pc, ra]
-            .into_iter()
-            .chain(callers)
-            .find(|&at| offset(at) >= layout::KERNEL_END as usize);
+        let guest =
+            [pc, ra].into_iter().chain(callers).find(|&at| self.is_guest_code(offset(at) as u32));
         let place = guest.map_or_else(|| self.describe_pc(iop, pc), |at| self.place(at));
         format!("thread {id:#x} ({name}, priority {}) {doing} at {place}", thread.priority)
+    }
+
+    /// A disc's kernel modules lie among the built-in ones.
+    fn is_guest_code(&self, address: u32) -> bool {
+        let module = self.modules.containing(address);
+        address >= layout::KERNEL_END || module.is_some_and(|(_, module)| module.builtin.is_none())
     }
 
     fn describe_wait(&self, wait: Wait) -> String {

@@ -1,4 +1,10 @@
 //! `sysmem`: RAM in pages of 256 bytes, first fit from the bottom or from the top.
+//!
+//! Some games overrun a block, harmlessly in the console's layout, which ours cannot copy. So each
+//! block is followed by *slack*, unused pages, for as long as this kernel has more free memory than
+//! Sony's would: the *surplus*.
+
+use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
@@ -9,6 +15,11 @@ use super::sys::{OK, Outcome, Sys, done};
 use super::{error, libc};
 
 pub const PAGE: u32 = 256;
+
+/// The guard with which rickgaiser/neutrino runs .hack//Infection in a changed layout.
+const SLACK: u32 = 2048;
+/// The last of the surplus goes out a page at a time, so that late blocks get some too.
+const RESERVE: u32 = 16 << 10;
 
 /// Marks a gap in the answers of `QueryBlockTopAddress` and `QueryBlockSize`.
 const FREE: u32 = 1 << 31;
@@ -39,6 +50,10 @@ pub static MODULE: Module = Module {
 pub struct Memory {
     pub user: Arena,
     kernel: Arena,
+    /// Which blocks of `user` are slack.
+    slack: BTreeSet<u32>,
+    /// How many bytes of slack there may be in all.
+    pub surplus: u32,
 }
 
 impl Default for Memory {
@@ -46,21 +61,98 @@ impl Default for Memory {
         let mut user = Arena::new(0, RAM_SIZE);
         user.allocate(KERNEL_END, Place::Low);
         user.allocate(RAM_SIZE - USER_END, Place::High);
-        Self { user, kernel: Arena::new(KERNEL_START, KERNEL_END) }
+        Self {
+            user,
+            kernel: Arena::new(KERNEL_START, KERNEL_END),
+            slack: BTreeSet::new(),
+            surplus: 0,
+        }
+    }
+}
+
+/// The most KiB that Sony's kernels of about this release leave free, rounded up
+/// (rickgaiser/neutrino, lab/cdvd/RESULTS.md).
+fn free_on_a_console(release: Option<u32>) -> u32 {
+    match release {
+        None => 1773,
+        Some(..1500) => 1791,
+        Some(1500..2200) => 1775,
+        Some(2200..2340) => 1743,
+        Some(2340..2600) => 1728,
+        Some(2600..2800) => 1779,
+        Some(2800..) => 1749,
     }
 }
 
 impl Memory {
+    /// Measures the surplus, once the kernel of `release` has all that it needs.
+    pub fn count_surplus(&mut self, release: Option<u32>) {
+        self.surplus = self.user.free_bytes().saturating_sub(free_on_a_console(release) << 10);
+    }
+
     /// Memory as `AllocSysMemory` gives it.
     pub fn allocate(&mut self, size: u32, place: Place) -> Option<u32> {
-        self.user.allocate(size.checked_next_multiple_of(PAGE)?, place)
+        self.allocate_with_slack(size, place, SLACK)
+    }
+
+    /// Stacks are many, and grow away from their slack, so they get little.
+    pub fn allocate_stack(&mut self, size: u32) -> Option<u32> {
+        self.allocate_with_slack(size, Place::High, PAGE)
+    }
+
+    /// Room among the built-in modules, for a module that takes the place of one.
+    pub fn allocate_in_kernel(&mut self, size: u32) -> Option<u32> {
+        self.kernel.allocate(size.checked_next_multiple_of(16)?, Place::Low)
+    }
+
+    fn size_of(&self, block: u32) -> u32 {
+        self.user.size_of(block).unwrap_or(0)
+    }
+
+    fn allocate_with_slack(&mut self, size: u32, place: Place, wanted: u32) -> Option<u32> {
+        let size = size.checked_next_multiple_of(PAGE)?;
+        let Some(first_fit) = self.user.allocate(size, place) else {
+            return self.allocate_over_slack(size, place);
+        };
+        // Slack never moves a block to another gap, so it wastes no more than it takes.
+        self.user.free(first_fit);
+        let (start, length, _) = self.user.span(first_fit)?;
+        let room = match place {
+            Place::High => length - size,
+            Place::Low | Place::At(_) => start + length - first_fit - size,
+        };
+        let spent: u32 = self.slack.iter().map(|&slack| self.size_of(slack)).sum();
+        let left = self.surplus.saturating_sub(spent) / PAGE * PAGE;
+        let slack = if left > RESERVE { wanted } else { PAGE }.min(left).min(room);
+        let address = if matches!(place, Place::High) { first_fit - slack } else { first_fit };
+        self.user.allocate(size, Place::At(address));
+        self.slack.extend(self.user.allocate(slack, Place::At(address + size)));
+        Some(address)
+    }
+
+    /// Gives up the slack that is in a block's way.
+    fn allocate_over_slack(&mut self, size: u32, place: Place) -> Option<u32> {
+        let sizes: Vec<_> = self.slack.iter().map(|&slack| (slack, self.size_of(slack))).collect();
+        for &(slack, _) in &sizes {
+            self.user.free(slack);
+        }
+        let address = self.user.allocate(size, place);
+        let restore = |(slack, size)| self.user.allocate(size, Place::At(slack));
+        self.slack = sizes.into_iter().filter_map(restore).collect();
+        address
     }
 
     pub fn free(&mut self, address: u32) -> bool {
-        (KERNEL_END..USER_END).contains(&address) && self.user.free(address)
+        let end = address.wrapping_add(self.size_of(address));
+        let is_guests = (KERNEL_END..USER_END).contains(&address) && !self.slack.contains(&address);
+        let freed = is_guests && self.user.free(address);
+        if freed && self.slack.remove(&end) {
+            self.user.free(end);
+        }
+        freed
     }
 
-    /// Frees what [`Sys::kernel_memory`] or [`Self::allocate`] gave.
+    /// Frees any block, in the kernel's area or outside it.
     pub fn release(&mut self, address: u32) {
         if !self.kernel.free(address) {
             self.free(address);

@@ -8,8 +8,9 @@ use clap::Args;
 use twinstep_formats::{Checked, printable, printable_lines};
 use twinstep_hle::analysis::{Inventory, Needs};
 use twinstep_hle::files::{Guard, Output, Role};
-use twinstep_hle::{Event, Game, Options, Program, TIMING_REVISION, describe_stop, open_program};
+use twinstep_hle::{TIMING_REVISION, open_program};
 
+use super::trial;
 use crate::machine_flags::{DiscFlag, MachineFlags};
 use crate::status::Status;
 
@@ -58,7 +59,10 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
     }
     let program = open_program(file, arguments.disc.disc.as_deref())?;
     let inventory = Inventory::take(&program)?;
-    let Needs { system_calls, imports, rom_files, lacking } = Needs::find(&inventory);
+    let options = arguments.machine.options()?;
+    let Needs { system_calls, imports, rom_files, lacking, wants } =
+        Needs::find(&inventory, options.iop_modules);
+
     let mut findings = format!(
         "Checked {system_calls} system calls, {imports} module imports and {rom_files} rom0: names.\n"
     );
@@ -66,6 +70,9 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
         for line in lines {
             _ = writeln!(findings, "{label}: {}", printable(line));
         }
+    }
+    for (want, place) in &wants {
+        _ = writeln!(findings, "may want: {want} ({})", printable(place));
     }
     let checked = program.disc.as_ref().map(|disc| check_image(disc));
     match &checked {
@@ -75,17 +82,22 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
     }
     let is_whole = !matches!(checked, Some(Err(_) | Ok(Checked::Partly)));
     let healthy = is_whole && lacking.is_empty() && inventory.unreadable.is_empty();
-    if healthy {
+    if healthy && wants.is_empty() {
         findings += "Nothing is lacking. Packed code and RPC calls show only in a run.\n";
     }
     super::print(&findings);
     if let Some(bundle) = bundle {
+        let has_own_modules =
+            inventory.reboot_images.iter().any(|image| !image.replacements.is_empty());
+        let trials = trial::run(&program, &options, arguments.frames, has_own_modules)?;
+        super::print(&trials.summary);
         let (os, cpu) = (std::env::consts::OS, std::env::consts::ARCH);
         let version = env!("CARGO_PKG_VERSION");
         let report = format!(
-            "{HEADING}\nversion {version}, timing revision {TIMING_REVISION}, on {os} {cpu}\n\n{}\n{findings}\n{}",
+            "{HEADING}\nversion {version}, timing revision {TIMING_REVISION}, on {os} {cpu}\n\n{}\n{findings}\n{}\n{}",
             super::info::describe(&program, &inventory),
-            trial(&program, arguments)?,
+            trials.summary,
+            trials.details,
         );
         // The user's folders are nobody else's business.
         let report = if program.name.contains(['/', '\\']) {
@@ -120,29 +132,4 @@ fn replaceable(path: &Path) -> bool {
     !kept
         || twinstep_formats::read_limited(path, 1 << 24)
             .is_ok_and(|old| old.starts_with(HEADING.as_bytes()))
-}
-
-/// Runs with no input and no hooks, and says how it went. What the guest prints is left out.
-fn trial(program: &Program, arguments: &Arguments) -> Result<String> {
-    let options = Options { machine: arguments.machine.options()?, ..Options::default() };
-    let mut game = Game::from_program(program, &options)?;
-    let ending = loop {
-        match game.resume() {
-            Err(error) => break format!("could not go on: {error}"),
-            Ok(Event::Stopped(stop)) => break describe_stop(&stop),
-            _ if game.frames_run() >= arguments.frames => break "was still running".into(),
-            _ => drop(game.take_console()),
-        }
-    };
-    let mut text = format!("After {} frames it {ending}.\n{:?}\n", game.frames_run(), game.work());
-    for unknown in game.unimplemented() {
-        let (name, cpu, pc, frame) = (&unknown.name, unknown.cpu, unknown.pc, unknown.frame);
-        let symbol = unknown.symbol.as_deref().unwrap_or("no symbol");
-        _ = writeln!(
-            text,
-            "not implemented: {name}; {cpu} at {pc:#010x} ({symbol}), frame {frame}"
-        );
-    }
-    let modules = game.iop_modules().join("\n  ");
-    Ok(format!("{text}IOP modules:\n  {modules}\n{}", game.diagnosis()))
 }

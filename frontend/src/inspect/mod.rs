@@ -2,6 +2,7 @@
 
 pub mod doctor;
 pub mod info;
+mod trial;
 
 /// Prints to a pipe that its reader may have closed.
 fn print(text: &str) {

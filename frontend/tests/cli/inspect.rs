@@ -1,6 +1,6 @@
 //! `info`, `doctor`, `conform` and `bench`.
 
-use crate::rig::Rig;
+use crate::rig::{Rig, has_tools};
 
 #[test]
 fn info_lists_what_is_on_the_disc() {
@@ -25,6 +25,61 @@ fn a_bug_report_has_threads_but_nothing_that_the_game_printed() {
     rig.write("game.iso", b"precious");
     rig.run("doctor demo --bundle game.iso").refuses(&["game.iso: this is not a bug report"]);
     assert_eq!(rig.text("game.iso"), "precious");
+}
+
+#[test]
+fn the_demo_boots_through_its_own_loadfile() {
+    let rig = Rig::new();
+    let out = rig.run("doctor demo --bundle --frames 120").expect(0).out;
+    assert!(out.contains("It got equally far both ways."), "{out}");
+    let report = rig.text("twinstep-bug-report.txt");
+    let (builtin, disc) = report.split_once("With --iop-modules disc:\n").unwrap();
+    assert!(builtin.contains("LoadModuleByEE") && !disc.contains("LoadModuleByEE"), "{report}");
+    assert!(disc.contains("(twin_loadfile+") && !builtin.contains("(twin_loadfile+"), "{report}");
+}
+
+#[test]
+fn doctor_says_which_modules_get_a_boot_further() {
+    let rig = Rig::new();
+    // The image's LOADFILE loses its import of `modload`'s loader, and so starts no module.
+    let mut disc = twinstep_testroms::DEMO_DISC.to_vec();
+    let import = b"modload\0\x08\0\xe0\x03\x07";
+    let at = disc.windows(import.len()).position(|bytes| bytes == import).unwrap();
+    disc[at + import.len() - 1] = 1;
+    rig.write("broken.iso", &disc);
+    let out = rig.run("doctor broken.iso --bundle --frames 120").expect(0).out;
+    assert!(out.contains("It got further with --iop-modules builtin."), "{out}");
+}
+
+#[test]
+fn a_program_without_its_disc_is_told_so() {
+    let rig = Rig::new();
+    let disc = twinstep_formats::Disc::from_static("demo", twinstep_testroms::DEMO_DISC).unwrap();
+    rig.write("game.elf", disc.read_file("TWIN_000.01").unwrap());
+    let out = rig.run("doctor game.elf").expect(0).out;
+    assert!(out.contains("may want: a disc") && !out.contains("Nothing is lacking"), "{out}");
+    let run = rig.command("run game.elf --headless --frames 30 --report r.json").output().unwrap();
+    assert!(String::from_utf8_lossy(&run.stderr).contains("the program wants a disc"), "{run:?}");
+    assert!(rig.text("r.json").contains("a disc, and the drive is empty"));
+}
+
+#[test]
+fn doctor_finds_damage_in_any_part_of_a_compressed_image() {
+    if !has_tools(&["chdman"]) {
+        return;
+    }
+    let rig = Rig::new();
+    rig.write("demo.iso", twinstep_testroms::DEMO_DISC);
+    let (iso, chd) = (rig.path("demo.iso"), rig.path("demo.chd"));
+    let mut chdman = std::process::Command::new("chdman");
+    chdman.args(["createdvd", "-c", "zlib", "-i"]).arg(iso).arg("-o").arg(&chd).output().unwrap();
+    rig.run("doctor demo.chd").expect(0);
+    let mut bytes = std::fs::read(chd).unwrap();
+    let middle = bytes.len() * 3 / 4;
+    bytes[middle..][..64].fill(0x55);
+    rig.write("demo.chd", &bytes);
+    let out = rig.run("doctor demo.chd").expect(1).out;
+    assert!(out.contains("damaged: ") && !out.contains("Nothing is lacking"), "{out}");
 }
 
 #[test]

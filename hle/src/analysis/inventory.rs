@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use anyhow::Result;
+use twinstep_bios::iop::REPLACEABLE;
 use twinstep_formats::{Disc, Elf, Entry, Irx, Overlay, Romdir};
+
 use twinstep_machine::Program;
 
 const ELF_MAGIC: &[u8] = b"\x7fELF";
@@ -17,6 +19,8 @@ const MOST_CODE_BYTES: u32 = 64 << 20;
 pub struct RebootImage {
     pub path: String,
     pub modules: Vec<Irx>,
+    /// The modules that `--iop-modules disc` would run, by their names in the image.
+    pub replacements: Vec<(String, Irx)>,
 }
 
 #[derive(Default)]
@@ -27,6 +31,7 @@ pub struct Inventory {
     pub overlays: Vec<(String, Overlay, Vec<u8>)>,
     pub modules: Vec<(String, Irx)>,
     pub reboot_images: Vec<RebootImage>,
+    pub has_disc: bool,
     /// Files that start as code does and cannot be read as such.
     pub unreadable: Vec<String>,
 }
@@ -41,7 +46,7 @@ fn is_module(bytes: &[u8]) -> bool {
 
 impl Inventory {
     pub fn take(program: &Program) -> Result<Self> {
-        let mut inventory = Self::default();
+        let mut inventory = Self { has_disc: program.disc.is_some(), ..Self::default() };
         if let Some(module) = &program.module {
             inventory.modules.push((program.boot_path.clone(), Irx::parse(&program.name, module)?));
         }
@@ -94,9 +99,13 @@ impl Inventory {
         } else if start.starts_with(b"RESET\0") {
             let bytes = disc.read_entry(entry)?;
             let files = Romdir::parse(path, &bytes)?.files;
-            let modules = files.iter().filter_map(|file| Irx::parse(&file.name, file.data).ok());
-            self.reboot_images
-                .push(RebootImage { path: path.to_owned(), modules: modules.collect() });
+            let parsed = files.iter().filter_map(|file| {
+                Some((file.name.clone(), Irx::parse(&file.name, file.data).ok()?))
+            });
+            let mut replacements: Vec<_> = parsed.collect();
+            let modules = replacements.iter().map(|(_, module)| module.clone()).collect();
+            replacements.retain(|(name, _)| REPLACEABLE.contains(&name.as_str()));
+            self.reboot_images.push(RebootImage { path: path.to_owned(), modules, replacements });
         }
         Ok(())
     }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use twinstep_bios::iop::IopKernel;
+use twinstep_bios::iop::{IopKernel, IopModules, Want};
 
 use super::inventory::Inventory;
 
@@ -22,6 +22,8 @@ pub struct Needs {
     pub rom_files: usize,
     /// One line for each thing that Twinstep lacks.
     pub lacking: Vec<String>,
+    /// What the program names, and may or may not go on without, with one place where it does.
+    pub wants: BTreeMap<Want, String>,
 }
 
 /// The system calls in `pieces` of code, with the address of one use of each.
@@ -65,8 +67,18 @@ fn rom_files(bytes: &[u8]) -> impl Iterator<Item = String> {
     starts.map(name).filter(|name| !name.is_empty())
 }
 
+/// What the paths among a program's strings would need. A device's bare name does not count:
+/// libraries hold those of all devices, to compare paths with.
+fn wants_of_paths(bytes: &[u8]) -> impl Iterator<Item = Want> {
+    let names_more = |text: &&[u8]| {
+        let colon = text.iter().position(|&byte| byte == b':');
+        colon.is_some_and(|colon| text.get(colon + 1).is_some_and(u8::is_ascii_graphic))
+    };
+    bytes.split(|&byte| byte == 0).filter(names_more).filter_map(Want::of_path)
+}
+
 impl Needs {
-    pub fn find(inventory: &Inventory) -> Self {
+    pub fn find(inventory: &Inventory, modules: IopModules) -> Self {
         let mut needs = Self::default();
         for (index, (path, elf)) in inventory.programs.iter().enumerate() {
             let mut pieces: Vec<_> =
@@ -81,7 +93,10 @@ impl Needs {
             }
             needs.check_program(path, &pieces);
         }
-        needs.check_modules(inventory);
+        needs.check_modules(inventory, modules);
+        if inventory.has_disc {
+            needs.wants.remove(&Want::Disc);
+        }
         needs
     }
 
@@ -99,14 +114,25 @@ impl Needs {
         for name in pieces.iter().flat_map(|(_, bytes)| rom_files(bytes)).collect::<BTreeSet<_>>() {
             self.rom_files += 1;
             if !IopKernel::has_rom_file(&name) {
-                self.lacking.push(format!("rom0:{name}: named in {path}"));
+                self.lacking.push(format!("rom0:{name} of Sony's ROM: named in {path}"));
+            }
+        }
+        for want in pieces.iter().flat_map(|(_, bytes)| wants_of_paths(bytes)) {
+            if !matches!(&want, Want::SonysRom(file) if file.starts_with("rom0:")) {
+                self.wants.entry(want).or_insert_with(|| path.to_owned());
             }
         }
     }
 
-    fn check_modules(&mut self, inventory: &Inventory) {
-        let exports = || inventory.modules.iter().flat_map(|(_, module)| &module.exports);
-        for (path, module) in &inventory.modules {
+    fn check_modules(&mut self, inventory: &Inventory, choice: IopModules) {
+        let images = inventory.reboot_images.iter().filter(|_| choice == IopModules::Disc);
+        let modules: Vec<_> =
+            inventory.modules.iter().chain(images.flat_map(|image| &image.replacements)).collect();
+        let exports = || modules.iter().flat_map(|(_, module)| &module.exports);
+        for (path, module) in &modules {
+            if let Some(want) = Want::of_module(module) {
+                self.wants.entry(want).or_insert_with(|| path.clone());
+            }
             for import in &module.imports {
                 let library = &import.library;
                 for ordinal in import.stubs.iter().map(|stub| stub.ordinal) {
@@ -142,6 +168,12 @@ mod tests {
         let mut needs = Needs::default();
         needs.check_program("a.elf", &[(0x10_0000, &bytes), (0, &0x0c04_0000u32.to_le_bytes())]);
         assert_eq!(needs.lacking, ["EE system call 0x7d (PSMode): a.elf at 0x00100000"]);
+    }
+
+    #[test]
+    fn paths_are_wants_and_bare_devices_are_not() {
+        let strings = b"mass:\0hdd0:__common\0host:a\0cdrom0:\\A;1\0mass: %d\0biomass:/a\0";
+        assert_eq!(wants_of_paths(strings).collect::<Vec<_>>(), [Want::HardDisk, Want::Disc]);
     }
 
     #[test]

@@ -107,6 +107,11 @@ impl Game {
         self.session.machine().unimplemented()
     }
 
+    /// Each thing that the guest has looked for in vain: a device, a disc, a server of its own.
+    pub fn wants(&self) -> &[crate::Want] {
+        self.session.machine().iop_kernel().wants()
+    }
+
     /// What each thread of both processors is doing, in a few lines.
     pub fn diagnosis(&self) -> String {
         self.session.machine().diagnosis()

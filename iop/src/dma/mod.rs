@@ -60,7 +60,8 @@ bitfield! {
         pub address: u32 @ 0..=23,
         pub interrupt: bool @ 30,
         pub end: bool @ 31,
-        pub words: u32 @ 32..=55,
+        /// The bits above it are a cache mode.
+pub words: u32 @ 32..=51,
     }
 }
 
@@ -263,7 +264,9 @@ impl Iop {
             let (bank, slot) = bank_and_slot(channel as usize);
             let interrupts = if then == Then::Finish {
                 registers.chcr = registers.chcr.with_busy(false).with_force(false);
-                self.dma.interrupts[bank] >> (16 + slot) & 1 != 0
+                // The end of a SIF transfer cannot be masked: it is taken for a tag's interrupt.
+                matches!(channel, Channel::Sif0 | Channel::Sif1)
+                    || self.dma.interrupts[bank] >> (16 + slot) & 1 != 0
             } else {
                 then == Then::InterruptAndContinue
                     && self.dma.interrupts[1] >> channel as usize & 1 != 0

@@ -55,7 +55,11 @@ impl Iop {
         let link: u128 = bytemuck::pod_read_unaligned(&self.copy_from_ram(tadr, 16));
         let tag = Tag(link as u64);
         let words = tag.words().min(RAM_BYTES as u32 / 4);
-        let data = self.copy_from_ram(tag.address(), 4 * words.next_multiple_of(4) as usize);
+        let next_tag = self.copy_from_ram(tadr + 16, 8);
+        let data = sif::whole_quadwords(
+            self.copy_from_ram(tag.address(), 4 * words as usize),
+            [(link >> 64) as u64, bytemuck::pod_read_unaligned(&next_tag)],
+        );
         if chcr.send_tag() {
             self.sif_send((link >> 64) as u64, &data);
         } else {

@@ -70,7 +70,8 @@ impl Drive {
             }
             (0x08, _) => self.clock(now).to_bcd().to_vec(),
             (0x09, _) => {
-                let time = DateTime::from_bcd([0, p[0], p[1], p[2], p[3], p[4], p[5], p[6]]);
+                // Drivers set the month's top bit, which a console does not give back.
+                let time = DateTime::from_bcd([0, p[0], p[1], p[2], p[3], p[4], p[5] & 0x7f, p[6]]);
                 self.set_clock(time.to_unix() - (now / IOP_HZ) as i64);
                 vec![OK]
             }

@@ -23,7 +23,8 @@ pub const SECTOR_BYTES: usize = 2048;
 pub const CD_LEAD_IN: u32 = 150;
 /// A DVD's first data sector has this physical number.
 const DVD_FIRST_SECTOR: u32 = 0x3_0000;
-pub const TOC_BYTES: usize = 2064;
+const DVD_TOC_BYTES: usize = 2064;
+const CD_TOC_BYTES: usize = 1024;
 
 /// A disc.
 pub trait Medium {
@@ -78,7 +79,9 @@ pub mod error {
     pub const TRAY_OPEN: u8 = 0x11;
     pub const NO_DISC: u8 = 0x12;
     pub const POSITION: u8 = 0x20;
+    pub const SECTOR_COUNT: u8 = 0x21;
     pub const READ: u8 = 0x30;
+    /// A read began on the disc and ran over its end.
     pub const END_OF_DISC: u8 = 0x32;
 }
 
@@ -152,6 +155,14 @@ impl Drive {
             None => error::NO_DISC,
             Some(medium) if lba >= medium.sectors() => error::END_OF_DISC,
             Some(_) => error::NONE,
+        }
+    }
+
+    /// The [`error`] with which a read from this sector fails before it has delivered anything.
+    pub fn check_read(&self, lba: u32) -> u8 {
+        match self.check(lba) {
+            error::END_OF_DISC => error::READ,
+            other => other,
         }
     }
 
@@ -234,7 +245,7 @@ impl Drive {
                 toc.extend(position);
             }
         }
-        toc.resize(TOC_BYTES, 0);
+        toc.resize(if medium.is_dvd() { DVD_TOC_BYTES } else { CD_TOC_BYTES }, 0);
         Some(toc)
     }
 }

@@ -14,9 +14,12 @@ const MOST_PARAMETERS: usize = 16;
 const BUFFER_BYTES: usize = 32 * 2352;
 const READY: u8 = 0x48;
 const BUSY: u8 = 0x88;
+/// Beside [`READY`]: the last command ended with an error.
+const FAILED: u8 = 0x01;
 const NO_RESULT: u8 = 0x40;
-const COMMAND_COMPLETE: u8 = 0x02;
-const DATA_READY: u8 = 0x01;
+const COMMAND_COMPLETE: u8 = 0x01;
+/// The bits of a read's spindle parameter that name a speed. 0 keeps the last.
+const SPEED_BITS: u8 = 0x3f;
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
 enum Work {
@@ -38,6 +41,8 @@ pub(super) struct Registers {
     work: Option<Work>,
     due: Option<u64>,
     data: VecDeque<u8>,
+    /// The speed that a read last asked for, counted from 1; 0 before any has.
+    speed: u8,
 }
 
 impl Drive {
@@ -48,7 +53,7 @@ impl Drive {
 
     /// Drops the command in progress.
     pub fn abort(&mut self, now: u64) {
-        self.registers = Registers::default();
+        self.registers = Registers { speed: self.registers.speed, ..Registers::default() };
         self.mechanism.interrupt(now);
     }
 
@@ -57,6 +62,17 @@ impl Drive {
             Some(Work::Reading { .. }) => status::READING,
             Some(Work::Finishing) if self.registers.n_command == 0x05 => status::SEEKING,
             _ => self.resting_status(),
+        }
+    }
+
+    /// After a read error, cdvdman tries again more slowly until the low four bits are 0.
+    fn speed_register(&self) -> u8 {
+        match (self.registers.speed, self.holds_dvd()) {
+            _ if self.resting_status() != status::PAUSED => 0,
+            (0, true) => 0x12,
+            (0, false) => 4,
+            (speed, true) => speed.wrapping_add(0x0f),
+            (speed, false) => speed - 1,
         }
     }
 
@@ -97,8 +113,17 @@ impl Drive {
                     (_, 2) => SectorFormat::Cd2340,
                     _ => SectorFormat::Data,
                 };
-                self.read_next(lba, count, format, now);
-                return true;
+                if p[9] & SPEED_BITS != 0 {
+                    self.registers.speed = p[9] & SPEED_BITS;
+                }
+                match self.check_read(lba) {
+                    error::NONE if count == 0 => (now, error::SECTOR_COUNT),
+                    error::NONE => {
+                        self.read_next(lba, count, format, now);
+                        return true;
+                    }
+                    error => (now, error),
+                }
             }
             0x09 => {
                 self.registers.data.extend(self.table_of_contents().unwrap_or_default());
@@ -123,6 +148,7 @@ impl Iop {
         match offset {
             0x04 => drive.registers.n_command,
             0x05 if drive.registers.work.is_some() => BUSY,
+            0x05 if drive.registers.error > error::ABORTED => READY | FAILED,
             0x05 => READY,
             0x06 => drive.registers.error,
             0x08 => drive.registers.interrupts,
@@ -130,8 +156,7 @@ impl Iop {
             0x0b => drive.status() | u8::from(drive.tray_moved),
             0x0c..=0x0e => super::cd_position(drive.mechanism.head)[offset as usize - 0x0c],
             0x0f => drive.disc_type(),
-            // The speed: the highest for the disc.
-            0x13 => 4,
+            0x13 => drive.speed_register(),
             0x16 => drive.registers.s_command,
             0x17 if drive.registers.s_result.is_empty() => NO_RESULT,
             0x18 => {
@@ -183,11 +208,12 @@ impl Iop {
                 }
             }
             Some(Work::Finishing) if drive.registers.data.is_empty() => {
-                let has_data = matches!(drive.registers.n_command, 0x06..=0x09);
-                drive.registers.interrupts |=
-                    COMMAND_COMPLETE | if has_data { DATA_READY } else { 0 };
+                // The line is a level: it gives no new edge until the driver has acknowledged the last.
+                if drive.registers.interrupts & COMMAND_COMPLETE == 0 {
+                    self.intc.raise(Irq::Drive);
+                }
+                drive.registers.interrupts |= COMMAND_COMPLETE;
                 drive.registers.work = None;
-                self.intc.raise(Irq::Drive);
             }
             _ => {}
         }

@@ -260,7 +260,10 @@ impl Iop {
         self.sio2.due = NEVER;
         self.sio2.run_queue();
         self.request_dma(Channel::Sio2Out);
+        // The line is a level: it gives no new edge until the driver has cleared the status.
+        if self.sio2.interrupt_status == 0 {
+            self.intc.raise(Irq::Sio2);
+        }
         self.sio2.interrupt_status |= 1;
-        self.intc.raise(Irq::Sio2);
     }
 }

@@ -3,6 +3,7 @@
 mod cards;
 mod cpu;
 mod drive;
+mod expansion;
 mod pads;
 mod sif;
 mod sound;
@@ -30,5 +31,10 @@ fn wait_for(iop: &mut Iop, irq: twinstep_iop::Irq) -> u64 {
     iop.idle(start + 10 * twinstep_iop::IOP_HZ);
     assert!(iop.interrupt_pending(), "no {irq:?} interrupt");
     iop.write32(0x1f80_1070, !(1 << irq as u32));
+    match irq {
+        twinstep_iop::Irq::Drive => iop.write8(0x1f40_2008, 1),
+        twinstep_iop::Irq::Sio2 => iop.write32(0x1f80_8280, 1),
+        _ => {}
+    }
     iop.cycle - start
 }

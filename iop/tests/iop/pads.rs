@@ -75,3 +75,35 @@ fn an_empty_port_and_a_multitap_do_not_answer() {
     assert_eq!(send(&mut iop, 1, &[1, 0x42, 0, 0, 0]), None);
     assert_eq!(send(&mut iop, 0, &[0x21, 0x12, 0, 0, 0, 0]), None);
 }
+
+#[test]
+fn only_an_analog_pad_says_which_bytes_it_can_report() {
+    let mut iop = Iop::new();
+    for (analog, mask) in [(0, [0, 0, 0]), (1, [0xff, 0xff, 3])] {
+        configure(&mut iop, 0x44, [analog, 0, 0, 0, 0, 0]);
+        send(&mut iop, 0, &[1, 0x43, 0, 1, 0]).unwrap();
+        assert_eq!(send(&mut iop, 0, &[1, 0x41, 0, 0, 0, 0, 0, 0, 0]).unwrap()[3..6], mask);
+    }
+}
+
+#[test]
+fn motors_can_be_swapped_and_the_small_one_reads_one_bit() {
+    let mut iop = Iop::new();
+    configure(&mut iop, 0x4d, [1, 0, 0xff, 0xff, 0xff, 0xff]);
+    for (speeds, motors) in [([0x40, 2], [0, 0x40]), ([0x80, 3], [0xff, 0x80])] {
+        poll(&mut iop, 5, speeds);
+        assert_eq!(iop.rumble(0), motors);
+    }
+}
+
+#[test]
+fn the_controller_interrupts_again_only_once_acknowledged() {
+    let mut iop = Iop::new();
+    for (acknowledged, raised) in [(0, true), (1, false), (0, true)] {
+        iop.write32(0x1f80_8268, 0x3b1);
+        iop.idle(iop.cycle + 1000);
+        assert_eq!((iop.read32(0x1f80_8280), iop.intc.stat != 0), (1, raised));
+        iop.write32(0x1f80_1070, 0);
+        iop.write32(0x1f80_8280, acknowledged);
+    }
+}

@@ -41,3 +41,54 @@ fn the_gate_pauses_a_timer_in_the_vertical_blank() {
     }
     assert_eq!(iop.read16(0x1f80_1110), 150);
 }
+
+#[test]
+fn the_other_gates_clear_and_start_a_timer_at_the_blanks_edges() {
+    // Each count is read just before an edge: a start, an end, a start.
+    for (mode, counts) in [(3, [100, 400, 50]), (5, [0, 300, 0]), (7, [0, 0, 50])] {
+        let mut iop = Iop::new();
+        iop.write16(0x1f80_1484, mode);
+        let seen = [(100, true), (400, false), (450, true)].map(|(until, start)| {
+            iop.idle(until);
+            let count = iop.read32(0x1f80_1480);
+            iop.vblank(start);
+            count
+        });
+        assert_eq!(seen, counts, "mode {mode}");
+    }
+}
+
+#[test]
+fn a_timer_with_no_gate_signal_stops_in_the_modes_that_need_one() {
+    for (mode, count) in [(1, 0), (3, 100), (5, 0), (7, 100)] {
+        let mut iop = Iop::new();
+        iop.write16(0x1f80_1494, mode);
+        iop.idle(100);
+        assert_eq!(iop.read32(0x1f80_1490), count, "mode {mode}");
+    }
+}
+
+#[test]
+fn a_single_shot_is_silent_while_its_flag_is_unread() {
+    for reads_flag in [false, true] {
+        let mut iop = Iop::new();
+        iop.write32(0x1f80_1498, 100);
+        iop.write16(0x1f80_1494, 0x10);
+        wait_for(&mut iop, Irq::Timer4);
+        if reads_flag {
+            iop.read16(0x1f80_1494);
+        }
+        iop.write32(0x1f80_1498, 200);
+        iop.idle(300);
+        assert_eq!(iop.interrupt_pending(), reads_flag);
+    }
+}
+
+#[test]
+fn a_target_behind_the_count_is_reached_after_the_wrap() {
+    let mut iop = Iop::new();
+    iop.write16(0x1f80_1124, 0x50);
+    iop.idle(1000);
+    iop.write16(0x1f80_1128, 1000);
+    assert_eq!(wait_for(&mut iop, Irq::Timer2), 1 << 16);
+}

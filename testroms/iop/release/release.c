@@ -1,4 +1,4 @@
-/* The one module of the reboot image. It carries the mark by which a release is recognised. */
+/* A module of the reboot image that only carries the mark by which a release is recognised. */
 #include "iop.h"
 
 ModuleId moduleId = {"twin_release", 0x0101};

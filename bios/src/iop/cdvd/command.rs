@@ -21,6 +21,8 @@ pub const IDLE_BITS: u32 = 0x29;
 /// What a command does, by the number that a callback is told.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Kind {
+    /// No callback of a program hears of it, only those of CDVDSTM.
+    Nop = 0,
     Read = 1,
     ReadAudio = 2,
     Seek = 4,
@@ -110,6 +112,7 @@ pub enum Step {
     /// The timer of the command with this serial number.
     Advance(u32),
     Run(Box<Command>),
+    CallBack(Kind),
     AwaitIdle {
         give: u32,
     },
@@ -127,6 +130,7 @@ impl Step {
             Self::Advance(serial) if serial == sys.k.cdvd.serial => advance(sys),
             Self::Advance(_) => OK,
             Self::Run(command) => run(sys, *command),
+            Self::CallBack(kind) => call_back(sys, kind),
             Self::AwaitIdle { give } => await_idle(sys, give),
         }
     }
@@ -180,13 +184,17 @@ pub fn start(sys: &mut Sys, command: Command) -> bool {
         sys.clear_flag(flag, !IDLE_BITS).ok();
     }
     let end = match kind {
-        Kind::Read | Kind::ReadAudio => time_batch(sys, begin),
+        Kind::Read | Kind::ReadAudio => {
+            super::notice_empty_drive(sys);
+            sys.k.cdvd.error = drive(sys).check_read(lba);
+            time_batch(sys, begin)
+        }
         Kind::Seek | Kind::Standby => {
             sys.k.cdvd.error = drive(sys).check(lba);
             drive(sys).time_seek(lba, begin)
         }
         Kind::Stop => drive(sys).time_stop(begin),
-        Kind::Pause | Kind::Break => begin,
+        Kind::Nop | Kind::Pause | Kind::Break => begin,
     };
     set_timer(sys, end);
     true
@@ -222,12 +230,16 @@ fn time_batch(sys: &mut Sys, begin: u64) -> u64 {
 /// Delivers a batch. Returns whether more follow.
 fn deliver(sys: &mut Sys, command: &mut Command) -> bool {
     let Some(extent) = command.extents.front_mut() else { return false };
-    let mut bytes = Vec::new();
+    let (mut bytes, mut failed) = (Vec::new(), false);
     for _ in 0..extent.count.min(BATCH) {
         match drive(sys).sector(extent.lba, command.format) {
             Ok(sector) => bytes.extend(sector),
             Err(error) => {
-                sys.k.cdvd.error = error;
+                // The driver takes a read that runs over the end of the disc for a success.
+                if error != error::END_OF_DISC {
+                    sys.k.cdvd.error = error;
+                }
+                failed = true;
                 break;
             }
         }
@@ -244,7 +256,7 @@ fn deliver(sys: &mut Sys, command: &mut Command) -> bool {
         }
         command.extents.pop_front();
     }
-    sys.k.cdvd.error == error::NONE && command.extents.iter().any(|extent| extent.count != 0)
+    !failed && command.extents.iter().any(|extent| extent.count != 0)
 }
 
 fn advance(sys: &mut Sys) -> Outcome {
@@ -263,9 +275,21 @@ fn advance(sys: &mut Sys) -> Outcome {
         sys.set_flag(flag, IDLE_BITS).ok();
     }
     super::stream::read_ahead(sys);
-    let callback = sys.k.cdvd.callback;
-    if command.calls_back && callback.function != 0 {
-        return sys.call_back(Callback { argument: command.kind as u32, ..callback });
+    if !command.calls_back {
+        return OK;
     }
-    OK
+    let state = &sys.k.cdvd;
+    let stream = state.stream_callbacks.get(state.guest_stream.wrapping_sub(1) as usize).copied();
+    if command.kind != Kind::Nop {
+        sys.then(Step::CallBack(command.kind));
+    }
+    stream.filter(|stream| stream.function != 0).map_or(OK, |stream| sys.call_back(stream))
+}
+
+/// Tells the program's callback, if it has one, that a command of this kind has ended.
+pub fn call_back(sys: &mut Sys, kind: Kind) -> Outcome {
+    match sys.k.cdvd.callback {
+        Callback { function: 0, .. } => OK,
+        callback => sys.call_back(Callback { argument: kind as u32, ..callback }),
+    }
 }

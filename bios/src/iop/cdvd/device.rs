@@ -135,7 +135,10 @@ fn run(sys: &mut Sys, file: File, operation: Operation) -> Outcome {
             let Some(Open::Folder { path, next }) = sys.k.cdvd.files.get_mut(&file.key) else {
                 return Err(error::EBADF);
             };
-            let entries = disc.list(path).map_err(|_| error::EIO)?;
+            let folder = disc.lookup(0, path).ok().flatten().ok_or(error::EIO)?;
+            let mut entries =
+                [".", ".."].map(|name| Entry { name: name.into(), ..folder.clone() }).to_vec();
+            entries.extend(disc.list(path).map_err(|_| error::EIO)?);
             let Some(entry) = entries.get(*next) else { return OK };
             *next += 1;
             sys.put_entry(record, entry.name.as_bytes(), &stat_of(entry));
@@ -150,7 +153,7 @@ fn run(sys: &mut Sys, file: File, operation: Operation) -> Outcome {
         Operation::Ioctl2(control) if opened(sys, file.key)?.streams => match control.command {
             0x630d => Owner::Iop.pause(sys, true).and(OK),
             0x630e => Owner::Iop.pause(sys, false).and(OK),
-            0x630f => done(Owner::Iop.stream(sys).buffered),
+            0x630f => done(Owner::Iop.stream(sys).readable()),
             _ => Err(error::EIO),
         },
         _ => Err(error::EIO),
@@ -184,8 +187,7 @@ fn read(sys: &mut Sys, key: u32, buffer: u32, size: u32) -> Outcome {
     let first = file.lba.saturating_add(file.position / SECTOR);
     if file.streams {
         Owner::Iop.skip_to(sys, first).ok();
-        // The console gives only what its ring holds. A full count is one of the results that a
-        // caller can get there, and the only one that is safe if our drive is the slower.
+        // The read waits for the whole count, as that of release 2.4.3 does.
         let taking = Taking::all(Owner::Iop, size / SECTOR, Target::Iop(buffer));
         return stream::take(sys.then(Step::Streamed { key }), taking);
     }

@@ -13,6 +13,11 @@ use crate::iop::sys::{OK, Outcome, Sys, done};
 pub const READY: u32 = 2;
 pub const NOT_READY: u32 = 6;
 const INIT_EXIT: u32 = 5;
+/// The error of a read that the driver has not passed to the drive.
+const REFUSED: u8 = 0xfe;
+/// How long the driver gives a command and a stream's bank, in milliseconds.
+const COMMAND_TIMEOUT: u32 = 15_000;
+const STREAM_TIMEOUT: u32 = 5_000;
 /// What the server module reads through, on the console.
 const SCRATCH_BYTES: u32 = 2 * 2352;
 
@@ -61,10 +66,10 @@ pub const LIBRARY: Library = Library {
         43 "sceCdMV" => |sys| fetch(sys, settings::version),
         44 "sceCdGetReadPos" => |sys| done(if command::is_busy(sys) { sys.k.cdvd.bytes_read } else { 0 }),
         45 "sceCdCtrlADout" => |sys| order(sys, 0x14, 1, 1),
-        46 "sceCdNop" => |sys| done(command::start(sys, Command::new(Kind::Pause)).into()),
+        46 "sceCdNop" => |sys| start(sys, Command::new(Kind::Nop)),
         47 "sceGetFsvRbuf" => scratch,
-        48 "sceCdstm0Cb" => |_| OK,
-        49 "sceCdstm1Cb" => |_| OK,
+        48 "sceCdstm0Cb" => set_stream_callback::<0>,
+        49 "sceCdstm1Cb" => set_stream_callback::<1>,
         50 "sceCdSC" => system_control,
         51 "sceCdRC" => |sys| read_clock(sys, sys.arg(0)),
         52 "sceCdForbidDVDP" => |sys| order(sys, 0x15, 0, 0),
@@ -75,8 +80,8 @@ pub const LIBRARY: Library = Library {
         57 "sceCdStRead" => read_stream,
         58 "sceCdStSeek" => |sys| Owner::Iop.restart(sys, Some(sys.arg(0))),
         59 "sceCdStStart" => |sys| Owner::Iop.restart(sys, Some(sys.arg(0))),
-        60 "sceCdStStat" => |sys| done(Owner::Iop.stream(sys).buffered),
-        61 "sceCdStStop" => |sys| Owner::Iop.restart(sys, None),
+        60 "sceCdStStat" => |sys| done(Owner::Iop.stream(sys).readable()),
+        61 "sceCdStStop" => stream::stop_for_library,
         62 "sceCdRead0" => read,
         63 "sceCdRV" => |sys| read_as(sys, Kind::Read, SectorFormat::Dvd2064),
         64 "sceCdRM" => |sys| fetch(sys, settings::model),
@@ -120,6 +125,12 @@ fn start(sys: &mut Sys, command: Command) -> Outcome {
 }
 
 fn read(sys: &mut Sys) -> Outcome {
+    // With no disc the oldest drivers start the command and let it fail, and later ones refuse it.
+    if sys.host.disc.is_none() && sys.k.release >= Some(1650) {
+        super::notice_empty_drive(sys);
+        sys.k.cdvd.error = if sys.k.release >= Some(2240) { REFUSED } else { 0 };
+        return done(0);
+    }
     let [lba, count, buffer, mode] = sys.args();
     let command = Command::read(lba, count, Target::Iop(buffer)).in_mode(sys, sys.word(mode));
     start(sys, command)
@@ -158,7 +169,8 @@ fn abort(sys: &mut Sys) -> Outcome {
 
 fn sync(sys: &mut Sys) -> Outcome {
     match sys.arg(0) {
-        1 | 17 => done(command::is_busy(sys).into()),
+        1 => done(command::is_busy(sys).into()),
+        17 => done((command::is_busy(sys) || sys.k.cdvd.guest_stream != 0).into()),
         _ => command::await_idle(sys, 0),
     }
 }
@@ -168,7 +180,7 @@ pub fn disk_ready(sys: &mut Sys, mode: u32) -> Outcome {
     let busy = command::is_busy(sys);
     match mode {
         8 => done(if busy { 0x88 } else { 0x48 }),
-        _ if drive(sys).medium().is_none() => done(NOT_READY),
+        _ if super::disc(sys).is_none() => done(NOT_READY),
         0 => command::await_idle(sys, READY),
         _ => done(if busy { NOT_READY } else { READY }),
     }
@@ -176,8 +188,7 @@ pub fn disk_ready(sys: &mut Sys, mode: u32) -> Outcome {
 
 pub fn get_toc(sys: &mut Sys, buffer: u32) -> Outcome {
     let Some(toc) = drive(sys).table_of_contents() else { return OK };
-    let is_dvd = drive(sys).holds_dvd();
-    sys.put_bytes(buffer, if is_dvd { &toc } else { &toc[..1024] });
+    sys.put_bytes(buffer, &toc);
     done(1)
 }
 
@@ -203,6 +214,11 @@ fn set_callback(sys: &mut Sys) -> Outcome {
     }
     let new = sys.callback(sys.arg(0), 0);
     done(std::mem::replace(&mut sys.k.cdvd.callback, new).function)
+}
+
+fn set_stream_callback<const STREAM: usize>(sys: &mut Sys) -> Outcome {
+    sys.k.cdvd.stream_callbacks[STREAM] = sys.callback(sys.arg(0), 1);
+    OK
 }
 
 /// It is kept for whoever asks for it back; this console has no power button.
@@ -351,9 +367,13 @@ pub fn event_flag(sys: &mut Sys) -> u32 {
 fn system_control(sys: &mut Sys) -> Outcome {
     let [code, pointer] = sys.args();
     match code as i32 {
+        // CDVDSTM asks which of its streams has the drive (-1), or says so.
         -1..=2 => {
             sys.put_word(pointer, sys.k.cdvd.error.into());
-            done(Owner::Iop.stream(sys).position.is_some().into())
+            if let Ok(stream) = u32::try_from(code as i32) {
+                sys.k.cdvd.guest_stream = stream;
+            }
+            done(sys.k.cdvd.guest_stream)
         }
         -2 => {
             sys.k.cdvd.error = sys.byte(pointer);
@@ -371,8 +391,10 @@ fn system_control(sys: &mut Sys) -> Outcome {
             sys.put_word(pointer, sys.k.cdvd.power_off_callback.function);
             done(sys.k.cdvd.power_off_callback.argument)
         }
-        // The decryption key and the timeouts.
-        -4 | -15 | -17 | -18 => OK,
+        -15 => done(COMMAND_TIMEOUT),
+        -17 => done(STREAM_TIMEOUT),
+        // The decryption key, and word that a read has timed out.
+        -4 | -18 => OK,
         _ => {
             sys.note(format!("sceCdSC {code:#x}"));
             OK

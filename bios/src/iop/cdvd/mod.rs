@@ -17,13 +17,17 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use twinstep_formats::Disc;
 use twinstep_iop::drive::SECTOR_BYTES;
-use twinstep_iop::{Drive, Medium};
+use twinstep_iop::{Drive, Irq, Medium};
 
+use super::Want;
 use super::builtin::{Library, Module, exports};
 use super::sys::{Callback, OK, Outcome, Sys, done};
 
 /// The version in release 2.4.3, which libraries of other releases also accept.
 const VERSION: u16 = 0x21a;
+
+/// A second layer starts with its volume's descriptor, which that volume counts as sector 16.
+const LAYER_OVERLAP: u32 = 16;
 
 const CDVDMAN: Module = Module {
     file: "CDVDMAN",
@@ -31,6 +35,8 @@ const CDVDMAN: Module = Module {
     version: VERSION,
     libraries: &[library::LIBRARY],
     devices: &[device::DEVICE],
+    // This driver needs no handler, but modules chain to it to learn of the power button.
+    start: |sys| sys.handle_interrupt(Irq::Drive as u32, super::Step::Give(1)),
     ..Module::EMPTY
 };
 
@@ -62,6 +68,10 @@ pub struct State {
     bytes_read: u32,
     callback: Callback,
     power_off_callback: Callback,
+    /// Which stream of a disc's CDVDSTM has the drive: 1 the IOP's, 2 the EE's, or 0.
+    guest_stream: u32,
+    /// What CDVDSTM wants called at the end of each command, for each of those streams.
+    stream_callbacks: [Callback; 2],
     /// The event flag that other drivers wait on, once one has asked for it.
     flag: Option<u32>,
     scratch: Option<u32>,
@@ -70,6 +80,7 @@ pub struct State {
     /// The sectors that file reads have left in the driver's buffer.
     buffered: std::ops::Range<u32>,
     settings_blocks: u8,
+    tray_checked: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -104,16 +115,16 @@ impl Medium for DiscMedium {
     }
 
     fn layer_break(&self) -> Option<u32> {
-        self.0.layer_break()
+        self.0.layer_break().map(|origin| origin + LAYER_OVERLAP)
     }
 
     fn read_sector(&self, lba: u32, out: &mut [u8; SECTOR_BYTES]) -> bool {
-        self.0.read_sector(lba, out).inspect_err(|error| tracing::warn!("{error}")).is_ok()
+        self.0.read_sector(lba, out).inspect_err(|error| tracing::error!("{error}")).is_ok()
     }
 }
 
 /// The drive, with the host's disc in it.
-fn drive<'a>(sys: &'a mut Sys) -> &'a mut Drive {
+pub(super) fn drive<'a>(sys: &'a mut Sys) -> &'a mut Drive {
     if sys.iop.drive.medium().is_none()
         && let Some(disc) = &sys.host.disc
     {
@@ -124,6 +135,13 @@ fn drive<'a>(sys: &'a mut Sys) -> &'a mut Drive {
 
 /// The disc, unless the tray is open.
 fn disc(sys: &mut Sys) -> Option<Arc<Disc>> {
+    notice_empty_drive(sys);
     drive(sys).medium()?;
     sys.host.disc.clone()
+}
+
+fn notice_empty_drive(sys: &mut Sys) {
+    if sys.host.disc.is_none() {
+        sys.want(Want::Disc);
+    }
 }

@@ -13,7 +13,7 @@ pub const SEARCH_CYCLES: u64 = IOP_HZ / 500;
 pub const RECORD_BYTES: usize = 32;
 
 pub fn find(sys: &mut Sys, layer: u32, path: &str) -> Option<Entry> {
-    let found = disc(sys)?.lookup(layer as usize, path);
+    let found = disc(sys)?.lookup(layer as usize, path.trim_end_matches(' '));
     tracing::debug!(target: "cdvd", "search for {path}: {found:?}");
     found.inspect_err(|error| tracing::warn!("{error}")).ok()?
 }

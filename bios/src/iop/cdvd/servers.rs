@@ -151,7 +151,7 @@ fn n_command(sys: &mut Sys, Request { function, buffer, size, .. }: Request) -> 
             ..Command::read(lba, count, Target::Iop(address)).in_mode(sys, mode)
         },
         // Libraries give a read up if this says no, so a command of the IOP's own is waited out.
-        14 if drive(sys).medium().is_some() => {
+        14 if super::disc(sys).is_some() => {
             return command::await_idle(sys.then(Step::Reply), READY);
         }
         14 => return sys.reply_words(&[NOT_READY]),
@@ -180,7 +180,7 @@ fn stream_command(sys: &mut Sys, [lba, count, address, command]: [u32; 4]) -> Ou
         3 => Owner::Ee.restart(sys, None),
         // The first two words are the ring's sectors and banks.
         5 => Owner::Ee.init(sys, lba, count),
-        6 => done(Owner::Ee.stream(sys).buffered),
+        6 => done(Owner::Ee.stream(sys).readable()),
         7 => Owner::Ee.pause(sys, true),
         8 => Owner::Ee.pause(sys, false),
         9 => Owner::Ee.skip_to(sys, lba),

@@ -102,17 +102,19 @@ pub fn write_settings(sys: &mut Sys, blocks: u32) -> Answer {
 /// Opens or closes the tray, or gives whether it has moved since the last check.
 pub fn tray(sys: &mut Sys, request: u32) -> Option<u32> {
     if request == TRAY_CHECK {
-        return Some(drive(sys).take_tray_moved().into());
+        // A driver that has just started takes the disc for a new one.
+        let is_first = !std::mem::replace(&mut sys.k.cdvd.tray_checked, true);
+        return Some((drive(sys).take_tray_moved() || is_first).into());
     }
     sys.k.cdvd.buffered = 0..0;
     apply(sys, 0x06, &[request as u8]);
     None
 }
 
-/// Whether the disc has two layers, and where the second starts.
+/// Whether the disc has two layers, and the sector from which the second one's volume counts.
 pub fn layers(sys: &mut Sys) -> [u32; 2] {
     let second = drive(sys).medium().and_then(twinstep_iop::Medium::layer_break);
-    [second.is_some().into(), second.unwrap_or(0)]
+    [second.is_some().into(), second.map_or(0, |first| first - super::LAYER_OVERLAP)]
 }
 
 /// Five bytes that a disc carries outside its sectors. Images lack them, so the length stands in.

@@ -3,9 +3,9 @@
 //! The ring is only counted. Sectors come from the disc when they are taken out of it.
 
 use serde::{Deserialize, Serialize};
-use twinstep_iop::drive::{SectorFormat, error};
+use twinstep_iop::drive::{COMMAND_CYCLES, SectorFormat, error};
 
-use super::command::{Target, is_busy};
+use super::command::{self, Kind, Target, is_busy};
 use super::drive;
 use crate::iop::sys::{OK, Outcome, Sys, done};
 use crate::iop::threads::Signal;
@@ -13,6 +13,12 @@ use crate::iop::threads::Signal;
 const PROGRESS: Signal = Signal::Drive(1);
 /// Half of the IOP's RAM.
 const LARGEST_RING: u32 = 512;
+
+/// Until streams moved to a module of their own, each bank was a read like any other, and called the
+/// program's callback. These figures are from rickgaiser/neutrino, lab/cdvd/RESULTS.md.
+const CDVDSTM_RELEASE: u32 = 2600;
+/// The releases that end a stream with a break, of which the callback hears too.
+const BREAKING_RELEASES: std::ops::Range<u32> = 2020..2340;
 
 /// The IOP's library and its files share one stream; the EE has the other.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -56,6 +62,11 @@ impl Stream {
         self.arriving != 0
     }
 
+    /// The count that a program is told. The console's never includes the bank that is being filled.
+    pub fn readable(&self) -> u32 {
+        self.buffered.min(self.capacity.saturating_sub(self.bank).max(self.bank))
+    }
+
     /// Whether more sectors will come.
     pub fn flows(&self) -> bool {
         self.position.is_some() && !self.paused && self.error == error::NONE
@@ -97,12 +108,15 @@ impl Step {
         match self {
             Self::Arrived { owner, serial } => {
                 let stream = owner.stream(sys);
-                if stream.serial == serial {
+                let is_current = stream.serial == serial;
+                if is_current {
                     stream.buffered += std::mem::take(&mut stream.arriving);
                 }
                 sys.notify(PROGRESS, 0);
                 read_ahead(sys);
-                OK
+                let calls_back =
+                    matches!(owner, Owner::Iop) && sys.k.release < Some(CDVDSTM_RELEASE);
+                if is_current && calls_back { command::call_back(sys, Kind::Read) } else { OK }
             }
             Self::Take(taking) => take(sys, taking),
         }
@@ -160,6 +174,15 @@ impl Owner {
     }
 }
 
+/// `sceCdStStop`.
+pub fn stop_for_library(sys: &mut Sys) -> Outcome {
+    let breaks = sys.k.release.is_some_and(|release| BREAKING_RELEASES.contains(&release));
+    if breaks && Owner::Iop.stream(sys).position.is_some() {
+        sys.after(COMMAND_CYCLES, command::Step::CallBack(Kind::Break));
+    }
+    Owner::Iop.restart(sys, None)
+}
+
 /// Gives the drive a bank to read, if it is free and a ring has room. The emptier ring goes first.
 pub fn read_ahead(sys: &mut Sys) {
     if is_busy(sys) || sys.k.cdvd.streams.iter().any(Stream::is_reading) {
@@ -195,6 +218,7 @@ pub fn take(sys: &mut Sys, mut taking: Taking) -> Outcome {
                 (stream.position, stream.buffered) = (Some(lba + 1), stream.buffered - 1);
                 taking.taken += 1;
             }
+            Err(error::END_OF_DISC) => error = error::READ,
             Err(code) => error = code,
         }
     }

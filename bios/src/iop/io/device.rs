@@ -161,6 +161,7 @@ impl Sys<'_> {
         let mode = match (self.k.long_stats(), stat.folder) {
             (false, false) => 0x10 | access,
             (false, true) => 0x20 | access,
+            (true, false) if !stat.writable => 0x2000 | 0o444,
             (true, false) => 0x2000 | (access * 0o111),
             (true, true) => 0x1000 | (access * 0o111),
         };

@@ -11,7 +11,7 @@ use super::device::{
 };
 use crate::iop::builtin::{Library, Module, exports};
 use crate::iop::error::{self, Code};
-use crate::iop::layout::KERNEL_END;
+
 use crate::iop::sys::{OK, Outcome, Sys, checked, done};
 
 const DEVICES: u32 = 16;
@@ -102,6 +102,8 @@ pub enum Step {
     Opened(u32),
     /// The driver is done with this descriptor.
     Release(u32),
+    /// The driver has closed this descriptor, which is also the result unless it failed.
+    Closed(u32),
     /// The `init` of the driver in this slot has returned.
     Added(u32),
     Deleted(u32),
@@ -112,9 +114,9 @@ impl Step {
         let succeeded = checked(result).is_ok();
         match self {
             Self::Opened(descriptor) if succeeded => done(descriptor),
-            Self::Opened(descriptor) | Self::Release(descriptor) => {
+            Self::Opened(descriptor) | Self::Release(descriptor) | Self::Closed(descriptor) => {
                 sys.put_words(record(sys, descriptor), &[0; 4]);
-                done(result)
+                done(if succeeded && matches!(self, Self::Closed(_)) { descriptor } else { result })
             }
             Self::Added(_) if succeeded => OK,
             Self::Added(slot) | Self::Deleted(slot) => {
@@ -128,6 +130,10 @@ impl Step {
 impl Sys<'_> {
     /// Calls a function of `ioman`, or of the module that has replaced it.
     pub fn call_file(&mut self, ordinal: u16, args: &[u32]) -> Outcome {
+        // A module that has replaced `ioman` would keep the path to itself.
+        if matches!(ordinal, call::OPEN | call::DOPEN | call::GETSTAT | call::MOUNT) {
+            self.notice_path(args[0]);
+        }
         self.call_export("ioman", ordinal, args)
     }
 }
@@ -169,7 +175,8 @@ fn parse(sys: &Sys, address: u32) -> Result<[u32; 3], Code> {
 /// A driver's function. Older drivers' tables end before `rename`.
 fn function(sys: &Sys, device: u32, operation: u32) -> Result<u32, Code> {
     let [_, kind, _, _, table] = sys.words(device);
-    let present = operation < op::RENAME || kind & 0xf000_0000 == EXTENDED || device < KERNEL_END;
+    let present =
+        operation < op::RENAME || kind & 0xf000_0000 == EXTENDED || sys.is_builtin(sys.word(table));
     Some(sys.field(table, operation))
         .filter(|&function| present && function != 0)
         .ok_or(error::EUNSUP)
@@ -179,6 +186,7 @@ fn function(sys: &Sys, device: u32, operation: u32) -> Result<u32, Code> {
 fn by_path<const OPERATION: u32>(sys: &mut Sys) -> Outcome {
     let [path, mut second, rest @ ..] = sys.args::<6>();
     tracing::trace!(target: "iop_file", "operation {OPERATION} on {}", sys.string(path));
+    sys.notice_path(path);
     let [device, unit, name] = parse(sys, path)?;
     let function = function(sys, device, OPERATION)?;
     if matches!(OPERATION, op::RENAME | op::SYMLINK) && sys.c_string(second).contains(&b':') {
@@ -218,7 +226,7 @@ fn close(sys: &mut Sys) -> Outcome {
     let [flags, _, device] = sys.words(file);
     let function =
         function(sys, device, if flags & O_DIROPEN == 0 { op::CLOSE } else { op::DCLOSE });
-    sys.then(Step::Release(descriptor)).call(function?, &[file])
+    sys.then(Step::Closed(descriptor)).call(function?, &[file])
 }
 
 fn take_slot(sys: &mut Sys, device: u32) -> Result<u32, Code> {
@@ -229,7 +237,7 @@ fn take_slot(sys: &mut Sys, device: u32) -> Result<u32, Code> {
 
 /// Adds a built-in driver to this module's table, or to that of the module that has replaced it.
 pub fn add_builtin(sys: &mut Sys, device: u32) {
-    match sys.export_address("ioman", call::ADD_DRV).filter(|&function| function >= KERNEL_END) {
+    match sys.export_address("ioman", call::ADD_DRV).filter(|&function| !sys.is_builtin(function)) {
         Some(function) => {
             let step = crate::iop::step::Step::Call(sys.callback(function, device));
             sys.spawn("AddDrv", 1, 0x800, step);

@@ -55,9 +55,9 @@ pub static MODULE: Module = Module {
             33 "strspn" => |sys| done(span(sys, sys.arg(0), sys.arg(1), true)),
             34 "strstr" => strstr,
             35 "strtok" => strtok,
-            36 "strtol" => strtol,
+            36 "strtol" => strtol::<true>,
             37 "atob" => atob,
-            38 "strtoul" => strtol,
+            38 "strtoul" => strtol::<false>,
             40 "wmemcopy" => |sys| copy(sys, [sys.arg(0), sys.arg(1), sys.arg(2) & !3]),
             41 "wmemset" => |sys| fill(sys, sys.arg(0), &sys.arg(1).to_le_bytes(), sys.arg(2) & !3),
             42 "vsprintf" => |sys| stdio::vsprintf(sys, sys.args()),
@@ -112,7 +112,7 @@ fn is_ram(address: u32) -> bool {
     address & 0x1fff_ffff < 4 * RAM_SIZE
 }
 
-/// Modules also copy to and from the scratchpad and the ROM.
+/// Modules also copy to and from registers and the ROM.
 fn load(sys: &mut Sys, address: u32, length: u32) -> Vec<u8> {
     if is_ram(address) {
         return sys.bytes(address, length).to_vec();
@@ -279,35 +279,36 @@ fn strtok_r(sys: &mut Sys) -> Outcome {
     done(found)
 }
 
-/// A number, which wraps, and the address after it. Base 0 reads the base from a prefix.
-fn number(sys: &mut Sys, start: u32, base: u32) -> (u32, u32) {
+/// A number, which wraps, and the address after it.
+///
+/// The console's rules are not C's (ps2sdk's sysclib). `0x`, `0b` or the letter `o` overrides any
+/// base, a leading zero does not mean octal, there is no plus sign, and each minus turns the sign.
+fn number(sys: &mut Sys, start: u32, base: u32, signed: bool) -> (u32, u32) {
     let text = text_within(sys, start, 256);
     let rest = text.trim_ascii_start();
-    let negative = rest.starts_with(b"-");
-    let rest = rest.strip_prefix(b"-").or(rest.strip_prefix(b"+")).unwrap_or(rest);
-    let (base, digits) = match (base, rest) {
-        (0 | 16, [b'0', b'x' | b'X', digits @ ..]) => (16, digits),
-        (0 | 2, [b'0', b'b' | b'B', digits @ ..]) => (2, digits),
-        (0, [b'0', ..]) => (8, rest),
-        (2..=36, _) => (base, rest),
-        _ => (10, rest),
+    let minuses = rest.iter().take_while(|&&byte| signed && byte == b'-').count();
+    let (base, digits) = match &rest[minuses..] {
+        [b'0', b'x' | b'X', digits @ ..] => (16, digits),
+        [b'0', b'b' | b'B', digits @ ..] => (2, digits),
+        [b'o' | b'O', digits @ ..] => (8, digits),
+        digits => (if (2..=36).contains(&base) { base } else { 10 }, digits),
     };
     let values: Vec<_> = digits.iter().map_while(|&byte| char::from(byte).to_digit(base)).collect();
     let value = values.iter().fold(0_u32, |sum, &digit| sum.wrapping_mul(base).wrapping_add(digit));
     let end = start.wrapping_add((text.len() - digits.len() + values.len()) as u32);
-    (if negative { value.wrapping_neg() } else { value }, end)
+    (if minuses % 2 == 1 { value.wrapping_neg() } else { value }, end)
 }
 
-fn strtol(sys: &mut Sys) -> Outcome {
+fn strtol<const SIGNED: bool>(sys: &mut Sys) -> Outcome {
     let [start, rest, base] = sys.args();
-    let (value, end) = number(sys, start, base);
+    let (value, end) = number(sys, start, base, SIGNED);
     sys.put_result(rest, end);
     done(value)
 }
 
 fn atob(sys: &mut Sys) -> Outcome {
     let [start, result] = sys.args();
-    let (value, end) = number(sys, start, 10);
+    let (value, end) = number(sys, start, 10, true);
     sys.put_result(result, value);
     done(end)
 }

@@ -60,6 +60,10 @@ fn name<'a>(sys: &'a Sys, table: u32) -> &'a [u8] {
     until_nul(sys.bytes(table.wrapping_add(12), 8))
 }
 
+pub fn rename(sys: &mut Sys, table: u32, name: [u8; 8]) {
+    sys.put_bytes(table.wrapping_add(12), &name);
+}
+
 fn version(sys: &Sys, table: u32) -> [u8; 2] {
     (sys.field(table, VERSION) as u16).to_be_bytes()
 }

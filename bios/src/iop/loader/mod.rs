@@ -145,7 +145,7 @@ pub fn unload(sys: &mut Sys, id: u32) {
     let Some(module) = sys.k.modules.loaded.remove(&id) else { return };
     link::unlink(sys, module.text, module.size());
     if let Some(block) = module.block {
-        sys.k.memory.free(block);
+        sys.k.memory.release(block);
     }
     publish(sys);
 }

@@ -4,7 +4,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Loaded, Status, image, install, link};
+use super::image::{self, Destination};
+use super::{Loaded, Status, install, link};
 use crate::iop::arena::Place;
 use crate::iop::builtin::{Library, Module, exports};
 use crate::iop::error::{self, Code};
@@ -97,8 +98,7 @@ impl Step {
             Self::Read([path, address, offset]) => {
                 checked(value)?;
                 let (file, bytes) = (sys.string(path), std::mem::take(&mut sys.thread()?.file));
-                let (place, base) = destination(address, offset)?;
-                done(load(sys, &file, &bytes, place, base)?)
+                done(load(sys, &file, &bytes, destination(address, offset)?)?)
             }
             Self::Loaded(args) => start_named(sys, checked(value)?, args),
             Self::Enter { id, args, stopping } => enter(sys, id, &args, stopping),
@@ -128,18 +128,18 @@ fn caller(sys: &Sys) -> Result<u32, Code> {
 }
 
 /// Address 0 is anywhere and 1 the top of RAM. With an offset, the memory is the caller's already.
-fn destination(address: u32, offset: u32) -> Result<(Place, u32), Code> {
-    match (address, offset) {
-        (0, _) => Ok((Place::Low, 0)),
-        (1, _) => Ok((Place::High, 0)),
-        (_, 0) => Ok((sysmem::place(2, address).ok_or(error::MEMINUSE)?, 0)),
-        _ => Ok((Place::Low, address.wrapping_add(offset).wrapping_add(super::HEADER_BYTES))),
-    }
+fn destination(address: u32, offset: u32) -> Result<Destination, Code> {
+    Ok(match (address, offset) {
+        (0, _) => Destination::ANYWHERE,
+        (1, _) => Destination::Block(Place::High),
+        (_, 0) => Destination::Block(sysmem::place(2, address).ok_or(error::MEMINUSE)?),
+        _ => Destination::Text(address.wrapping_add(offset).wrapping_add(super::HEADER_BYTES)),
+    })
 }
 
 /// [`image::load`], with the console's error codes.
-pub fn load(sys: &mut Sys, file: &str, bytes: &[u8], place: Place, base: u32) -> Result<u32, Code> {
-    image::load(sys, file, bytes, place, base).map_err(|problem| {
+pub fn load(sys: &mut Sys, file: &str, bytes: &[u8], to: Destination) -> Result<u32, Code> {
+    image::load(sys, file, bytes, to).map_err(|problem| {
         tracing::warn!("the IOP cannot load {problem}");
         sys.k.history.record(format!("cannot load {problem}"));
         match problem {
@@ -163,9 +163,8 @@ fn load_and_start(sys: &mut Sys) -> Outcome {
 
 fn load_buffer(sys: &mut Sys, [buffer, address, offset]: [u32; 3]) -> Outcome {
     sys.require_context(false)?;
-    let (bytes, (place, base)) =
-        (sys.bytes(buffer, RAM_SIZE).to_vec(), destination(address, offset)?);
-    done(load(sys, &format!("the module at {buffer:#x}"), &bytes, place, base)?)
+    let bytes = sys.bytes(buffer, RAM_SIZE).to_vec();
+    done(load(sys, &format!("the module at {buffer:#x}"), &bytes, destination(address, offset)?)?)
 }
 
 fn load_with_option(sys: &mut Sys) -> Outcome {

@@ -220,14 +220,12 @@ impl Sys<'_> {
     /// Sends `data` (its address here, its address on the EE, its size) and then a command.
     pub(super) fn send_command_with(
         &mut self,
-        data @ [source, target, size]: [u32; 3],
+        data: [u32; 3],
         command: u32,
         option: u32,
         payload: &[u32],
     ) {
-        if size as i32 > 0 {
-            self.send_ram([source, target, size, 0]);
-        }
+        self.send_before_packet(data);
         let header = sizes(16 + 4 * payload.len() as u32, data);
         let packet = bytes_of(&[&header, &[command, option][..], payload].concat());
         self.send(self.k.sif.commands.ee_buffer, &packet, true);

@@ -6,6 +6,7 @@
 use std::collections::VecDeque;
 
 use serde::{Deserialize, Serialize};
+use twinstep_iop::sif::whole_quadwords;
 
 use crate::iop::builtin::{Library, Module, exports};
 use crate::iop::buses::{BCR, CHCR, CHCR_BUSY, MADR, channel_registers};
@@ -115,6 +116,11 @@ impl Step {
     }
 }
 
+/// A link of the chain that the console's module gives to DMA channel 9.
+fn iop_tag(source: u32, bytes: u32, last: bool) -> u64 {
+    u64::from(bytes.div_ceil(4)) << 32 | u64::from(last) << 31 | u64::from(source & 0xff_ffff)
+}
+
 /// The function and argument at arguments `first` and the next, unless the function is null.
 pub fn optional_callback(sys: &Sys, first: usize) -> Option<Callback> {
     (sys.arg(first) != 0).then(|| sys.callback(sys.arg(first), sys.arg(first + 1)))
@@ -142,10 +148,20 @@ impl Sys<'_> {
         self.k.sif.dma.busy_until = start + SETUP_CYCLES + bytes.len() as u64 / 4;
     }
 
-    /// Sends from RAM. What follows the data there fills the last quadword.
-    pub(super) fn send_ram(&mut self, [source, target, size, attr]: [u32; 4]) {
-        let length = ((size as i32).max(0) as usize).next_multiple_of(16);
-        self.send(target, &self.iop.copy_from_ram(source, length), attr & INTERRUPT_EE != 0);
+    /// Sends whole words from RAM. `next` is the DMA tag of the transfer that follows, which can
+    /// show in the rest of the last quadword.
+    pub(super) fn send_ram(&mut self, [source, target, size, attr]: [u32; 4], next: u64) {
+        let data =
+            self.iop.copy_from_ram(source, ((size as i32).max(0) as usize).next_multiple_of(4));
+        let data = whole_quadwords(data, [u64::from(target) << 32 | TAG_CNT | 1, next]);
+        self.send(target, &data, attr & INTERRUPT_EE != 0);
+    }
+
+    /// Sends the data that goes ahead of an RPC packet.
+    pub(super) fn send_before_packet(&mut self, [source, target, size]: [u32; 3]) {
+        if size as i32 > 0 {
+            self.send_ram([source, target, size, 0], iop_tag(self.iop.sif.smcom, 64, true));
+        }
     }
 
     /// Whether a sender of much data should let the EE catch up first.
@@ -161,8 +177,10 @@ impl Sys<'_> {
         if self.k.sif.dma.running.len() + list.len() > 2 * QUEUE || self.sif_is_congested() {
             return 0;
         }
-        for &transfer in list {
-            self.send_ram(transfer);
+        for (index, &transfer) in list.iter().enumerate() {
+            let tag =
+                |&[source, _, size, _]: &[u32; 4]| iop_tag(source, size, index + 2 == list.len());
+            self.send_ram(transfer, list.get(index + 1).map_or(0, tag));
         }
         let state = &mut self.k.sif.dma;
         state.last_id = state.last_id % 0x7fff + 1;

@@ -9,12 +9,15 @@ use std::collections::{BTreeMap, VecDeque};
 use serde::{Deserialize, Serialize};
 
 use super::command::{Packet, RPC_BIND, RPC_CALL, RPC_END, RPC_READ};
-use crate::iop::builtin;
 use crate::iop::memory::{bytes_of, offset};
 use crate::iop::sys::{OK, Outcome, Sys, done};
+use crate::iop::{Want, builtin};
 
 pub const SERVER_BYTES: u32 = 68;
 pub const QUEUE_BYTES: u32 = 24;
+
+/// ps2sdk's own file server, whose requests start with the path if they have one.
+const FILEXIO: u32 = 0x0b0b_0b00;
 
 /// The EE's library has 32 packets.
 const MOST_PENDING: usize = 64;
@@ -142,7 +145,7 @@ pub fn bind(sys: &mut Sys, packet: &Packet) -> Outcome {
         None => format!("bind {id:#x}: no such server"),
     });
     if sys.k.history.is_hopeless(id, server.is_some(), sys.iop.cycle) {
-        sys.note(format!("RPC server {id:#x}"));
+        sys.want(Want::Server(id));
     }
     let results =
         server.map_or([0; 3], |server| [server, sys.field(server, server_field::BUFFER), 0]);
@@ -172,6 +175,9 @@ pub fn enqueue(sys: &mut Sys, packet: &Packet) -> Outcome {
     sys.put_field(queue, queue_field::FIRST_PENDING, first);
     let line = format!("call {} function {number:#x}, {size} bytes", label(sys, server));
     sys.k.history.record(line);
+    if sys.field(server, server_field::ID) == FILEXIO {
+        sys.notice_path(sys.field(server, server_field::BUFFER));
+    }
     if sys.field(queue, queue_field::ACTIVE) == 0 {
         let thread = sys.field(queue, queue_field::THREAD);
         // A queue with no thread is polled.
@@ -217,7 +223,6 @@ fn end_call(sys: &mut Sys, packet: u32, client: u32, notify: bool, data: [u32; 3
         return;
     }
     // The client polls its own packet, whose record id and serial number become 0.
-    let [source, target, size] = data;
-    sys.send_ram([source, target, size, 0]);
+    sys.send_before_packet(data);
     sys.send_to_ee(packet, bytes_of(&[&[0; 4], &words[..]].concat()));
 }

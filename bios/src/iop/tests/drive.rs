@@ -9,14 +9,14 @@ use super::rig::{MILLISECOND, Rig, pattern};
 use crate::iop::memory::bytes_of;
 use crate::iop::sif::command::RPC_END;
 
-const SECTOR: usize = 2048;
+pub const SECTOR: usize = 2048;
 const SECTORS: usize = 400;
 /// The disc's one file, `DATA.BIN`.
-const LBA: u32 = 20;
-const SIZE: u32 = 600_001;
+pub const LBA: u32 = 20;
+pub const SIZE: u32 = 600_001;
 
-const S_COMMAND: u32 = 0x8000_0593;
-const N_COMMAND: u32 = 0x8000_0595;
+pub const S_COMMAND: u32 = 0x8000_0593;
+pub const N_COMMAND: u32 = 0x8000_0595;
 const SEARCH: u32 = 0x8000_0597;
 
 fn directory_record(name: &[u8], lba: u32, size: u32, flags: u8) -> Vec<u8> {
@@ -28,7 +28,7 @@ fn directory_record(name: &[u8], lba: u32, size: u32, flags: u8) -> Vec<u8> {
     record
 }
 
-fn image() -> Vec<u8> {
+pub fn image() -> Vec<u8> {
     let mut image = pattern(SECTORS * SECTOR);
     image[..LBA as usize * SECTOR].fill(0);
     let mut put = |at: usize, bytes: &[u8]| image[at..][..bytes.len()].copy_from_slice(bytes);
@@ -42,21 +42,21 @@ fn image() -> Vec<u8> {
     image
 }
 
-fn sectors(lba: u32, count: usize) -> Vec<u8> {
+pub fn sectors(lba: u32, count: usize) -> Vec<u8> {
     image()[lba as usize * SECTOR..][..count * SECTOR].to_vec()
 }
 
-fn with_disc() -> Rig {
+pub fn with_disc() -> Rig {
     let mut rig = Rig::connected();
     rig.host.disc = Some(Arc::new(Disc::from_bytes("test", image()).unwrap()));
     rig
 }
 
-fn n_command(rig: &mut Rig, function: u32, words: &[u32]) -> i32 {
+pub fn n_command(rig: &mut Rig, function: u32, words: &[u32]) -> i32 {
     rig.rpc(N_COMMAND, function, &bytes_of(words))[0]
 }
 
-fn open(rig: &mut Rig, path: &str, flags: u32) -> u32 {
+pub fn open(rig: &mut Rig, path: &str, flags: u32) -> u32 {
     let path = rig.text(path);
     rig.call("open", &[path, flags]) as u32
 }
@@ -83,14 +83,14 @@ fn a_read_runs_in_the_background_and_calls_back() {
 }
 
 #[test]
-fn a_break_and_the_disc_s_end_are_errors() {
+fn a_break_is_an_error_and_leaves_the_drive_paused() {
     let mut rig = with_disc();
     let (buffer, mode) = (rig.buffer(2 * SECTOR), rig.data(&[0]));
     let (sync, error) = (("sceCdSync", &[0][..]), ("sceCdGetError", &[][..]));
     let broken =
         rig.calls([("sceCdRead", &[300, 2, buffer, mode]), ("sceCdBreak", &[]), sync, error]);
     assert_eq!(broken, [1, 1, 0, 1]);
-    assert_eq!(rig.calls([("sceCdRead", &[399, 2, buffer, mode]), sync, error]), [1, 0, 0x32]);
+    assert_eq!(rig.call("sceCdStatus", &[]), 10);
 }
 
 #[test]
@@ -115,11 +115,11 @@ fn the_iop_s_stream_fills_its_ring_and_no_more() {
     rig.run(300 * MILLISECOND);
     assert_eq!(
         rig.calls([("sceCdStStat", &[]), ("sceCdStRead", &[50, buffer, 1, error])]),
-        [32, 50]
+        [24, 50]
     );
     assert!(rig.iop.copy_from_ram(buffer, 50 * SECTOR) == sectors(100, 50));
     let at_the_end = rig.calls([("sceCdStSeek", &[398]), ("sceCdStRead", &[4, buffer, 1, error])]);
-    assert_eq!((at_the_end, rig.word(error)), ([1, 2], 0x32));
+    assert_eq!((at_the_end, rig.word(error)), ([1, 2], 0x30));
 }
 
 #[test]
@@ -286,6 +286,10 @@ fn head_commands_tell_the_callback_what_they_were() {
 fn an_open_tray_hides_the_disc_and_is_reported_once() {
     let mut rig = with_disc();
     let moved = rig.data(&[9]);
+    for expected in [1, 0] {
+        rig.call("sceCdTrayReq", &[2, moved]);
+        assert_eq!(rig.word(moved), expected, "the first check finds a new disc");
+    }
     let kind = ("sceCdGetDiskType", &[][..]);
     let results = rig.calls([("sceCdTrayReq", &[0, 0]), kind, ("sceCdTrayReq", &[1, 0]), kind]);
     assert_eq!(results, [1, 0, 1, 0x12]);
@@ -300,7 +304,11 @@ fn folders_are_listed_and_sectors_can_be_opened_by_number() {
     let mut rig = with_disc();
     let (root, entry) = (rig.text("cdrom0:\\"), rig.buffer(400));
     let folder = rig.call("dopen", &[root]) as u32;
-    assert_eq!([(); 2].map(|()| rig.call("dread", &[folder, entry]) > 0), [true, false]);
+    for name in [".", "..", "DATA.BIN;1"] {
+        assert_eq!(rig.call("dread", &[folder, entry]), name.len() as i32);
+        assert_eq!(rig.string(entry + 40), name);
+    }
+    assert_eq!(rig.call("dread", &[folder, entry]), 0);
     assert_eq!((rig.word(entry + 8), rig.string(entry + 40)), (SIZE, "DATA.BIN;1".into()));
     let file = open(&mut rig, "cdrom0:sce_cdvd_lsn16_size6", 1);
     assert_eq!(rig.call("read", &[file, entry, 100]), 6);

@@ -47,7 +47,7 @@ fn reads_land_exactly_at_any_alignment() {
         assert_eq!(count as usize, expected.len());
         assert!(rig.ee.bytes(DATA, surrounded.len()) == surrounded, "{skew} {from} {size}");
     }
-    assert_eq!(rig.rpc(FILEIO, 1, &bytes_of(&[file]))[0], 0);
+    assert_eq!(rig.rpc(FILEIO, 1, &bytes_of(&[file]))[0], file as i32);
     assert_eq!(rig.rpc(FILEIO, 2, &bytes_of(&[file, DATA, 16, EDGES]))[0], -9);
 }
 
@@ -83,7 +83,7 @@ fn folders_are_listed_in_order() {
     assert_eq!(rig.rpc(FILEIO, 11, &bytes_of(&[folder, DATA]))[0], 0);
     assert_eq!(
         [rig.rpc(FILEIO, 10, &bytes_of(&[folder]))[0], rig.rpc(FILEIO, 8, &path("host:a"))[0]],
-        [0, 0]
+        [folder as i32, 0]
     );
     assert_eq!(rig.rpc(FILEIO, 12, &request(&[DATA], &[(4, "host:b")]))[0], 0);
     assert_eq!(rig.ee.words(DATA), [0x17, 0, 5]);
@@ -104,6 +104,7 @@ fn the_other_calls_reach_a_driver() {
 #[test]
 fn the_heap_server_allocates_and_loads() {
     let mut rig = Rig::connected();
+    rig.k.memory.surplus = 0;
     let _folder = rig.host_folder(&[("data", &pattern(0x2_0000))]);
     let block = rig.rpc(IOPHEAP, 1, &bytes_of(&[0x2_0000]))[0] as u32;
     assert_eq!(rig.rpc(IOPHEAP, 3, &request(&[block], &[(4, "host:data")]))[0], 0);

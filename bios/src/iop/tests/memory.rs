@@ -6,6 +6,7 @@ use crate::iop::layout::{KERNEL_END, USER_END};
 #[test]
 fn pages_are_placed_first_fit_from_either_end() {
     let mut rig = Rig::new();
+    rig.k.memory.surplus = 0;
     let (low, high) = (KERNEL_END as i32, USER_END as i32);
     let (take, give) = ("AllocSysMemory", "FreeSysMemory");
     let placed = rig.calls([

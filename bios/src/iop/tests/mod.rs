@@ -6,10 +6,12 @@
 
 mod cards;
 mod devices;
+mod disc_modules;
 mod drive;
 mod ee;
 pub mod exercise;
 mod files;
+mod games;
 mod interrupts;
 mod irx;
 mod libc;
@@ -22,3 +24,4 @@ mod robustness;
 mod rom;
 mod sif;
 mod threads;
+mod wants;

@@ -7,7 +7,7 @@ use crate::iop::layout::KERNEL_END;
 use crate::iop::memory::bytes_of;
 
 /// Registers the library `probe`, whose function 4 is the one given back.
-fn probe(rig: &mut Rig, calls: &[super::rig::Call]) -> Function {
+pub fn probe(rig: &mut Rig, calls: &[super::rig::Call]) -> Function {
     let function = rig.function(calls, 0);
     let table = [table_header(0x41c0_0000, "probe", 0x101), vec![function.address; 5], vec![0]];
     let table = rig.data(&table.concat());
@@ -16,10 +16,10 @@ fn probe(rig: &mut Rig, calls: &[super::rig::Call]) -> Function {
     function
 }
 
-const TOY: Irx =
+pub const TOY: Irx =
     Irx { name: "toy", import: Some(("probe", 0x101, 4)), result: 0, stop_result: 1, bss: 0x300 };
 
-fn load(rig: &mut Rig, path: &str, args: &str) -> [i32; 2] {
+pub fn load(rig: &mut Rig, path: &str, args: &str) -> [i32; 2] {
     let [id, result, ..] =
         rig.rpc(LOADFILE, 0, &request(&[args.len() as u32], &[(8, path), (260, args)]));
     [id, result]
@@ -92,6 +92,7 @@ fn a_removable_module_stops_and_unloads() {
 #[test]
 fn modules_can_be_placed_by_their_loader() {
     let mut rig = Rig::new();
+    rig.k.memory.surplus = 0;
     let _folder = rig.host_folder(&[("toy", &TOY.build())]);
     probe(&mut rig, &[]);
     let (file, path, high) =

@@ -6,10 +6,10 @@ use super::irx::{Irx, image};
 use super::rig::{Rig, pattern};
 use crate::iop::memory::bytes_of;
 
-const REPORT: u32 = 0x4000;
-const HEADER: [u32; 3] = [17, 0x5000, 4];
+pub const REPORT: u32 = 0x4000;
+pub const HEADER: [u32; 3] = [17, 0x5000, 4];
 
-fn boot(rig: &mut Rig, files: &[(&str, &[u8])]) -> tempfile::TempDir {
+pub fn boot(rig: &mut Rig, files: &[(&str, &[u8])]) -> tempfile::TempDir {
     let ioprp = image(&[("FILEIO", b"....PsIIfileio  2430")]);
     let folder = rig.host_folder(&[&[("IOPRP.IMG", &ioprp[..])], files].concat());
     rig.reboot("rom0:UDNL host:IOPRP.IMG");
@@ -87,7 +87,7 @@ fn files_are_read_and_written_through_reports() {
         copy_edges(&mut rig, REPORT + 20, 64);
         assert!(rig.ee.bytes(DATA, 39_992) == [&[0xee], &contents[1..39_991], &[0xee]].concat());
         assert_eq!(file_call(&mut rig, 3, &[file, DATA + 14, 20, 2, 0x4241], &[]), 20);
-        assert_eq!(file_call(&mut rig, 1, &[file], &[]), 0);
+        assert_eq!(file_call(&mut rig, 1, &[file], &[]), file as i32);
         let written = std::fs::read(folder.path().join("data")).unwrap();
         assert_eq!(written[39_991..], [b"AB", &contents[16..34]].concat());
         assert_eq!(file_call(&mut rig, 0, &[1, 0], &[(8, "host:none")]), -2);
@@ -105,7 +105,7 @@ fn attributes_have_the_long_form() {
     let folder = file_call(&mut rig, 9, &[], &[(0, "host:")]) as u32;
     assert_eq!(file_call(&mut rig, 11, &[folder, DATA], &[]), 1);
     assert_eq!(rig.ee.bytes(REPORT + 24 + 64, 2), b"A\0");
-    assert_eq!(file_call(&mut rig, 10, &[folder], &[]), 0);
+    assert_eq!(file_call(&mut rig, 10, &[folder], &[]), folder as i32);
 }
 
 #[test]

@@ -253,6 +253,14 @@ impl Rig {
         }
     }
 
+    /// Reboots with an image that holds these files and has the mark of `release`.
+    pub fn reboot_with(&mut self, release: u32, files: &[(&str, &[u8])]) {
+        let mark = format!("PsIIsysmem  {release}");
+        let image = super::irx::image(&[files, &[("SYSMEM", mark.as_bytes())]].concat());
+        let _folder = self.host_folder(&[("IOPRP.IMG", &image)]);
+        self.reboot("rom0:UDNL host:IOPRP.IMG");
+    }
+
     /// A new folder as `host:`.
     pub fn host_folder(&mut self, files: &[(&str, &[u8])]) -> tempfile::TempDir {
         let folder = tempfile::tempdir().unwrap();

@@ -48,6 +48,7 @@ fn threads_run_by_priority_and_then_in_order() {
 #[test]
 fn creation_checks_its_arguments_as_the_console_does() {
     let mut rig = Rig::new();
+    rig.k.memory.surplus = 0;
     for (fields, code) in [
         ([0x10_0000, 0, 0, 0x800, 10], -401),
         ([0, 0, 3, 0x800, 10], -402),

@@ -29,8 +29,12 @@ const MOST_OBJECTS: usize = 4096;
 /// Assumed cost of saving one thread's registers and loading another's.
 const SWITCH_CYCLES: u64 = 160;
 
-/// The console keeps a waiting thread's registers at the top of its stack.
-const CONTEXT_BYTES: u32 = 0xb8;
+/// A thread starts with this much of the top of its stack zeroed, where the console keeps its first
+/// registers (ps2sdk's threadman). Its first frame lies there, and games rely on the zeros.
+const ZEROED_BYTES: u32 = 0xb8;
+/// The part of that above the first `sp`, for the entry function's arguments.
+const ARGUMENT_BYTES: u32 = 0x20;
+const FRAME_POINTER: usize = 30;
 
 pub static MODULE: Module = Module {
     file: "THREADMAN",
@@ -235,23 +239,26 @@ impl Threads {
         });
         ready.min_by_key(|(_, thread)| (thread.priority, thread.ticket)).map(|(&id, _)| id)
     }
+}
 
+impl Sys<'_> {
     /// Makes a dormant thread ready, with fresh registers, and `reserved` bytes left above its stack.
     fn launch(&mut self, id: u32, reserved: u32) -> Option<&mut Thread> {
-        self.enqueue(id, State::Ready);
-        let thread = self.all.get_mut(&id)?;
-        let top = thread.stack.wrapping_add(thread.stack_size);
-        let sp = top.wrapping_sub(reserved).wrapping_sub(CONTEXT_BYTES) & !7;
+        self.k.threads.enqueue(id, State::Ready);
+        let &Thread { stack, stack_size, .. } = self.k.threads.all.get(&id)?;
+        let top = stack.wrapping_add(stack_size).wrapping_sub(reserved);
+        self.bytes_mut(top.wrapping_sub(ZEROED_BYTES), ZEROED_BYTES).fill(0);
+        let sp = top.wrapping_sub(ARGUMENT_BYTES) & !7;
+        let thread = self.k.threads.all.get_mut(&id)?;
         thread.context = Context::new(thread.entry, sp, thread.gp);
+        thread.context.gpr[FRAME_POINTER] = sp;
         thread.context.gpr[RA] = layout::THREAD_EXIT;
         thread.priority = thread.initial_priority;
         thread.wakeups = 0;
         thread.frames.clear();
         Some(thread)
     }
-}
 
-impl Sys<'_> {
     /// The calling thread. An interrupt handler has none.
     pub fn thread_id(&self) -> Result<u32, Code> {
         self.k.threads.current.filter(|_| !self.k.interrupts.active).ok_or(error::ILLEGAL_CONTEXT)
@@ -314,7 +321,7 @@ impl Sys<'_> {
             self.halt("no room is left for a kernel thread");
             return 0;
         };
-        if let Some(thread) = threads.launch(id, 0) {
+        if let Some(thread) = self.launch(id, 0) {
             thread.frames.push(Frame::first(step.into(), thread.context.gpr[SP]));
         }
         id

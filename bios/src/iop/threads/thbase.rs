@@ -1,7 +1,7 @@
 //! `thbase`: creating, starting, stopping and waking threads.
 
 use super::{State, Thread, add, clock, status};
-use crate::iop::arena::Place;
+
 use crate::iop::builtin::{Library, exports};
 use crate::iop::error::{self, Code};
 use crate::iop::sys::{A0, Flow, GP, OK, Outcome, Sys, done};
@@ -114,7 +114,7 @@ fn create(sys: &mut Sys) -> Outcome {
     if stack_size < SMALLEST_STACK {
         return Err(error::ILLEGAL_STACK_SIZE);
     }
-    let stack = sys.k.memory.allocate(stack_size, Place::High).ok_or(error::NO_MEMORY)?;
+    let stack = sys.k.memory.allocate_stack(stack_size).ok_or(error::NO_MEMORY)?;
     let stack_size = stack_size.next_multiple_of(PAGE);
     if attr & TH_NO_FILLSTACK == 0 {
         sys.bytes_mut(stack, stack_size).fill(0xff);
@@ -152,7 +152,7 @@ fn delete(sys: &mut Sys) -> Outcome {
 
 fn start(sys: &mut Sys) -> Outcome {
     let (id, argument) = (dormant(sys)?, sys.arg(1));
-    sys.k.threads.launch(id, 0).ok_or(error::UNKNOWN_THID)?.context.gpr[A0] = argument;
+    sys.launch(id, 0).ok_or(error::UNKNOWN_THID)?.context.gpr[A0] = argument;
     OK
 }
 
@@ -163,7 +163,7 @@ fn start_with_block(sys: &mut Sys) -> Outcome {
     let length = if block == 0 { 0 } else { (size as i32).max(0) as u32 };
     let bytes = sys.bytes(block, length).to_vec();
     let reserved = bytes.len().next_multiple_of(4) as u32;
-    let thread = sys.k.threads.launch(id, reserved).ok_or(error::UNKNOWN_THID)?;
+    let thread = sys.launch(id, reserved).ok_or(error::UNKNOWN_THID)?;
     let copy = (thread.stack + thread.stack_size).wrapping_sub(reserved);
     thread.context.gpr[A0..A0 + 2].copy_from_slice(&[size, copy]);
     sys.put_bytes(copy, &bytes);
