@@ -161,7 +161,7 @@ fn main() {
         let (frames, before, start) = (100, thread_times(), Instant::now());
         for _ in 0..frames {
             gs.send(&frame);
-            gs.vblank(false);
+            gs.submit();
         }
         gs.drain();
         let each = |time: Duration| time.as_secs_f64() * 1000.0 / frames as f64;

@@ -133,7 +133,8 @@ impl Gs {
     /// [`Gs::picture`] without the wait, so that emulation goes on while the renderer catches up.
     pub fn picture_later(&mut self) -> PendingPicture {
         let (sender, receiver) = bounded(1);
-        let scanout = Scanout { state: self.privileged.clone(), video: self.video() };
+        let state = self.privileged.clone();
+        let scanout = Scanout { video: Video::new(state.mode, state.smode2.int()), state };
         self.queue(Command::Scan(Box::new(scanout), sender));
         self.submit();
         PendingPicture(receiver)

@@ -61,7 +61,7 @@ impl Gs {
             address::PRIM => {
                 self.vertices.restart();
                 if update(&mut self.environment.prim, Prim(value & 0x7ff)) {
-                    self.close_draw();
+                    self.interrupt_draw();
                 }
             }
             address::TEX0_1 => self.write_tex0(0, Tex0(value), true),
@@ -81,7 +81,7 @@ impl Gs {
             // packets with writes to 0x7f.
             address::TEXFLUSH | address::NOP | 0x7f => {}
             setting => match self.write_setting(setting, value) {
-                Some(true) => self.close_draw(),
+                Some(true) => self.interrupt_draw(),
                 Some(false) => {}
                 None => self.unknowns.note(format!("GS register {register:#04x}")),
             },
@@ -135,11 +135,12 @@ impl Gs {
             changed |= update(&mut context.miptbp[0], packed_mipmaps(tex0));
         }
         if changed {
-            self.close_draw();
+            self.interrupt_draw();
         }
         if Format::from_psm(tex0.psm()).is_indexed() && self.clut_needs_loading(tex0) {
             let load = ClutLoad::new(tex0, self.environment.texclut);
             self.cycles += timing::clut_load(load.entries);
+            self.interrupt_draw();
             self.queue(Command::LoadClut(load));
         }
     }

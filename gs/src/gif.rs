@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Gs;
 use crate::registers::{Tag, address};
+use crate::timing::EE_CYCLES_PER_GS_CYCLE;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Path {
@@ -78,18 +79,26 @@ impl PathState {
 impl Gs {
     /// Takes quadwords up to the end of a packet, or until a second SIGNAL stalls the GS.
     pub fn feed(&mut self, path: Path, data: &[u128]) -> Fed {
+        self.feed_within(path, data, u64::MAX)
+    }
+
+    /// As [`Gs::feed`], but also stops once the drawing would take more than `ee_cycles`.
+    pub fn feed_within(&mut self, path: Path, data: &[u128], ee_cycles: u64) -> Fed {
+        let most_cycles = self.cycles.saturating_add(ee_cycles / EE_CYCLES_PER_GS_CYCLE);
         let mut state = self.paths[path as usize];
         let mut fed = Fed { taken: 0, ended: false };
-        while fed.taken < data.len() && !fed.ended && !self.stalled() {
+        while fed.taken < data.len() && !fed.ended && !self.stalled() && self.cycles <= most_cycles
+        {
             let rest = &data[fed.taken..];
             fed.taken += match state.tag.flg() {
                 _ if state.loops == 0 => self.read_tag(&mut state, rest[0]),
-                PACKED => self.read_packed(&mut state, rest),
-                REGLIST => self.read_reglist(&mut state, rest),
+                PACKED => self.read_packed(&mut state, rest, most_cycles),
+                REGLIST => self.read_reglist(&mut state, rest, most_cycles),
                 _ => self.read_image(&mut state, rest),
             };
             fed.ended = state.loops == 0 && state.tag.eop();
-            state.in_packet = !fed.ended;
+            // Programs pad their lists with zeros, which begin no packet.
+            state.in_packet = !fed.ended && (state.in_packet || state.tag.0 != 0);
         }
         self.paths[path as usize] = state;
         fed
@@ -98,6 +107,12 @@ impl Gs {
     #[inline]
     pub fn in_packet(&self, path: Path) -> bool {
         self.paths[path as usize].in_packet
+    }
+
+    /// Whether the path's last quadword was a tag of zeros between packets.
+    #[inline]
+    pub fn after_padding(&self, path: Path) -> bool {
+        !self.in_packet(path) && self.paths[path as usize].tag.0 == 0
     }
 
     /// Whether the path's next quadword is IMAGE data.
@@ -126,7 +141,7 @@ impl Gs {
             loops: tag.nloop(),
             index: 0,
             q: 1f32.to_bits(),
-            in_packet: true,
+            in_packet: state.in_packet,
         };
         if tag.nloop() > 0 && tag.pre() && tag.flg() == PACKED {
             self.write_register(address::PRIM, tag.prim());
@@ -135,44 +150,54 @@ impl Gs {
     }
 
     #[inline(always)]
-    fn read_packed(&mut self, state: &mut PathState, data: &[u128]) -> usize {
+    fn read_packed(&mut self, state: &mut PathState, data: &[u128], most_cycles: u64) -> usize {
         let data = &data[..data.len().min(state.writes_left())];
         // Nearly all of a game's vertices come as ST, a colour and a position.
         let taken = match (state.tag.nreg(), state.descriptors & 0xfff) {
             (3, _) if state.index != 0 || data.len() < 3 => {
                 let rest_of_vertex = 3 - state.index as usize % 3;
-                self.read_any(state, &data[..data.len().min(rest_of_vertex)])
+                self.read_any(state, &data[..data.len().min(rest_of_vertex)], most_cycles)
             }
-            (3, 0x412) => self.read_vertices::<{ address::XYZF2 }>(state, data),
-            (3, 0x512) => self.read_vertices::<{ address::XYZ2 }>(state, data),
-            _ => self.read_any(state, data),
+            (3, 0x412) => self.read_vertices::<{ address::XYZF2 }>(state, data, most_cycles),
+            (3, 0x512) => self.read_vertices::<{ address::XYZ2 }>(state, data, most_cycles),
+            _ => self.read_any(state, data, most_cycles),
         };
         state.advance(taken);
         taken
     }
 
     #[inline(never)]
-    fn read_vertices<const POSITION: u8>(&mut self, state: &mut PathState, data: &[u128]) -> usize {
-        let (vertices, mut q) = (data.as_chunks().0, state.q);
+    fn read_vertices<const POSITION: u8>(
+        &mut self,
+        state: &mut PathState,
+        data: &[u128],
+        most_cycles: u64,
+    ) -> usize {
+        let (vertices, mut q, mut taken) = (data.as_chunks().0, state.q, 0);
         #[cfg(target_arch = "x86_64")]
         if matches!(self.environment.prim.kind(), 3..=5) {
-            return 3 * self.kick_triangles(vertices, POSITION == address::XYZF2, &mut state.q);
+            let fog = POSITION == address::XYZF2;
+            return 3 * self.kick_triangles(vertices, fog, &mut state.q, most_cycles);
         }
         for &[st, colour, position] in vertices {
             self.write_packed(address::ST, st, &mut q);
             self.write_packed(address::RGBAQ, colour, &mut q);
             self.write_packed(POSITION, position, &mut q);
+            taken += 3;
+            if self.cycles > most_cycles {
+                break;
+            }
         }
         state.q = q;
-        3 * vertices.len()
+        taken
     }
 
-    /// Stops early only at a stall.
+    /// Stops early only at a stall or past `most_cycles`.
     #[inline(never)]
-    fn read_any(&mut self, state: &mut PathState, data: &[u128]) -> usize {
+    fn read_any(&mut self, state: &mut PathState, data: &[u128], most_cycles: u64) -> usize {
         for (index, (&quadword, descriptor)) in data.iter().zip(state.upcoming()).enumerate() {
             self.write_packed(descriptor, quadword, &mut state.q);
-            if descriptor == ADDRESS_AND_DATA && self.stalled() {
+            if self.cycles > most_cycles || descriptor == ADDRESS_AND_DATA && self.stalled() {
                 return index + 1;
             }
         }
@@ -207,16 +232,20 @@ impl Gs {
         }
     }
 
-    fn read_reglist(&mut self, state: &mut PathState, data: &[u128]) -> usize {
+    fn read_reglist(&mut self, state: &mut PathState, data: &[u128], most_cycles: u64) -> usize {
         let values: &[u64] = bytemuck::cast_slice(data);
-        let values = &values[..values.len().min(state.writes_left())];
+        let (values, mut writes) = (&values[..values.len().min(state.writes_left())], 0);
         for (&value, descriptor) in values.iter().zip(state.upcoming()) {
             if descriptor < ADDRESS_AND_DATA {
                 self.write_register(descriptor, value);
             }
+            writes += 1;
+            if writes % 2 == 0 && self.cycles > most_cycles {
+                break;
+            }
         }
-        state.advance(values.len());
-        values.len().div_ceil(2)
+        state.advance(writes);
+        writes.div_ceil(2)
     }
 
     #[inline(always)]

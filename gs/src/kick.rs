@@ -8,7 +8,7 @@ use crate::Gs;
 use crate::draw::{DrawState, Point, Shape, Vertex, twice_area};
 use crate::memory::{Format, Rect};
 use crate::render::{Batch, Command, Draw, Record};
-use crate::timing::DrawRate;
+use crate::timing::{self, DrawRate, Page};
 
 /// The attribute registers. Their order differs from a vertex's, or the compiler would copy two
 /// at a time and stall on the stores that have just set them.
@@ -50,7 +50,7 @@ pub(crate) struct OpenDraw {
 impl OpenDraw {
     /// Adds the primitive if it can cover a pixel, and returns what it costs.
     #[inline(always)]
-    fn add(&self, batch: &mut Batch, vertices: [usize; 3], shape: Shape) -> u64 {
+    fn add(&self, batch: &mut Batch, vertices: [usize; 3], shape: Shape, open: &mut Page) -> u64 {
         let corner = |index: usize| {
             let xyz = batch.vertices[vertices[index]].xyz;
             Point { x: xyz as u16 as i32, y: (xyz >> 16) as u16 as i32 }
@@ -65,13 +65,13 @@ impl OpenDraw {
         .intersection(self.scissor);
         let area = twice_area([a, b, c]).unsigned_abs();
         if bounds.is_empty() || shape == Shape::Triangle && area == 0 {
-            return self.rate.cycles(0);
+            return self.rate.nothing();
         }
         batch.records.push(Record::new(vertices, bounds));
         match shape {
-            Shape::Triangle => self.rate.cycles((area / 512).min(bounds.area())),
-            Shape::Line => self.rate.line_cycles(bounds.width().max(bounds.height()) as u64),
-            Shape::Point | Shape::Sprite => self.rate.cycles(bounds.area()),
+            Shape::Triangle => self.rate.triangle(bounds, area, open).0,
+            Shape::Line => self.rate.line(bounds, open),
+            Shape::Point | Shape::Sprite => self.rate.rectangle(bounds, open),
         }
     }
 }
@@ -91,7 +91,8 @@ impl Gs {
         match (self.environment.prim.kind(), queue.count) {
             (kind @ 3..=5, 2..) => {
                 if drawing {
-                    self.cycles += draw.add(batch, [draw.oldest, new - 1, new], Shape::Triangle);
+                    let corners = [draw.oldest, new - 1, new];
+                    self.cycles += draw.add(batch, corners, Shape::Triangle, &mut self.open_page);
                 }
                 match kind {
                     3 => queue.count = 0,
@@ -105,7 +106,8 @@ impl Gs {
             (kind, _) => {
                 if drawing {
                     let first = if kind == 0 { new } else { new - 1 };
-                    self.cycles += draw.add(batch, [first, new, new], draw.state.shape);
+                    let (corners, shape) = ([first, new, new], draw.state.shape);
+                    self.cycles += draw.add(batch, corners, shape, &mut self.open_page);
                 }
                 (queue.count, draw.oldest) = ((kind == 2) as u8, new);
             }
@@ -120,6 +122,9 @@ impl Gs {
         let mode = self.environment.mode();
         let context = self.environment.contexts[mode.ctxt() as usize];
         let state = DrawState::new(mode, context, self.environment.settings);
+        if std::mem::take(&mut self.restarts) {
+            self.cycles += timing::restart(&state);
+        }
         if Format::exact(context.frame.psm()).is_none_or(Format::is_indexed) {
             self.unknowns.note(format!("GS frame format {:#04x}", context.frame.psm()));
         }
@@ -155,6 +160,13 @@ impl Gs {
         });
     }
 
+    /// Closes the draw because the guest has changed something, which costs it time.
+    #[inline]
+    pub(crate) fn interrupt_draw(&mut self) {
+        self.restarts = true;
+        self.close_draw();
+    }
+
     #[inline]
     pub(crate) fn close_draw(&mut self) {
         let Some(draw) = &self.open_draw else { return };
@@ -181,7 +193,7 @@ impl Gs {
 
     /// Hands what is queued to the renderer.
     #[inline(never)]
-    pub(crate) fn submit(&mut self) {
+    pub fn submit(&mut self) {
         self.close_draw();
         self.renderer.submit();
     }

@@ -14,6 +14,7 @@ mod display;
 mod draw;
 mod environment;
 mod gif;
+mod input_fifo;
 mod kick;
 mod memory;
 pub mod paths;
@@ -33,6 +34,7 @@ use twinstep_support::Unknowns;
 
 pub use display::{PendingPicture, Picture};
 pub use gif::{Fed, Path};
+pub use privileged::FifoStatus;
 pub use render::{Rasterizer, Stats};
 pub use video::Video;
 
@@ -46,6 +48,10 @@ pub struct Gs {
     privileged: privileged::Privileged,
     /// GS cycles of work that the machine has not yet taken.
     cycles: u64,
+    /// The page that was drawn to last.
+    open_page: timing::Page,
+    /// A setting has changed, or a transfer has come, since the last vertex.
+    restarts: bool,
     #[serde(rename = "memory")]
     renderer: render::Renderer,
     /// What the next primitive joins. `None` once a register changes.

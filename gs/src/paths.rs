@@ -6,11 +6,24 @@ use std::hash::Hasher;
 use proc_bitfield::bitfield;
 use serde::{Deserialize, Serialize};
 
+use crate::input_fifo::InputFifo;
+use crate::privileged::FifoStatus;
 use crate::{Fed, Gs, Path};
 
 const FIFO_QUADWORDS: usize = 16;
 const CYCLES_PER_QUADWORD: u64 = 2;
 const NOTHING: Fed = Fed { taken: 0, ended: false };
+
+/// Nothing is sent that the GS would start more than this many EE cycles from now. That keeps the
+/// host's work in a frame near one frame of drawing, however heavy each command is.
+const MOST_CYCLES_AHEAD: u64 = 1 << 18;
+
+/// PATH3 enters the GS's FIFO in pieces of this many quadwords, which is how closely the end of
+/// its DMA follows the drawing.
+const PATH3_PIECE: usize = 4;
+
+/// The EE cycles that VIF1 is given to put PATH3's mask back, before a second packet may follow.
+const MASK_WINDOW: u64 = 64;
 
 bitfield! {
     struct Stat(u32) {
@@ -48,6 +61,9 @@ pub struct Gif {
     masked_by_vif: bool,
     intermittent: bool,
     paused: bool,
+    gs_fifo: InputFifo,
+    /// PATH3 starts no packet before this EE cycle; see [`Gif::mask_path3`].
+    window_end: u64,
 }
 
 fn number(path: Path) -> u8 {
@@ -60,29 +76,55 @@ fn number(path: Path) -> u8 {
 
 impl Gif {
     /// Whether the bus and the GS can take data from `path` before `until`.
-    fn open_to(&self, gs: &Gs, path: Path, interrupts_image: bool, until: u64) -> bool {
+    fn open_to(&mut self, gs: &Gs, path: Path, until: u64) -> bool {
         let free = self.holder == 0
             || self.holder == number(path)
-            || (self.holder == 3
-                && interrupts_image
-                && self.intermittent
-                && gs.in_image(Path::Three));
-        free && !self.paused && self.clock < until && !gs.stalled()
+            || (self.holder == 3 && self.intermittent && gs.in_image(Path::Three));
+        free && !self.paused && !gs.stalled() && (self.clock < until || self.gs_has_room(until))
     }
 
-    fn send(&mut self, gs: &mut Gs, path: Path, data: &[u128], now: u64) -> Fed {
-        let fed = gs.feed(path, data);
-        let cycles = gs.take_cycles().max(fed.taken as u64 * CYCLES_PER_QUADWORD);
-        self.clock = self.clock.max(now) + cycles;
+    fn gs_has_room(&mut self, until: u64) -> bool {
+        self.gs_fifo.draw_until(until);
+        !self.gs_fifo.is_full() && self.clock - until < MOST_CYCLES_AHEAD
+    }
+
+    /// PATH1 and PATH2 enter the GS's FIFO in whole offers, which keeps their vertices in bulk.
+    fn send(&mut self, gs: &mut Gs, path: Path, mut data: &[u128], now: u64, until: u64) -> Fed {
+        let start = self.clock.max(now);
+        let drawn_at_once = path == Path::Three && start < until;
+        if path == Path::Three && !drawn_at_once {
+            data = &data[..data.len().min(PATH3_PIECE)];
+        }
+        let limit = if drawn_at_once { until } else { until.saturating_add(MOST_CYCLES_AHEAD) };
+        let fed = gs.feed_within(path, data, limit.saturating_sub(start));
+        self.clock = start + gs.take_cycles().max(fed.taken as u64 * CYCLES_PER_QUADWORD);
+        if !drawn_at_once && self.clock >= until {
+            self.gs_fifo.push(fed.taken, self.clock);
+        }
         self.last = number(path);
         self.holder = if gs.in_packet(path) { number(path) } else { 0 };
         fed
     }
 
+    /// Ends a slice: the GS has drawn what it can before `until`.
+    #[inline]
+    pub fn end_slice(&mut self, until: u64) {
+        self.gs_fifo.draw_until(until);
+    }
+
+    /// When PATH3 can next go on, if it waits only for time to pass.
+    #[inline]
+    pub fn path3_resumes(&self, gs: &Gs, until: u64) -> Option<u64> {
+        if !self.path3_busy(gs) {
+            return None;
+        }
+        if self.in_mask_window(until) { Some(self.window_end) } else { self.gs_fifo.next_room() }
+    }
+
     /// XGKICK data, up to the end of its packet.
     pub fn path1(&mut self, gs: &mut Gs, data: &[u128], now: u64, until: u64) -> Fed {
-        self.path1_queued = !self.open_to(gs, Path::One, true, until);
-        if self.path1_queued { NOTHING } else { self.send(gs, Path::One, data, now) }
+        self.path1_queued = !self.open_to(gs, Path::One, until);
+        if self.path1_queued { NOTHING } else { self.send(gs, Path::One, data, now, until) }
     }
 
     /// DIRECT data, up to the end of a packet. DIRECTHL never interrupts an image on PATH3.
@@ -95,9 +137,9 @@ impl Gif {
         until: u64,
     ) -> usize {
         let behind_image = yields && gs.in_image(Path::Three);
-        self.path2_queued = !self.open_to(gs, Path::Two, true, until)
+        self.path2_queued = !self.open_to(gs, Path::Two, until)
             || (self.holder != 2 && (self.path1_queued || behind_image));
-        if self.path2_queued { 0 } else { self.send(gs, Path::Two, data, now).taken }
+        if self.path2_queued { 0 } else { self.send(gs, Path::Two, data, now, until).taken }
     }
 
     /// A mask stops PATH3 between packets, never inside one.
@@ -109,10 +151,12 @@ impl Gif {
         let outranked = self.holder != 3 && (self.path1_queued || self.path2_queued);
         // A DIRECTHL that waits for this image must not also hold it up.
         let outranked = outranked && !gs.in_image(Path::Three);
-        if outranked || self.path3_masked(gs) || !self.open_to(gs, Path::Three, false, until) {
+        let held =
+            self.path3_masked(gs) || self.in_mask_window(until) && !gs.in_packet(Path::Three);
+        if outranked || held || !self.open_to(gs, Path::Three, until) {
             return 0;
         }
-        self.send(gs, Path::Three, data, now).taken
+        self.send(gs, Path::Three, data, now, until).taken
     }
 
     fn send_queued_packet(&mut self, gs: &mut Gs, now: u64, until: u64) -> bool {
@@ -151,12 +195,41 @@ impl Gif {
         used + queued
     }
 
-    /// MSKPATH3. Games lift the mask for a few cycles to let exactly one packet through.
-    pub fn mask_path3(&mut self, gs: &mut Gs, masked: bool, now: u64) {
-        self.masked_by_vif = masked;
-        if !masked {
-            self.send_queued_packet(gs, now, u64::MAX);
+    /// MSKPATH3. Returns false, having done nothing, if VIF1 has to try again later.
+    ///
+    /// Games lift the mask for a few cycles to let exactly one packet through. VIF1 and PATH3 take
+    /// turns here, each for a whole slice, so two things keep the count right: the mask is not
+    /// lifted until that packet can start, and no other starts until VIF1 has had a moment more.
+    pub fn mask_path3(&mut self, gs: &mut Gs, masked: bool, now: u64, until: u64) -> bool {
+        let lifts = std::mem::replace(&mut self.masked_by_vif, masked) && !masked;
+        self.window_end = 0;
+        let is_stuck = self.masked_by_mode || self.paused || self.holder == 2;
+        if !lifts || is_stuck || !self.has_path3_work() {
+            return true;
         }
+        let started = !gs.in_packet(Path::Three) && self.send_queued_packet(gs, now, until);
+        if !started || gs.after_padding(Path::Three) {
+            self.masked_by_vif = true;
+            return false;
+        }
+        self.window_end = until.saturating_add(MASK_WINDOW);
+        true
+    }
+
+    /// Whether PATH3 is kept to one packet at `time`, for a mask that may be about to come back.
+    #[inline]
+    pub fn in_mask_window(&self, time: u64) -> bool {
+        time < self.window_end
+    }
+
+    /// VIF1 has stopped without putting the mask back.
+    pub fn end_mask_window(&mut self) {
+        self.window_end = 0;
+    }
+
+    /// A reset of VIF1 ends its request for the bus and lifts its mask.
+    pub fn forget_vif1(&mut self) {
+        (self.path2_queued, self.masked_by_vif, self.window_end) = (false, false, 0);
     }
 
     /// Whether PATH3 holds data or has asked for the bus, masked or not.
@@ -170,30 +243,43 @@ impl Gif {
         self.has_path3_work() && !self.path3_masked(gs)
     }
 
-    /// Withdraws the requests of paths whose source was reset or stopped.
-    pub fn withdraw(&mut self, path: Path) {
-        match path {
-            Path::One => self.path1_queued = false,
-            Path::Two => self.path2_queued = false,
-            Path::Three => self.dma_waiting = false,
-        }
+    /// VU1 has no XGKICK left to send.
+    #[inline]
+    pub fn withdraw_path1(&mut self) {
+        self.path1_queued = false;
     }
 
     fn stat(&self, gs: &Gs) -> u32 {
+        // Programs look for PATH3 straight after they start its DMA, and between its packets.
+        let others_wait = self.path1_queued || self.path2_queued;
+        let path3_is_next = self.holder == 0 && !others_wait && !self.paused && self.path3_busy(gs);
+        let active = if path3_is_next { 3 } else { self.holder };
+        let streams = active == 3 && self.dma_waiting;
         Stat(0)
             .with_masked_by_mode(self.masked_by_mode)
             .with_masked_by_vif(self.masked_by_vif)
             .with_intermittent(self.intermittent)
             .with_paused(self.paused)
-            .with_path3_interrupted(self.holder != 3 && gs.in_packet(Path::Three))
-            .with_path3_queued(self.holder != 3 && !self.fifo.is_empty())
+            .with_path3_interrupted(active != 3 && gs.in_image(Path::Three))
+            .with_path3_queued(active != 3 && !self.fifo.is_empty())
             .with_path2_queued(self.path2_queued && self.holder != 2)
             .with_path1_queued(self.path1_queued && self.holder != 1)
-            .with_transferring(self.holder != 0)
-            .with_active_path(self.holder)
+            .with_transferring(active != 0)
+            .with_active_path(active)
             .with_reversed(self.reversed)
-            .with_queued(self.fifo.len() as u8)
+            .with_queued(if streams { FIFO_QUADWORDS } else { self.fifo.len() } as u8)
             .0
+    }
+
+    /// What the GS's CSR says of its FIFO.
+    pub fn gs_fifo_status(&self) -> FifoStatus {
+        if self.gs_fifo.is_empty() {
+            FifoStatus::Empty
+        } else if self.gs_fifo.is_full() {
+            FifoStatus::AlmostFull
+        } else {
+            FifoStatus::Partial
+        }
     }
 
     /// The register at `offset`, if there is one.
@@ -225,7 +311,7 @@ impl Gif {
                     *self = Self {
                         clock: self.clock,
                         reversed: self.reversed,
-                        masked_by_vif: self.masked_by_vif,
+                        gs_fifo: std::mem::take(&mut self.gs_fifo),
                         ..Self::default()
                     };
                 }
@@ -243,45 +329,5 @@ impl Gif {
     pub fn hash_state(&self, gs: &Gs, hasher: &mut dyn Hasher) {
         hasher.write_u32(self.stat(gs));
         hasher.write(bytemuck::cast_slice(&self.fifo));
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    const FOREVER: u64 = u64::MAX / 2;
-
-    /// A packet of `loops` NOP registers.
-    fn packet(loops: usize) -> Vec<u128> {
-        let mut packet = vec![0; loops + 1];
-        packet[0] = 0xf << 64 | 1 << 60 | 1 << 15 | loops as u128;
-        packet
-    }
-
-    #[test]
-    fn a_packet_keeps_the_bus_and_the_higher_path_goes_next() {
-        let (mut gif, mut gs) = (Gif::default(), Gs::new());
-        let long = [packet(4), packet(1)].concat();
-        assert_eq!(gif.path3(&mut gs, &long[..2], 0, FOREVER), 2);
-        assert_eq!(gif.path1(&mut gs, &packet(1), 0, FOREVER).taken, 0);
-        assert_eq!(gif.read(&gs, 0x20), Some(0xf00));
-        assert_eq!(gif.path3(&mut gs, &long[2..], 0, FOREVER), 5);
-        assert_eq!(gif.fifo.len(), 2);
-        assert!(gif.path1(&mut gs, &packet(1), 0, FOREVER).ended);
-        assert!(gif.drain(&mut gs, 0, FOREVER));
-        assert_eq!(gif.read(&gs, 0x20), Some(0));
-    }
-
-    #[test]
-    fn lifting_the_mask_briefly_passes_one_packet() {
-        let (mut gif, mut gs) = (Gif::default(), Gs::new());
-        gif.mask_path3(&mut gs, true, 0);
-        assert_eq!(gif.path3(&mut gs, &[packet(3), packet(20)].concat(), 0, FOREVER), 16);
-        assert!(!gif.path3_busy(&gs));
-        gif.mask_path3(&mut gs, false, 0);
-        gif.mask_path3(&mut gs, true, 0);
-        assert!(!gif.drain(&mut gs, 0, FOREVER));
-        assert_eq!(gif.fifo.len(), 12);
     }
 }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::Gs;
-use crate::registers::{Csr, DispFb, Display, Pmode, Smode1, Smode2, privileged as address};
+use crate::registers::{Csr, DispFb, Display, Pmode, Smode1, Smode2, Syncv, privileged as address};
 use crate::video::{self, Video};
 
 // Interrupt causes, by their bits in CSR. IMR has them eight bits higher.
@@ -12,22 +12,32 @@ const FINISH: u8 = 2;
 const HSINT: u8 = 4;
 const VSINT: u8 = 8;
 
-const FIFO_EMPTY: u32 = 1;
 const REVISION: u32 = 0x1b;
 const ID: u32 = 0x55;
 
 /// The address lines that choose a register; the rest only make mirrors.
 const DECODED: u32 = 0x1200_13f0;
 
+/// CSR.FIFO.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FifoStatus {
+    Partial = 0,
+    Empty = 1,
+    AlmostFull = 2,
+}
+
 #[derive(Clone, Default, Hash, Serialize, Deserialize)]
 pub(crate) struct Privileged {
     pub pmode: Pmode,
+    smode1: Smode1,
     pub smode2: Smode2,
+    syncv: Syncv,
     pub dispfb: [DispFb; 2],
     pub display: [Display; 2],
     pub bgcolor: u32,
     /// The video mode, by its number in SetGsCrt.
     pub mode: u32,
+    /// CSR.FIELD.
     pub odd_field: bool,
     causes: u8,
     /// The inverse of IMR.
@@ -48,17 +58,11 @@ fn merge_id(id: &mut u32, value: u64) {
 }
 
 impl Privileged {
+    /// A reset also clears the display's settings (PCSX2, tested on a console). The sync goes on.
     pub fn reset(&mut self) {
-        *self = Self {
-            causes: 0,
-            unmasked: 0,
-            busdir: false,
-            sigid: 0,
-            lblid: 0,
-            second_signal: None,
-            finish_requested: false,
-            ..*self
-        };
+        let Self { mode, smode1, syncv, odd_field, interrupt, .. } = *self;
+        let smode1 = smode1.with_sint(false);
+        *self = Self { smode1, syncv, mode, odd_field, interrupt, ..Self::default() };
     }
 
     fn raise(&mut self, cause: u8) {
@@ -93,12 +97,12 @@ impl Privileged {
 
 impl Gs {
     /// The doubleword that holds `paddr`. All but SIGLBLID read as CSR.
-    pub fn read_privileged(&mut self, paddr: u32) -> u64 {
+    pub fn read_privileged(&self, paddr: u32, fifo: FifoStatus) -> u64 {
         let state = &self.privileged;
         if paddr & DECODED == address::SIGLBLID {
             return state.siglblid();
         }
-        let csr = Csr(0).with_causes(state.causes).with_fifo(FIFO_EMPTY);
+        let csr = Csr(0).with_causes(state.causes).with_fifo(fifo as u32);
         csr.with_field(state.odd_field)
             .with_nfield(state.odd_field)
             .with_rev(REVISION)
@@ -110,19 +114,21 @@ impl Gs {
         let state = &mut self.privileged;
         match paddr & DECODED {
             address::PMODE => state.pmode = Pmode(value),
-            address::SMODE1 => match Smode1(value).cmod() {
-                2 => state.mode = video::NTSC,
-                3 => state.mode = video::PAL,
-                _ => {}
-            },
+            address::SMODE1 => {
+                state.smode1 = Smode1(value);
+                if let mode @ (video::NTSC | video::PAL) = state.smode1.cmod() {
+                    state.mode = mode;
+                }
+            }
+            address::SYNCV => state.syncv = Syncv(value),
             address::SMODE2 => state.smode2 = Smode2(value),
             address::DISPFB1 => state.dispfb[0] = DispFb(value),
             address::DISPFB2 => state.dispfb[1] = DispFb(value),
             address::DISPLAY1 => state.display[0] = Display(value),
             address::DISPLAY2 => state.display[1] = Display(value),
             address::BGCOLOR => state.bgcolor = value as u32 & 0xff_ffff,
-            // The mode's number fixes the sync timing.
-            address::SRFSH | address::SYNCH1 | address::SYNCH2 | address::SYNCV => {}
+            // The mode's number fixes the length of a line.
+            address::SRFSH | address::SYNCH1 | address::SYNCH2 => {}
             address::EXTWRITE if value & 1 != 0 => self.unknowns.note("GS feedback write"),
             address::EXTBUF | address::EXTDATA | address::EXTWRITE => {}
             address::CSR if Csr(value).reset() => self.reset(),
@@ -193,11 +199,21 @@ impl Gs {
         self.privileged.causes & HSINT == 0
     }
 
-    /// Starts a vertical blank. CSR.FIELD reads as `odd_field` from now on.
-    pub fn vblank(&mut self, odd_field: bool) {
-        self.privileged.odd_field = odd_field;
-        self.privileged.raise(VSINT);
-        self.submit();
+    /// The vertical sync, a few lines into the blank.
+    ///
+    /// FIELD alternates only in a television mode whose fields end on half a line, and otherwise
+    /// stays set. SMODE2 has no say (PCSX2/HardwareTests, progressive_field).
+    pub fn vsync(&mut self) {
+        let state = &mut self.privileged;
+        let alternates = state.smode1.cmod() != 0 && state.syncv.half_line();
+        state.odd_field = !(alternates && state.odd_field);
+        state.raise(VSINT);
+    }
+
+    /// Whether SMODE1.SINT holds back the sync, and with it both blanks' interrupts.
+    #[inline]
+    pub fn sync_stopped(&self) -> bool {
+        self.privileged.smode1.sint()
     }
 
     /// What the kernel's SetGsCrt does.
@@ -205,11 +221,16 @@ impl Gs {
         if !video::is_known(mode) {
             self.unknowns.note(format!("video mode {mode:#04x}"));
         }
-        self.privileged.mode = mode;
-        self.privileged.smode2 = Smode2(0).with_int(interlaced).with_ffmd(interlaced && frame_mode);
+        let state = &mut self.privileged;
+        state.odd_field |= mode != state.mode;
+        state.mode = mode;
+        state.smode1 = Smode1(0).with_cmod(video::colour_system(mode));
+        state.smode2 = Smode2(0).with_int(interlaced).with_ffmd(interlaced && frame_mode);
+        state.syncv = Syncv(0).with_half_line(Video::new(mode, interlaced).interlaced);
     }
 
+    /// The timing of the sync.
     pub fn video(&self) -> Video {
-        Video::new(self.privileged.mode, self.privileged.smode2.int())
+        Video::new(self.privileged.mode, self.privileged.syncv.half_line())
     }
 }

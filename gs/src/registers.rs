@@ -225,7 +225,13 @@ registers! {
         pub alp: u32 @ 8..16,
     }
     Smode1 {
+        /// The colour system: 2 for NTSC, 3 for PAL, and 0 for a mode that has none.
         pub cmod: u32 @ 13..15,
+        pub sint: bool @ 17,
+    }
+    Syncv {
+        /// The low bit of VFP, the front porch in half lines.
+        pub half_line: bool @ 0,
     }
     Smode2 {
         pub int: bool @ 0,

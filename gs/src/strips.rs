@@ -12,16 +12,30 @@ use crate::draw::Vertex;
 use crate::kick::{Attributes, OpenDraw};
 use crate::memory::Rect;
 use crate::render::{Batch, Record};
+use crate::timing::Page;
 
 type Packed = [u128; 3];
 
 const LIST: u32 = 3;
 const STRIP: u32 = 4;
 
+/// The GS's drawing time, and where to stop adding to it.
+struct Time<'a> {
+    cycles: &'a mut u64,
+    most_cycles: u64,
+    open_page: &'a mut Page,
+}
+
 impl Gs {
-    /// Takes as many of `vertices` as the batch has room for, and at least one. PRIM must name a
-    /// kind of triangle.
-    pub(crate) fn kick_triangles(&mut self, vertices: &[Packed], fog: bool, q: &mut u32) -> usize {
+    /// Takes as many of `vertices` as the batch has room for and `most_cycles` allows, and at least
+    /// one. PRIM must name a kind of triangle.
+    pub(crate) fn kick_triangles(
+        &mut self,
+        vertices: &[Packed],
+        fog: bool,
+        q: &mut u32,
+        most_cycles: u64,
+    ) -> usize {
         if self.open_draw.is_none() {
             self.begin_draw();
         }
@@ -30,15 +44,17 @@ impl Gs {
         let vertices = &vertices[..vertices.len().min(batch.room_for_vertices().max(1))];
         let (first, current, kind) =
             (batch.vertices.len(), &mut queue.current, self.environment.prim.kind());
+        let time = Time { cycles: &mut self.cycles, most_cycles, open_page: &mut self.open_page };
         // SAFETY: every x86-64 host has SSE2.
-        unsafe {
+        let taken = unsafe {
             if fog {
                 batch.vertices.extend(vertices.iter().map(|it| unpack::<true>(it, current)));
             } else {
                 batch.vertices.extend(vertices.iter().map(|it| unpack::<false>(it, current)));
             }
-            self.cycles += assemble(draw, batch, kind, &mut queue.count, first, vertices);
-        }
+            assemble(draw, batch, kind, &mut queue.count, first, vertices, time)
+        };
+        batch.vertices.truncate(first + taken);
         if let Some(&Vertex { st, rgbaq, fog, .. }) = batch.vertices.last() {
             (current.st, current.rgbaq, current.fog) = (st, rgbaq, fog as u8);
             *q = (rgbaq >> 32) as u32;
@@ -46,7 +62,7 @@ impl Gs {
         if batch.has_enough_vertices() {
             self.submit();
         }
-        vertices.len()
+        taken
     }
 }
 
@@ -66,7 +82,8 @@ fn unpack<const FOG: bool>(&[st, colour, position]: &Packed, current: &Attribute
     }
 }
 
-/// Records the triangles that the batch's vertices from `first` on complete, and returns their cost.
+/// Records the triangles that the batch's vertices from `first` on complete. Returns how many of
+/// the vertices there was time for.
 #[inline]
 #[target_feature(enable = "sse2")]
 fn assemble(
@@ -76,7 +93,8 @@ fn assemble(
     count: &mut u8,
     first: usize,
     packed: &[Packed],
-) -> u64 {
+    Time { cycles: total, most_cycles, open_page }: Time<'_>,
+) -> usize {
     let Batch { vertices, records, .. } = batch;
     // X and Y as signed halfwords, which SSE2 can compare.
     let corner = |index: usize| {
@@ -87,7 +105,8 @@ fn assemble(
     let Rect { left, top, right, bottom } = draw.scissor;
     let least = _mm_setr_epi16(left as i16, top as i16, i16::MIN, i16::MIN, 0, 0, 0, 0);
     let most = _mm_setr_epi16(i16::MAX, i16::MAX, right as i16, bottom as i16, 0, 0, 0, 0);
-    let (rate, mut oldest, mut queued, mut cycles) = (draw.rate, draw.oldest, *count, 0);
+    let (rate, mut oldest, mut queued, mut cycles) = (draw.rate, draw.oldest, *count, *total);
+    let (mut open, mut taken) = (*open_page, packed.len());
     let (mut a, mut b) = (corner(oldest), corner(first.wrapping_sub(1)));
     for (new, &[.., position]) in (first..).zip(packed) {
         let c = corner(new);
@@ -104,18 +123,19 @@ fn assemble(
             let sides = _mm_add_epi32(widen(_mm_unpacklo_epi32(low, high)), reach);
             let sides = _mm_packs_epi32(_mm_srai_epi32::<4>(sides), sides);
             let bounds = _mm_min_epi16(_mm_max_epi16(sides, least), most);
-            let size = _mm_sub_epi16(_mm_srli_epi64::<32>(bounds), bounds);
-            let size = _mm_cvtsi128_si32(_mm_max_epi16(size, _mm_setzero_si128())) as u32;
-            let around = u64::from((size & 0xffff) * (size >> 16));
+            let packed_bounds = _mm_cvtsi128_si64(bounds) as u64;
+            let [left, top, right, bottom] = cast::<_, [i16; 4]>(packed_bounds).map(i32::from);
+            let bounds = Rect { left, top, right, bottom };
             let [ab_x, ab_y, ac_x, ac_y]: [i32; 4] = cast(_mm_sub_epi32(
                 widen(_mm_unpacklo_epi32(b, c)),
                 widen(_mm_unpacklo_epi32(a, a)),
             ));
             let area = i64::from(ab_x) * i64::from(ac_y) - i64::from(ac_x) * i64::from(ab_y);
-            cycles += rate.cycles((area.unsigned_abs() / 512).min(around));
+            let (cost, drawn) = rate.triangle(bounds, area.unsigned_abs(), &mut open);
+            cycles += cost;
             // Whether a triangle covers anything is too random to branch on.
-            let kept = records.len() + usize::from(around.min(area.unsigned_abs()) != 0);
-            records.push(Record::packed([oldest, new - 1, new], _mm_cvtsi128_si64(bounds) as u64));
+            let kept = records.len() + usize::from(drawn);
+            records.push(Record::packed([oldest, new - 1, new], packed_bounds));
             records.truncate(kept);
         }
         match kind {
@@ -124,9 +144,13 @@ fn assemble(
             _ => {}
         }
         b = c;
+        if cycles > most_cycles {
+            taken = new + 1 - first;
+            break;
+        }
     }
-    (draw.oldest, *count) = (oldest, queued);
-    cycles
+    (draw.oldest, *count, *total, *open_page) = (oldest, queued, cycles, open);
+    taken
 }
 
 #[inline]

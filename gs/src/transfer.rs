@@ -56,6 +56,7 @@ impl Gs {
             size: self.environment.trxreg,
             ..Transfer::default()
         };
+        self.interrupt_draw();
         let Transfer { buffers, position, .. } = self.transfer;
         match trxdir {
             0 => {
@@ -85,7 +86,7 @@ impl Gs {
         if self.transfer.direction != Direction::HostToLocal || bytes.is_empty() {
             return;
         }
-        self.close_draw();
+        self.interrupt_draw();
         let (transfer, batch) = (&mut self.transfer, &mut self.renderer.batch);
         let (done, bits) = (transfer.bytes_done, area.buffer.format.bits());
         match batch.commands.last_mut() {

@@ -48,6 +48,15 @@ pub fn is_known(mode: u32) -> bool {
     standard(mode).is_some()
 }
 
+/// SMODE1.CMOD for a mode. An unknown mode runs as NTSC.
+pub fn colour_system(mode: u32) -> u32 {
+    match standard(mode) {
+        Some(Standard(13_500, _, 625, _)) => PAL,
+        Some(Standard(13_500, ..)) | None => NTSC,
+        Some(_) => 0,
+    }
+}
+
 /// The shape of the screen that the mode is meant for.
 pub fn aspect(mode: u32) -> f32 {
     match mode {
@@ -58,6 +67,12 @@ pub fn aspect(mode: u32) -> f32 {
 }
 
 impl Video {
+    /// Half lines from the start of the vertical blank to the GS's own sync: 3.5 lines in NTSC and
+    /// 3 in PAL, as PCSX2's authors timed them on consoles.
+    pub fn half_lines_to_sync(&self) -> u32 {
+        if matches!(self.half_lines_per_field, 625 | 628) { 6 } else { 7 }
+    }
+
     /// An unknown mode runs as NTSC.
     pub(crate) fn new(mode: u32, interlace_wanted: bool) -> Self {
         let Some(Standard(kilohertz, clocks, lines, visible)) = standard(mode) else {

@@ -75,6 +75,14 @@ impl Ipu {
         taken
     }
 
+    pub fn wants_input(&self) -> bool {
+        self.input.queued() < FIFO_DEPTH
+    }
+
+    pub fn has_output(&self) -> bool {
+        !self.output.is_empty()
+    }
+
     /// Returns the quadwords given.
     pub fn pop_output(&mut self, out: &mut [u128]) -> usize {
         let mut given = 0;

@@ -132,9 +132,11 @@ impl Ipu {
         }
     }
 
+    /// A reset ends a command, with an interrupt even if none was running (Fightbox waits for it).
     /// The matrices and the palette stay.
     fn reset(&mut self) {
-        self.interrupt |= self.step != Step::Idle;
+        self.interrupt = true;
+        self.macroblock.reset_predictors(self.control);
         self.step = Step::Idle;
         self.command = Command::default();
         self.control.0 &= SETTINGS;

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 /// Something that is due at a cycle. Events at the same cycle happen in this order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Due {
-    /// A vertical blank starts or ends.
+    /// A vertical blank starts or ends, or the GS's sync comes within it.
     Field,
     /// A horizontal blank starts or ends; only scheduled while something watches for it.
     Line,

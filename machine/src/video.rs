@@ -6,6 +6,15 @@ use twinstep_gs::Video;
 /// The horizontal blank's share of a line, in 64ths: 10.9 of 63.6 microseconds in NTSC.
 const HBLANK_SHARE: u64 = 11;
 
+/// The three moments of a field that the machine sees, in their order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Edge {
+    BlankStart,
+    /// The GS changes CSR.FIELD and raises VSINT, a few lines after the INTC has seen the blank.
+    Sync,
+    BlankEnd,
+}
+
 /// A field starts with its picture and ends with its vertical blank.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Beam {
@@ -14,7 +23,8 @@ pub struct Beam {
     /// Half lines in all earlier fields.
     half_lines_before: u64,
     pub in_vblank: bool,
-    pub odd_field: bool,
+    /// The vertical blank has begun, and its [`Edge::Sync`] is still to come.
+    before_sync: bool,
     /// Vertical blanks since power-on.
     pub frames: u64,
 }
@@ -26,7 +36,7 @@ impl Beam {
             field_start: 0,
             half_lines_before: 0,
             in_vblank: false,
-            odd_field: false,
+            before_sync: false,
             frames: 0,
         }
     }
@@ -48,23 +58,31 @@ impl Beam {
             + (half_line * self.cycles_per_field()).div_ceil(self.half_lines_per_field())
     }
 
-    /// When the vertical blank next starts or ends.
+    /// When the next [`Edge`] comes.
     pub fn next_edge(&self) -> u64 {
-        let blank = if self.in_vblank { 0 } else { self.video.blank_half_lines.into() };
-        self.time_of_half_line(self.half_lines_per_field().saturating_sub(blank))
+        let blank = self.video.blank_half_lines;
+        let before_end = match (self.in_vblank, self.before_sync) {
+            (false, _) => blank,
+            (true, true) => blank.saturating_sub(self.video.half_lines_to_sync()),
+            (true, false) => 0,
+        };
+        self.time_of_half_line(self.half_lines_per_field().saturating_sub(before_end.into()))
     }
 
     /// Passes [`Self::next_edge`]. A new video mode takes effect with the next field.
-    pub fn pass_edge(&mut self, video: Video) {
-        if self.in_vblank {
+    pub fn pass_edge(&mut self, video: Video) -> Edge {
+        if !self.in_vblank {
+            self.frames += 1;
+            (self.in_vblank, self.before_sync) = (true, true);
+            Edge::BlankStart
+        } else if std::mem::take(&mut self.before_sync) {
+            Edge::Sync
+        } else {
             self.field_start += self.cycles_per_field();
             self.half_lines_before += self.half_lines_per_field();
-            self.video = video;
-        } else {
-            self.frames += 1;
-            self.odd_field = !self.odd_field;
+            (self.video, self.in_vblank) = (video, false);
+            Edge::BlankEnd
         }
-        self.in_vblank = !self.in_vblank;
     }
 
     /// Horizontal blanks that have started by `now`.

@@ -78,6 +78,12 @@ impl Vu {
         std::mem::take(&mut self.control.interrupt)
     }
 
+    /// Whether the last program stopped at a T bit, and has not been started again.
+    #[inline]
+    pub fn stopped_at_t_bit(&self) -> bool {
+        self.control.stopped_by & status::T_BIT != 0
+    }
+
     /// This unit's byte of VPU_STAT.
     pub fn status(&self) -> u8 {
         let schedule = &self.pipeline.schedule;

@@ -188,6 +188,16 @@ impl Vu {
         self.catch_up(self.cycle, port);
     }
 
+    /// As [`run`](Self::run), but stops between any two pairs. It interprets, so it is slow.
+    pub fn run_exactly(&mut self, until: u64, port: &mut dyn Port) {
+        let before = self.instructions;
+        while self.running && self.cycle < until && !self.kick.queued {
+            self.interpret_until(until, port);
+        }
+        self.interpreted += self.instructions - before;
+        self.run(until, port);
+    }
+
     /// As [`run`](Self::run), but also stops once `m_bit_seen` is set.
     pub fn run_to_m_bit(&mut self, until: u64, port: &mut dyn Port) {
         self.run_program(until, true, port);

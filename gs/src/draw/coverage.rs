@@ -6,6 +6,7 @@
 use std::ops::Range;
 
 use super::{DrawState, Point, Primitive, Shape, twice_area};
+use crate::memory::Rect;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Pixel {
@@ -83,11 +84,13 @@ pub fn each_outline_pixel(state: &DrawState, primitive: &Primitive, mut visit: i
         }
     };
     match state.shape {
-        Shape::Line => line(&Walk::new(corners[0], corners[1]), state.antialiased(), &mut clipped),
+        Shape::Line => {
+            line(&Walk::new(corners[0], corners[1], bounds), state.antialiased(), &mut clipped);
+        }
         Shape::Triangle if state.antialiased() => {
             let [a, b, c] = clockwise(corners);
             for (from, to) in [(a, b), (b, c), (c, a)] {
-                fringe(&Walk::new(from, to), &mut clipped);
+                fringe(&Walk::new(from, to, bounds), &mut clipped);
             }
         }
         _ => {}
@@ -99,13 +102,20 @@ struct Walk {
     from: Point,
     to: Point,
     steep: bool,
+    /// The pixels of the major axis that can be drawn. The rest are never walked.
+    visible: Range<i32>,
 }
 
 impl Walk {
-    fn new(from: Point, to: Point) -> Self {
+    fn new(from: Point, to: Point, bounds: Rect) -> Self {
         let steep = (to.y - from.y).abs() > (to.x - from.x).abs();
         let turn = |point: Point| if steep { Point { x: point.y, y: point.x } } else { point };
-        Self { from: turn(from), to: turn(to), steep }
+        let visible = if steep { bounds.top..bounds.bottom } else { bounds.left..bounds.right };
+        Self { from: turn(from), to: turn(to), steep, visible }
+    }
+
+    fn clip(&self, majors: Range<i32>) -> Range<i32> {
+        majors.start.max(self.visible.start)..majors.end.min(self.visible.end)
     }
 
     /// The minor coordinate at pixel `major`, in 128ths of a pixel, and whether that is exact.
@@ -130,9 +140,14 @@ fn line(walk: &Walk, antialiased: bool, visit: &mut impl FnMut(Pixel)) {
         let has_left = along * direction > 0 && along.abs() + across.abs() >= 8;
         ((point.x + 8) >> 4) + direction * has_left as i32
     };
-    let first = next_exit(walk.from);
-    for step in 0..(next_exit(walk.to) - first) * direction {
-        let major = first + step * direction;
+    let (first, past) = (next_exit(walk.from), next_exit(walk.to));
+    let majors = match direction {
+        1 => walk.clip(first..past),
+        -1 => walk.clip(past + 1..first + 1),
+        _ => return,
+    };
+    for step in 0..majors.end - majors.start {
+        let major = if direction > 0 { majors.start + step } else { majors.end - 1 - step };
         let (minor, _) = walk.minor_at(major);
         if antialiased {
             visit(walk.pixel(major, minor >> 7, Some(128 - (minor & 127))));
@@ -147,11 +162,28 @@ fn line(walk: &Walk, antialiased: bool, visit: &mut impl FnMut(Pixel)) {
 fn fringe(walk: &Walk, visit: &mut impl FnMut(Pixel)) {
     let (from, to) = (walk.from.x, walk.to.x);
     let outside_is_before = (to > from) != walk.steep;
-    for major in (from.min(to) + 15) >> 4..(from.max(to) + 15) >> 4 {
+    for major in walk.clip((from.min(to) + 15) >> 4..(from.max(to) + 15) >> 4) {
         let (minor, exact) = walk.minor_at(major);
         // The first pixel at or after the side, which a top or left side keeps.
         let after = (minor + !exact as i32 + 127) >> 7;
         let outside = after - outside_is_before as i32;
         visit(walk.pixel(major, outside, Some(128 - (outside * 128 - minor).abs())));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_part_of_a_line_or_a_side_inside_its_bounds_is_walked() {
+        let (a, b) = (Point { x: -30_000, y: -900 }, Point { x: 30_000, y: 1000 });
+        let bounds = Rect { left: 5, top: 0, right: 8, bottom: 10 };
+        for (from, to, order) in [(a, b, [5, 6, 7]), (b, a, [7, 6, 5])] {
+            let (walk, mut walked) = (Walk::new(from, to, bounds), Vec::new());
+            line(&walk, false, &mut |pixel| walked.push(pixel.x));
+            fringe(&walk, &mut |pixel| walked.push(pixel.x));
+            assert_eq!(walked, [order, [5, 6, 7]].concat());
+        }
     }
 }

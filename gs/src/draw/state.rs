@@ -163,6 +163,20 @@ impl DrawState {
         [self.position(a), self.position(b), self.position(c)]
     }
 
+    /// About how many pixels the primitive covers.
+    pub fn pixels(&self, primitive: &Primitive) -> u64 {
+        let bounds = primitive.bounds();
+        let length = bounds.width().max(bounds.height()) as u64;
+        match self.shape {
+            Shape::Point | Shape::Sprite => bounds.area(),
+            Shape::Line => length,
+            Shape::Triangle => {
+                let area = twice_area(self.corners(primitive)).unsigned_abs() / 512;
+                (area + length).min(bounds.area())
+            }
+        }
+    }
+
     pub fn scissor(&self) -> Rect {
         let scissor = self.context.scissor;
         Rect {

@@ -7,17 +7,36 @@ use super::footprint::Footprint;
 use super::painter::{Band, Levels, Painter, Source, Work};
 use super::palette::Colours;
 use super::targets::Targets;
-use super::texture_cache::TextureCache;
+use super::texture_cache::{Entry, TextureCache};
 use super::{Batch, Command, Draw, Rasterizer, Stats, Texels};
 use crate::draw::texture::{MOST_LEVELS, Texture};
+use crate::draw::{DrawState, Primitive};
 use crate::memory::{ClutLoad, LocalMemory, PageSet};
 
 /// Bounding one primitive's texels takes about as long as decoding this many.
 const TEXELS_PER_FOOTPRINT: usize = 64;
 /// A texture up to this size is decoded whole at once.
 const SMALL_TEXTURE: usize = 128 * 128;
+/// The plain rasterizer reads texels straight from memory. One pixel of it takes about as long as
+/// decoding this many texels, and setting up a primitive as long as a few pixels.
+const TEXELS_PER_PIXEL: u64 = 128;
+const PIXELS_PER_PRIMITIVE: u64 = 4;
 /// How much decoded texture may pile up behind queued draws.
 const MOST_QUEUED_BYTES: usize = 64 << 20;
+
+/// How a textured draw gets its texels on the fast path.
+enum Sampling {
+    Decoded(Levels),
+    /// Decoding would take longer than the plain rasterizer does.
+    Direct,
+    /// The draw writes pages that it samples.
+    OwnTarget,
+}
+
+/// How many texels it is worth decoding to draw `primitive` on the fast path.
+fn allowance(state: &DrawState, primitive: &Primitive) -> u64 {
+    (state.pixels(primitive) + PIXELS_PER_PRIMITIVE) * TEXELS_PER_PIXEL
+}
 
 pub struct Director {
     memory: Arc<LocalMemory>,
@@ -27,6 +46,8 @@ pub struct Director {
     textures: TextureCache,
     /// For draws that sample their own target.
     scratch: Levels,
+    /// Texels of decoding that earlier draws have earned and not spent.
+    allowance: u64,
     colours: Colours,
     /// The last CLUT load and its pages, while doing it again would change nothing.
     last_clut: Option<(ClutLoad, PageSet)>,
@@ -41,6 +62,7 @@ impl Director {
             bands: Bands::spawn(&memory, if workers > 1 { workers } else { 0 }).unwrap_or_default(),
             textures: TextureCache::default(),
             scratch: Levels::default(),
+            allowance: 0,
             colours: Colours::default(),
             last_clut: None,
             memory,
@@ -118,20 +140,26 @@ impl Director {
         if texture.is_some() {
             self.colours.update(&self.memory, state);
         }
-        let mut sampled = PageSet::default();
-        let source = if self.rasterizer == Rasterizer::Plain || !self.painter.has_fast_path() {
-            if let Some(texture) = texture.as_ref().filter(|_| self.bands.has_threads()) {
-                sampled = Footprint::of_all(state, texture, primitives).pages(texture);
+        let sampling = match &texture {
+            _ if self.rasterizer == Rasterizer::Plain || !self.painter.has_fast_path() => {
+                Sampling::Direct
             }
-            Source::Memory(self.colours.palette.clone())
-        } else if let Some(texture) = &texture {
-            let Some(levels) = self.decode(work, texture, &targets.written) else {
+            Some(texture) => self.decode(work, texture, &targets.written),
+            None => Sampling::Decoded(Levels::default()),
+        };
+        let mut sampled = PageSet::default();
+        let source = match (sampling, &texture) {
+            (Sampling::Decoded(levels), _) => Source::Decoded(levels),
+            (Sampling::OwnTarget, Some(texture)) => {
                 self.draw_from_own_target(work, texture);
                 return self.note_write(&targets.written);
-            };
-            Source::Decoded(levels)
-        } else {
-            Source::Decoded(Levels::default())
+            }
+            (_, texture) => {
+                if let Some(texture) = texture.as_ref().filter(|_| self.bands.has_threads()) {
+                    sampled = Footprint::of_all(state, texture, primitives).pages(texture);
+                }
+                Source::Memory(self.colours.palette.clone())
+            }
         };
         if self.bands.has_threads() && !targets.aliased && !sampled.meets(&targets.written) {
             self.bands.queue(batch, command, source, &targets, sampled);
@@ -142,8 +170,7 @@ impl Director {
         self.note_write(&targets.written);
     }
 
-    /// The draw's texels, or `None` if it writes pages that it samples.
-    fn decode(&mut self, work: Work<'_>, texture: &Texture, written: &PageSet) -> Option<Levels> {
+    fn decode(&mut self, work: Work<'_>, texture: &Texture, written: &PageSet) -> Sampling {
         self.textures.trim();
         if self.textures.allocated > MOST_QUEUED_BYTES {
             self.textures.allocated = 0;
@@ -166,38 +193,77 @@ impl Director {
         if worth_bounding || pages.meets(written) || !complete && self.bands.is_writing(&pages) {
             footprint = Footprint::of_all(work.state, texture, work.primitives);
             if pages.meets(written) && footprint.pages(texture).meets(written) {
-                return None;
+                return Sampling::OwnTarget;
+            }
+        }
+        let whole = footprint == Footprint::EVERYTHING && !pages.meets(written);
+        let wanted = |entry: &Entry, level: usize| {
+            let (extent, parts) = (entry.extent(), footprint.rects(texture, level));
+            whole.then_some(extent).into_iter().chain(parts.filter(move |_| !whole))
+        };
+        if !complete {
+            let mut cost = 0;
+            for level in texture.used_levels() {
+                let entry = self.textures.entry(entries[level]);
+                cost += wanted(entry, level).map(|rect| entry.cost_of(rect)).sum::<u64>();
+            }
+            if !self.can_afford(work, cost) {
+                return Sampling::Direct;
             }
         }
         let mut levels = Levels::default();
         for level in texture.used_levels() {
             let index = entries[level];
             if !self.textures.entry(index).is_complete() {
-                let whole = footprint == Footprint::EVERYTHING && !pages.meets(written);
-                let extent = whole.then(|| self.textures.entry(index).extent());
-                for rect in
-                    extent.into_iter().chain(footprint.rects(texture, level).filter(|_| !whole))
-                {
+                for rect in wanted(self.textures.entry(index), level) {
                     let pages = self.textures.entry(index).missing_pages(rect);
                     self.bands.wait_to_read(&pages);
                     self.textures.decode(index, &self.memory, &self.colours, rect, pages);
                 }
             }
-            levels[level] = Some(self.textures.entry(index).texels.clone());
+            levels[level] = Some(self.textures.texels(index));
         }
-        Some(levels)
+        Sampling::Decoded(levels)
+    }
+
+    /// Whether `cost` texels of decoding are paid for by this draw, and by those before it that
+    /// went without.
+    fn can_afford(&mut self, work: Work<'_>, cost: u64) -> bool {
+        let mut primitives = work.primitives.iter();
+        while self.allowance < cost {
+            let Some(primitive) = primitives.next() else { return false };
+            self.allowance += allowance(work.state, &primitive);
+        }
+        self.allowance -= cost;
+        true
+    }
+
+    /// Gives `scratch` the sizes of the texture's levels, unless the draw is too small for that.
+    fn size_scratch(&mut self, work: Work<'_>, texture: &Texture) -> bool {
+        for level in texture.used_levels() {
+            let size = Texels::size_for(&texture.levels[level]);
+            if self.scratch[level].as_ref().is_none_or(|texels| texels.size() != size) {
+                if !self.can_afford(work, Texels::cost_of_new(size)) {
+                    return false;
+                }
+                self.scratch[level] = Some(Arc::new(Texels::new(size)));
+            }
+        }
+        true
     }
 
     /// Each primitive must see the ones before it, so its few blocks are decoded just before it.
     fn draw_from_own_target(&mut self, work: Work<'_>, texture: &Texture) {
         self.bands.wait();
-        for level in texture.used_levels() {
-            let size = Texels::size_for(&texture.levels[level]);
-            self.scratch[level].take_if(|texels| texels.size() != size);
-            self.scratch[level].get_or_insert_with(|| Arc::new(Texels::new(size)));
+        let direct = Source::Memory(self.colours.palette.clone());
+        let pixels: u64 = work.primitives.iter().map(|each| work.state.pixels(&each)).sum();
+        if pixels < PIXELS_PER_PRIMITIVE * work.primitives.len() as u64
+            || !self.size_scratch(work, texture)
+        {
+            self.bands.stats += self.painter.paint(work, &direct).stats(work.state.shape);
+            return;
         }
         let decoded = Source::Decoded(self.scratch.clone());
-        let direct = Source::Memory(self.colours.palette.clone());
         for (index, primitive) in work.primitives.iter().enumerate() {
             let footprint = Footprint::of(work.state, texture, &primitive);
             let rects = || {
@@ -206,7 +272,7 @@ impl Director {
                 texture.used_levels().flat_map(of_level)
             };
             let texels: u64 = rects().map(|(_, rect)| rect.area()).sum();
-            let source = if texels > 1024 + 64 * primitive.bounds().area() {
+            let source = if texels > allowance(work.state, &primitive) {
                 &direct
             } else {
                 for (level, rect) in rects() {
@@ -220,5 +286,41 @@ impl Director {
             let one = Work { primitives: work.primitives.only(index), ..work };
             self.bands.stats += self.painter.paint(one, source).stats(work.state.shape);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Gs;
+    use crate::registers::address::{PRIM, SCISSOR_1, TEX0_1, XYZ2};
+    use crate::registers::{Prim, Tex0};
+
+    /// The bytes that are decoded for lines of 64 pixels with 512x512 textures at `bases`.
+    fn decoded_for(bases: impl Iterator<Item = u32>) -> usize {
+        let mut gs = Gs::new();
+        gs.write_register(SCISSOR_1, 63 << 16);
+        for (index, base) in (0..).zip(bases) {
+            let tex0 = Tex0(0).with_tbp0(0x1000 + base).with_tbw(8).with_tw(9).with_th(9);
+            gs.write_register(TEX0_1, tex0.0);
+            gs.write_register(PRIM, Prim(1).with_tme(true).with_abe(index % 2 == 0).0);
+            gs.write_register(XYZ2, 0);
+            gs.write_register(XYZ2, 64 << 4);
+        }
+        gs.close_draw();
+        let mut director = Director::new(Arc::default(), Rasterizer::Fast, 0);
+        director.run(&Arc::new(std::mem::take(&mut gs.renderer.batch)));
+        director.textures.allocated
+    }
+
+    #[test]
+    fn decoding_keeps_in_proportion_to_the_pixels_drawn() {
+        if !Painter::new(Arc::default()).has_fast_path() {
+            return println!("skipped: this host has no fast rasterizer");
+        }
+        let one_texture = Texels::new([512, 512]).bytes();
+        assert_eq!(decoded_for(0..10), 0);
+        assert_eq!(decoded_for(0..100), 2 * one_texture);
+        assert_eq!(decoded_for(std::iter::repeat_n(0, 100)), one_texture);
     }
 }

@@ -28,6 +28,11 @@ impl Texels {
         Self { words: bytemuck::zeroed_slice_box(words as usize), size }
     }
 
+    /// The work of [`Texels::new`], as a number of texels that take as long to decode.
+    pub fn cost_of_new([width, height]: [u32; 2]) -> u64 {
+        u64::from(width * height) / 4
+    }
+
     fn stride_for(width: u32) -> u32 {
         width.max(32) + 8
     }

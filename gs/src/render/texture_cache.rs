@@ -23,7 +23,8 @@ struct Key {
 
 pub struct Entry {
     key: Key,
-    pub texels: Arc<Texels>,
+    /// Allocated when the texture is first decoded.
+    texels: Option<Arc<Texels>>,
     /// The pages under the whole texture.
     pub pages: PageSet,
     /// The pages under the decoded tiles, and those of them that have been written since.
@@ -41,7 +42,7 @@ impl Entry {
     fn new(key: Key) -> Self {
         let mut entry = Self {
             key,
-            texels: Arc::new(Texels::new(key.size)),
+            texels: None,
             pages: PageSet::default(),
             decoded_from: PageSet::default(),
             stale: PageSet::default(),
@@ -51,8 +52,28 @@ impl Entry {
             last_used: 0,
         };
         entry.pages = PageSet::of(&key.buffer, entry.extent());
-        entry.missing_tiles = entry.tiles(entry.extent()).count() as u32;
+        entry.missing_tiles = (entry.extent().area() / entry.tile_texels()) as u32;
         entry
+    }
+
+    fn tile_texels(&self) -> u64 {
+        let (layout, [width, height]) = (self.key.buffer.format.layout(), self.key.size);
+        u64::from(width.min(1 << layout.page_width) * height.min(1 << layout.page_height))
+    }
+
+    fn bytes(&self) -> usize {
+        self.texels.as_ref().map_or(0, |texels| texels.bytes())
+    }
+
+    /// The work of decoding `rect`, in texels.
+    pub fn cost_of(&self, rect: Rect) -> u64 {
+        let tiles = if rect == self.extent() {
+            self.missing_tiles as usize
+        } else {
+            self.tiles(rect).filter(|(row, bit, _)| self.decoded[*row] & bit == 0).count()
+        };
+        let clearing = if self.texels.is_none() { Texels::cost_of_new(self.key.size) } else { 0 };
+        tiles as u64 * self.tile_texels() + clearing
     }
 
     pub fn is_complete(&self) -> bool {
@@ -127,19 +148,16 @@ impl TextureCache {
         let key = Key { buffer: level.buffer, size: Texels::size_for(level), colours: colours.id };
         let index = *self.by_key.entry(key).or_insert(self.entries.len());
         if index == self.entries.len() {
-            let entry = Entry::new(key);
-            self.bytes += entry.texels.bytes();
-            self.allocated += entry.texels.bytes();
-            self.entries.push(entry);
+            self.entries.push(Entry::new(key));
         }
         let entry = &mut self.entries[index];
         if !entry.stale.is_empty() {
-            if Arc::get_mut(&mut entry.texels).is_some() {
+            if entry.texels.as_mut().and_then(Arc::get_mut).is_some() {
                 entry.forget_stale_tiles();
             } else {
                 // A queued draw still reads the old texels.
+                self.bytes -= entry.bytes();
                 *entry = Entry::new(key);
-                self.allocated += entry.texels.bytes();
             }
         }
         self.clock += 1;
@@ -151,6 +169,18 @@ impl TextureCache {
         &mut self.entries[index]
     }
 
+    /// The entry's texels, of which only the decoded tiles mean anything.
+    pub fn texels(&mut self, index: usize) -> Arc<Texels> {
+        let entry = &mut self.entries[index];
+        let allocate = || {
+            let texels = Texels::new(entry.key.size);
+            self.bytes += texels.bytes();
+            self.allocated += texels.bytes();
+            Arc::new(texels)
+        };
+        entry.texels.get_or_insert_with(allocate).clone()
+    }
+
     /// Decodes the missing tiles of `rect`, which lie in `pages`.
     pub fn decode(
         &mut self,
@@ -160,15 +190,11 @@ impl TextureCache {
         rect: Rect,
         pages: PageSet,
     ) {
+        let texels = self.texels(index);
         let entry = &mut self.entries[index];
         for (row, bit, tile) in entry.tiles(rect) {
             if entry.decoded[row] & bit == 0 {
-                entry.texels.decode(
-                    memory,
-                    &entry.key.buffer,
-                    (&colours.palette, colours.texa),
-                    tile,
-                );
+                texels.decode(memory, &entry.key.buffer, (&colours.palette, colours.texa), tile);
                 entry.decoded[row] |= bit;
                 entry.missing_tiles -= 1;
             }
@@ -186,7 +212,7 @@ impl TextureCache {
         while (self.bytes > MOST_BYTES / 2 || self.entries.len() > MOST_ENTRIES / 2)
             && let Some(entry) = self.entries.pop()
         {
-            self.bytes -= entry.texels.bytes();
+            self.bytes -= entry.bytes();
         }
         self.by_key =
             self.entries.iter().enumerate().map(|(index, entry)| (entry.key, index)).collect();

@@ -73,18 +73,42 @@ fn an_unknown_register_is_named_once() {
 }
 
 #[test]
-fn drawing_time_follows_the_fill_rate() {
+fn drawing_time_follows_the_fill_rate_and_the_page_breaks() {
     let mut gs = canvas(Rasterizer::Fast);
-    let mut cost = |prim, vertices: &[_]| {
-        gs.draw(prim, vertices);
-        gs.take_cycles()
+    gs.set(&[(address::SCISSOR_1, 63 << 48 | 127 << 16)]);
+    // In the GS's cycles, each of which is two of the EE's. A page is 64x32 pixels.
+    let mut cost = |prim, corners: &[(i32, i32)]| {
+        gs.draw(prim, &corners.iter().map(|&(x, y)| (16 * x, 16 * y, 0, 0)).collect::<Vec<_>>());
+        gs.take_cycles() / 2
     };
-    // The scissor leaves 64x64 pixels; a GS cycle is two of the EE's.
-    let (a, b) = ((0, 0, 0, 0), (4096, 4096, 0, 0));
-    assert_eq!(cost(SPRITE, &[a, b]), 2 * 4096 / 16);
-    assert_eq!(cost(SPRITE.with_tme(true), &[a, b]), 2 * 4096 / 8);
-    assert_eq!(cost(TRIANGLE, &[a, (1024, 0, 0, 0), (0, 1024, 0, 0)]), 2 * 2048 / 16);
-    assert_eq!(cost(TRIANGLE, &[a, a, a]), 2 * 2);
+    // Each change of PRIM costs 8 cycles, or 32 with a texture.
+    assert_eq!(cost(SPRITE, &[(0, 0), (64, 32)]), 8 + 2048 / 16);
+    assert_eq!(cost(SPRITE.with_tme(true), &[(0, 0), (64, 32)]), 32 + 2048 / 8);
+    assert_eq!(cost(SPRITE, &[(0, 0), (1, 32)]), 8 + 16);
+    assert_eq!(cost(TRIANGLE, &[(0, 0), (64, 0), (0, 64)]), 8 + 2048 / 16 + 5);
+    assert_eq!(cost(TRIANGLE, &[(0, 0); 3]), 2);
+    assert_eq!(cost(SPRITE, &[(0, 0), (8, 2)]), 8 + 1 + 5);
+    // The scissor leaves 128x64 pixels, and each pair of rows opens two pages.
+    assert_eq!(cost(SPRITE, &[(0, 0), (999, 999)]), 8192 / 16 + 32 * 2 * 5);
+}
+
+#[test]
+fn an_empty_tag_sets_no_prim_each_tag_resets_q_and_format_3_is_an_image() {
+    let mut gs = canvas(Rasterizer::Fast);
+    let one = Tag(0).with_nloop(1).with_eop(true).with_nreg(1);
+    gs.send(&[tag(one.with_nloop(0).with_pre(true).with_prim(SPRITE.0), 0)]);
+    gs.set(&[(address::RGBAQ, 7), (address::XYZ2, 0)]);
+    assert_eq!(gs.pixel(0, 0), 7);
+
+    let texture = (32, 1, CT32);
+    gs.set(&transfer(texture, [0, 0, 4, 1], 0));
+    gs.send(&[tag(one.with_flg(3), 0), words([1, 2, 3, 4])]);
+    // S is 0.5 of four texels. The Q of 2 that comes with it must not outlive its tag.
+    let decal = Tex0(0).with_tbp0(32).with_tbw(1).with_tw(2).with_tfx(1);
+    gs.set(&[(address::TEX0_1, decal.0), (address::PRIM, POINT.with_tme(true).0)]);
+    gs.send(&[tag(one, 2), words([0.5f32.to_bits(), 0, 2f32.to_bits(), 0])]);
+    gs.send(&[tag(one.with_nreg(2), 0x51), 0, 0]);
+    assert_eq!(gs.pixel(0, 0), 3);
 }
 
 #[test]

@@ -16,6 +16,8 @@ fn flat(y: u8, cb: u8, cr: u8) -> Vec<u8> {
 
 /// An intra macroblock whose DC terms equal their predictors.
 const GREY: &str = "100 10 100 10 100 10 100 10 00 10 00 10";
+/// The same, with its luma one level above them.
+const BRIGHTER: &str = "00 1 10 100 10 100 10 100 10 00 10 00 10";
 
 #[test]
 fn the_fifo_takes_eight_and_the_pointer_accounts_for_every_bit() {
@@ -62,6 +64,7 @@ fn vdec_gives_length_and_value_or_an_error() {
     for (table, code, result) in [
         (0, "0010", 0x4_0005),
         (0, "0000 0001 000", 0xb_0023),
+        // No picture type is set, which counts as I.
         (1, "01", 0x2_0011),
         (2, "1", 0x1_0000),
         (2, "0000 0011 001", 0xb_fff0),
@@ -101,6 +104,52 @@ fn thresholds_choose_the_alpha() {
     let pixels = driver.command(CSC | 1 << 27 | 3);
     let first = |at: usize| u16::from_le_bytes([pixels[at * 512], pixels[at * 512 + 1]]);
     assert_eq!([0, 1, 2].map(first), [0, 0x8c63, 0x7fff]);
+}
+
+#[test]
+fn a_reset_clears_the_thresholds_and_the_dc_predictors() {
+    let mut driver = Driver::new(&flat(235, 128, 128).repeat(3), 1);
+    driver.command(SETTH | 0x100 << 16);
+    assert_eq!(driver.command(CSC | 1)[..4], [255, 255, 255, 0x40]);
+    driver.ipu.write(CTRL, 1 << 30);
+    assert_eq!(driver.command(CSC | 1)[3], 0x80);
+
+    let mut ipu = Ipu::new();
+    for (stream, resets_dc, luma) in [(BRIGHTER, 1, 129), (GREY, 0, 128)] {
+        ipu.push_input(&quadwords(&bits(stream)));
+        ipu.write(0, BDEC | 1 << 27 | resets_dc << 26);
+        let mut out = [0; 48];
+        assert_eq!((ipu.pop_output(&mut out), out[0] as u16), (48, luma));
+        ipu.write(CTRL, 1 << 30);
+    }
+}
+
+#[test]
+fn zeros_that_lead_to_no_start_code_are_an_error() {
+    let mut driver = Driver::new(&bits(&format!("{GREY} 0000 {} 10", "0".repeat(22))), 8);
+    assert_eq!(driver.command(BDEC | 3 << 26).len(), 768);
+    assert_eq!(driver.ipu.read(CTRL) & (ERROR | START_CODE), ERROR);
+}
+
+#[test]
+fn setiq_skips_its_leading_bits_once_although_it_has_to_wait() {
+    let mut driver = Driver::new(&(0..96).collect::<Vec<u8>>(), 1);
+    driver.command(SETIQ | 8);
+    assert_eq!(driver.show(8), 65);
+}
+
+#[test]
+fn a_field_dct_interleaves_the_upper_and_lower_blocks() {
+    // The lower two blocks of luma are one level brighter.
+    let blocks = "100 10 100 10 00 1 10 100 10 00 10 00 10";
+    let rows = |samples: Vec<u8>, stride: usize| [0, 1, 2, 8].map(|row| samples[row * stride]);
+    for (field, brighter) in [(0, [0, 0, 0, 1]), (1, [0, 1, 0, 0])] {
+        let luma = Driver::new(&bits(blocks), 8).command(BDEC | 3 << 26 | field << 25);
+        assert_eq!(rows(luma, 32), brighter.map(|step| 128 + step));
+        let slice = bits(&format!("1 {field} {blocks} {} 1", "0".repeat(24)));
+        let pixels = Driver::new(&slice, 8).command(IDEC | 1 << 24);
+        assert_eq!(rows(pixels, 64).map(|red| u8::from(red > 130)), brighter);
+    }
 }
 
 #[test]

@@ -2,7 +2,6 @@
 
 use twinstep_bios::iop::IopKernel;
 use twinstep_ee::{Bus, Core};
-use twinstep_gs::Path;
 use twinstep_vu::Vu;
 
 use super::Board;
@@ -79,7 +78,9 @@ impl Bus for Board {
             Region::Rom => {
                 Some(IopKernel::rom_quadword(address - ROM, self.iop.drive.locale.region))
             }
-            Region::Gs => Some(u128::from(self.gs.read_privileged(address & !15))),
+            Region::Gs => {
+                Some(self.gs.read_privileged(address & !15, self.gif.gs_fifo_status()).into())
+            }
             Region::Ipu => Some(self.ipu.read(address & 0x30).into()),
             Region::Fifo => self.read_fifo(core, address),
             Region::VuMemory => Some(self.vu_quadword(core, address)),
@@ -207,12 +208,10 @@ impl Board {
             Region::Vif0 => _ = self.vif0.write(address & 0x3ff, value),
             Region::Vif1 => {
                 if self.vif1.write(address & 0x3ff, value) {
-                    self.gif.withdraw(Path::Two);
-                    self.gif.mask_path3(&mut self.gs, false, now);
-                    self.forget_download();
+                    self.gif.forget_vif1();
                 }
             }
-            Region::Dmac => return self.dmac.write(address, value, now),
+            Region::Dmac => return self.write_dmac(address, value, now),
             Region::Intc if address == INTC_MASK => self.intc.toggle_mask(value),
             Region::Intc => self.intc.acknowledge(value),
             Region::Sif => {

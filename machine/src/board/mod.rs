@@ -28,7 +28,7 @@ use crate::dmac::{Dmac, Id};
 use crate::intc::{Intc, Interrupt};
 use crate::scheduler::{Due, NEVER, Scheduler};
 use crate::timers::{Gate, Timers};
-use crate::video::Beam;
+use crate::video::{Beam, Edge};
 
 /// A busy IOP catches up with the EE this often, in EE cycles (14 microseconds).
 const IOP_GRID: u64 = 4096;
@@ -134,24 +134,29 @@ impl Board {
     fn field_edge(&mut self, time: u64) -> bool {
         self.run_iop(time);
         self.update_timers(time, |_, _| {});
-        self.beam.pass_edge(self.gs.video());
-        let starts = self.beam.in_vblank;
+        let edge = self.beam.pass_edge(self.gs.video());
+        self.scheduler.set(Due::Field, self.beam.next_edge());
+        self.iop.set_line_cycles(self.beam.cycles_per_line());
+        self.gs.submit();
+        match edge {
+            _ if self.gs.sync_stopped() => {}
+            Edge::Sync => self.gs.vsync(),
+            Edge::BlankStart | Edge::BlankEnd => self.signal_vblank(time, self.beam.in_vblank),
+        }
+        edge == Edge::BlankStart
+    }
+
+    fn signal_vblank(&mut self, time: u64, starts: bool) {
         self.update_timers(time, |timers, _| timers.gate_edge(Gate::Vblank, starts));
         self.intc
             .raise_if(true, if starts { Interrupt::VblankStart } else { Interrupt::VblankEnd });
-        if starts {
-            self.gs.vblank(self.beam.odd_field);
-        }
-        self.iop.set_line_cycles(self.beam.cycles_per_line());
         self.iop.vblank(starts);
         self.wake_iop(time);
-        self.scheduler.set(Due::Field, self.beam.next_edge());
-        starts
     }
 
     fn line_edge(&mut self, time: u64) {
         let (blank, _) = self.beam.hblank(time);
-        if blank {
+        if blank && !self.gs.sync_stopped() {
             self.gs.hblank();
         }
         self.update_timers(time, |timers, _| timers.gate_edge(Gate::Hblank, blank));

@@ -3,6 +3,7 @@
 use twinstep_ee::Memory;
 use twinstep_gs::Gs;
 use twinstep_gs::paths::Gif;
+use twinstep_ipu::Ipu;
 use twinstep_vu::vif::{Outlet, Vif};
 use twinstep_vu::{Kicked, Port, Vu};
 
@@ -30,8 +31,8 @@ impl Outlet for ToGif<'_> {
             .during(Unit::Gs, || self.gif.path2(self.gs, data, yields_to_image, now, self.until))
     }
 
-    fn mask_path3(&mut self, masked: bool, now: u64) {
-        self.gif.mask_path3(self.gs, masked, now);
+    fn mask_path3(&mut self, masked: bool, now: u64) -> bool {
+        self.gif.mask_path3(self.gs, masked, now, self.until)
     }
 
     fn path3_idle_since(&self) -> Option<u64> {
@@ -68,6 +69,10 @@ impl<O: Outlet> ToVif<'_, O> {
 
     /// Runs the unit to the end of the slice, and returns whether it got anywhere.
     pub fn run_unit(&mut self) -> bool {
+        // The VIF's next command may be meant for the program's first instructions.
+        if self.vif.clock >= self.until && self.vif.is_close_ahead_of(self.vu) {
+            return false;
+        }
         let state = |vu: &Vu| (vu.cycle, vu.running(), vu.kicking());
         let before = state(self.vu);
         if (self.vu.running() || self.vu.kicking()) && self.vu.cycle < self.until {
@@ -79,12 +84,31 @@ impl<O: Outlet> ToVif<'_, O> {
 
 impl<O: Outlet> Sink for ToVif<'_, O> {
     fn take(&mut self, data: &[u128]) -> usize {
-        self.vif.push(data, self.vu, &mut self.outlet, self.until)
+        self.take_slices(data, 0)
+    }
+
+    fn take_slices(&mut self, data: &[u128], rest_of_slice: usize) -> usize {
+        self.vif.push_slices(data, rest_of_slice, self.vu, &mut self.outlet, self.until)
     }
 
     fn take_tag(&mut self, tag: u128) -> bool {
         self.drain();
         self.vif.push_tag(tag)
+    }
+}
+
+pub(super) struct ToIpu<'a> {
+    pub ipu: &'a mut Ipu,
+    pub activity: &'a Activity,
+}
+
+impl Sink for ToIpu<'_> {
+    fn take(&mut self, data: &[u128]) -> usize {
+        self.activity.during(Unit::Ipu, || self.ipu.push_input(data))
+    }
+
+    fn asks(&self) -> bool {
+        self.ipu.wants_input()
     }
 }
 

@@ -57,6 +57,9 @@ impl Dmac {
         let channel = &mut self.channels[id as usize];
         channel.madr = tag.address() & !15;
         channel.last |= channel.chcr.tag_id() == tag_id::END;
+        if self.control.stall_source() == Some(id) && channel.chcr.tag_id() == tag_id::CNTS {
+            self.stall_address = channel.madr;
+        }
         true
     }
 

@@ -12,6 +12,7 @@ mod tests;
 use serde::{Deserialize, Serialize};
 use twinstep_ee::Memory;
 use twinstep_support::Unknowns;
+use twinstep_vu::vif::DMA_SLICE;
 
 use self::registers::{Chcr, Control, Mode, Stat};
 pub use self::source::Sink;
@@ -22,6 +23,10 @@ const CYCLES_PER_QUADWORD: u64 = 2;
 const CYCLES_PER_TAG: u64 = 8;
 
 const SCRATCHPAD_BIT: u32 = 1 << 31;
+
+/// A normal transfer moves a quadword before it looks at QWC, so a count of 0 wraps round
+/// (PCSX2 and Play!, tested on a console).
+const WRAPPED_COUNT: u32 = 0x1_0000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Id {
@@ -47,7 +52,7 @@ pub struct Channel {
     pub sadr: u32,
     /// The transfer ends when `qwc` runs out.
     last: bool,
-    /// Quadwords moved since the last skip, in interleave mode.
+    /// Quadwords moved since the last skip in interleave mode, and otherwise in the present slice.
     burst: u32,
     /// The channel waits on the MFIFO or the stall address, and has said so.
     starved: bool,
@@ -67,6 +72,8 @@ pub struct Dmac {
     hold: u32,
     /// A bit for each channel that is started and allowed to run.
     running: u16,
+    /// The MFIFO is empty, and D_STAT has been told so.
+    ring_empty_raised: bool,
     #[serde(skip)]
     pub unknowns: Unknowns,
 }
@@ -124,6 +131,7 @@ impl Dmac {
             // What D_ENABLER reads after power-on (ps2tek).
             hold: 0x1201,
             running: 0,
+            ring_empty_raised: false,
             unknowns: Unknowns::default(),
         }
     }
@@ -153,6 +161,19 @@ impl Dmac {
 
     pub fn to_memory(&self, id: Id) -> bool {
         !self.channels[id as usize].chcr.from_memory()
+    }
+
+    pub fn follows_chain(&self, id: Id) -> bool {
+        self.channels[id as usize].chcr.mode() == Mode::Chain
+    }
+
+    /// Ends a transfer that was started with a count of 0, and whose device has nothing for it.
+    /// Such a count never wraps round.
+    pub fn end_if_unused(&mut self, id: Id) {
+        if self.running(id) && self.channels[id as usize].qwc == WRAPPED_COUNT {
+            self.channels[id as usize].qwc = 0;
+            self.complete(id);
+        }
     }
 
     /// Starts a slice: a channel that waited through the last one has no time in hand.
@@ -250,6 +271,8 @@ impl Dmac {
                 channel.burst = 0;
                 channel.madr = channel.madr.wrapping_add(skip * 16);
             }
+        } else {
+            channel.burst = (channel.burst + count) % DMA_SLICE as u32;
         }
     }
 

@@ -3,7 +3,7 @@
 use proc_bitfield::bitfield;
 use serde::{Deserialize, Serialize};
 
-use super::{Dmac, Id, SCRATCHPAD_BIT};
+use super::{Dmac, Id, SCRATCHPAD_BIT, WRAPPED_COUNT};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Mode {
@@ -47,6 +47,11 @@ impl Chcr {
             2 => Mode::Interleave,
             _ => Mode::Chain,
         }
+    }
+
+    /// Whether the data of the last source tag lies elsewhere, and not after it.
+    pub(super) fn refers(self) -> bool {
+        matches!(self.tag_id(), tag_id::REFE | tag_id::REF | tag_id::REFS)
     }
 
     pub(super) fn interrupted_by_tag(self) -> bool {
@@ -122,7 +127,7 @@ impl Dmac {
             return Some(match address & 0xff {
                 0x00 => channel.chcr.0,
                 0x10 => channel.madr,
-                0x20 => channel.qwc,
+                0x20 => channel.qwc & 0xffff,
                 0x30 => channel.tadr,
                 0x40 => channel.asr[0],
                 0x50 => channel.asr[1],
@@ -152,7 +157,10 @@ impl Dmac {
         }
         match address & 0xffff {
             0xe000 => self.control = Control(value & 0x7ff),
-            0xe010 => self.stat = Stat(self.stat.0 & !(value & 0xffff) ^ value & 0x63ff_0000),
+            // Midway's games write D_STAT at the second address.
+            0xe010 | 0xe100 => {
+                self.stat = Stat(self.stat.0 & !(value & 0xffff) ^ value & 0x63ff_0000);
+            }
             0xe020 => self.pcr = value & 0x83ff_03ff,
             0xe030 => self.sqwc = value & 0x00ff_00ff,
             0xe040 => self.ring_mask = value & 0x7fff_fff0,
@@ -172,22 +180,7 @@ impl Dmac {
             // A started transfer can only be stopped, even while the controller is held (Play!).
             // Movie players stop the IPU's input with a constant, and read mode and tag back.
             0x00 if channel.chcr.started() => channel.chcr.set_started(Chcr(value).started()),
-            0x00 => {
-                let chcr = Chcr(value & 0xffff_01fd);
-                // A chain that starts with quadwords left resumes the tag in CHCR.
-                let ends = match id {
-                    Id::Sif0 | Id::FromSpr => chcr.tag_id() == tag_id::END,
-                    _ => matches!(chcr.tag_id(), tag_id::REFE | tag_id::END),
-                };
-                channel.last = chcr.mode() != Mode::Chain
-                    || id == Id::FromIpu
-                    || (channel.qwc != 0 && (ends || chcr.interrupted_by_tag()));
-                channel.chcr = chcr;
-                (channel.burst, channel.starved, channel.clock) = (0, false, now);
-                if id == Id::Sif2 && chcr.started() {
-                    self.unknowns.note("DMA channel SIF2 (PlayStation mode and debugger)");
-                }
-            }
+            0x00 => self.set_up(id, Chcr(value & 0xffff_01fd), now),
             0x10 if matches!(id, Id::FromSpr | Id::ToSpr) => {
                 channel.madr = address & !SCRATCHPAD_BIT;
             }
@@ -204,11 +197,43 @@ impl Dmac {
         }
     }
 
+    /// A store to the CHCR of a channel that is not started.
+    fn set_up(&mut self, id: Id, chcr: Chcr, now: u64) {
+        let channel = &mut self.channels[id as usize];
+        channel.qwc &= 0xffff;
+        // A chain that starts with quadwords left resumes the tag in CHCR.
+        let ends = match id {
+            Id::Sif0 | Id::FromSpr => chcr.tag_id() == tag_id::END,
+            // What comes back from the GS has no tags.
+            Id::Vif1 if !chcr.from_memory() => true,
+            _ => matches!(chcr.tag_id(), tag_id::REFE | tag_id::END),
+        };
+        channel.last = chcr.mode() != Mode::Chain
+            || id == Id::FromIpu
+            || (channel.qwc != 0 && (ends || chcr.interrupted_by_tag()));
+        channel.chcr = chcr;
+        (channel.burst, channel.starved, channel.clock) = (0, false, now);
+        if !chcr.started() {
+            return;
+        }
+        if chcr.mode() == Mode::Normal && channel.qwc == 0 {
+            channel.qwc = WRAPPED_COUNT;
+        }
+        // The drain must not run ahead on an address that an earlier transfer left.
+        if self.control.stall_source() == Some(id) && chcr.mode() != Mode::Chain {
+            self.stall_address = channel.madr;
+        }
+        self.ring_empty_raised &= self.control.ring_drain() != Some(id);
+        if id == Id::Sif2 {
+            self.unknowns.note("DMA channel SIF2 (PlayStation mode and debugger)");
+        }
+    }
+
     /// Takes in a tag that was just read, whichever way the chain runs.
     pub(super) fn load_tag(&mut self, id: Id, tag: Tag) {
         let channel = &mut self.channels[id as usize];
         channel.chcr.set_tag(tag.upper());
-        channel.qwc = tag.quadwords().into();
+        (channel.qwc, channel.burst) = (tag.quadwords().into(), 0);
         channel.last = channel.chcr.interrupted_by_tag();
         channel.clock += super::CYCLES_PER_TAG;
         if tag.priority_control() >= 2 {

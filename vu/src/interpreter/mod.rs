@@ -53,12 +53,17 @@ impl Clone for Decoded {
 impl Vu {
     /// Runs to the next stopping place.
     pub(crate) fn interpret(&mut self, port: &mut dyn Port) {
+        self.interpret_until(u64::MAX, port);
+    }
+
+    /// Runs to the next stopping place, or to `until` if that comes first.
+    pub(crate) fn interpret_until(&mut self, until: u64, port: &mut dyn Port) {
         let mut decoded = std::mem::take(&mut self.decoded.0);
         decoded.resize(self.code().len(), None);
         loop {
             let pc = (self.flow.pc & self.unit.pc_mask()) as usize;
             let pair = decoded[pc].get_or_insert_with(|| Pair::decode(self.unit, self.code()[pc]));
-            if self.step(pair, port) {
+            if self.step(pair, port) || self.cycle >= until {
                 break;
             }
         }

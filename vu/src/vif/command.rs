@@ -11,7 +11,7 @@ const OFFSET: u8 = 0x02;
 const BASE: u8 = 0x03;
 const ITOP: u8 = 0x04;
 const STMOD: u8 = 0x05;
-const MSKPATH3: u8 = 0x06;
+pub(super) const MSKPATH3: u8 = 0x06;
 const MARK: u8 = 0x07;
 const FLUSHE: u8 = 0x10;
 const FLUSH: u8 = 0x11;
@@ -55,7 +55,7 @@ impl Vif {
                         break;
                     }
                     at += 1;
-                    self.decode(Code(word), out);
+                    self.decode(Code(word));
                 }
                 Phase::Mask => {
                     at += 1;
@@ -84,7 +84,7 @@ impl Vif {
                     }
                 }
                 Phase::Unpack(unpack) => {
-                    self.run_unit(vu, out);
+                    self.run_unit_before_unpack(vu, out);
                     at += self.unpack(unpack, words, at, vu.data_mut());
                 }
             }
@@ -93,14 +93,14 @@ impl Vif {
         if let Phase::Unpack(unpack) = self.phase
             && !unpack.needs_data()
         {
-            self.run_unit(vu, out);
+            self.run_unit_before_unpack(vu, out);
             self.unpack(unpack, &[], 0, vu.data_mut());
         }
         self.word = (at % 4) as u8;
         at / 4
     }
 
-    fn decode(&mut self, code: Code, out: &mut impl Outlet) {
+    fn decode(&mut self, code: Code) {
         self.code = code;
         self.clock += BUS_CYCLE;
         let vif1 = self.is_vif1;
@@ -115,13 +115,12 @@ impl Vif {
             BASE if vif1 => self.base = code.address(),
             ITOP => self.itops = code.address() & if vif1 { 0x3ff } else { 0xff },
             STMOD => self.mode = code.immediate() as u8 & 3,
-            MSKPATH3 if vif1 => out.mask_path3(code.masks_path3(), self.clock),
             MARK => {
                 self.mark = code.immediate();
                 self.stat.set_marked(true);
             }
             FLUSHE | MSCAL | MSCALF | MSCNT | MPG => self.phase = Phase::Waiting,
-            FLUSH | FLUSHA if vif1 => self.phase = Phase::Waiting,
+            FLUSH | FLUSHA | MSKPATH3 if vif1 => self.phase = Phase::Waiting,
             STMASK => self.phase = Phase::Mask,
             STROW => self.phase = Phase::Row(0),
             STCOL => self.phase = Phase::Column(0),
@@ -164,6 +163,17 @@ impl Vif {
         }
     }
 
+    /// Some games start a program and then unpack what it is about to read. Only an UNPACK outside
+    /// the double buffers can race with a program so, and for that the unit must not run past it.
+    fn run_unit_before_unpack(&self, vu: &mut Vu, out: &mut impl Outlet) {
+        let is_double_buffered = self.code.from_tops() && self.offset != 0;
+        if !is_double_buffered && self.is_close_ahead_of(vu) {
+            vu.run_exactly(self.clock, out);
+        } else {
+            self.run_unit(vu, out);
+        }
+    }
+
     /// As [`Self::process`] begins: whether a command waits, and still does once it has been tried.
     #[inline]
     pub(super) fn keeps_waiting(&mut self, vu: &mut Vu, out: &mut impl Outlet, until: u64) -> bool {
@@ -174,6 +184,9 @@ impl Vif {
     /// Carries on with a command that waits for the unit or the GIF. False while it still must.
     fn wait(&mut self, vu: &mut Vu, out: &mut impl Outlet, until: u64) -> bool {
         let command = self.code.command();
+        if command == MSKPATH3 {
+            return self.mask_path3(vu, out);
+        }
         let needs_gif = matches!(command, FLUSH | FLUSHA | MSCALF);
         if needs_gif {
             vu.run(until, out);
@@ -181,7 +194,8 @@ impl Vif {
             vu.run_to_end(until, out);
         }
         let path3_idle = if command == FLUSHA { out.path3_idle_since() } else { Some(0) };
-        self.stat.set_waiting_for_unit(vu.running());
+        // A program that has stopped at a T bit has not ended: the EE restarts or resets it.
+        self.stat.set_waiting_for_unit(vu.running() || vu.stopped_at_t_bit());
         self.stat.set_waiting_for_gif((needs_gif && vu.kicking()) || path3_idle.is_none());
         if self.stat.waiting_for_unit() || self.stat.waiting_for_gif() {
             return false;
@@ -199,6 +213,16 @@ impl Vif {
         }
         self.finish();
         true
+    }
+
+    fn mask_path3(&mut self, vu: &mut Vu, out: &mut impl Outlet) -> bool {
+        self.run_unit(vu, out);
+        let done = out.mask_path3(self.code.masks_path3(), self.clock);
+        self.stat.set_waiting_for_gif(!done);
+        if done {
+            self.finish();
+        }
+        done
     }
 
     fn start(&mut self, vu: &mut Vu, pair: Option<u32>) {

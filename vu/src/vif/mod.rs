@@ -24,6 +24,13 @@ const BUS_CYCLE: u64 = 2;
 /// Quadwords that the VIF holds beyond those that `STAT.FQC` counts (ps2autotests, vif/intstall).
 const PREFETCH: usize = 2;
 
+/// The DMA sends this many quadwords at a time, and only when the FIFO has room for all of them
+/// (DobieStation's report of a console test, "Unusual VIF FIFO behaviour").
+pub const DMA_SLICE: usize = 8;
+
+/// The most cycles of a program that are interpreted to bring it exactly up to an UNPACK.
+const CLOSE_RACE: u64 = 64;
+
 /// Where VIF1 sends what is not for its vector unit. The defaults are VIF0's: there is no GIF.
 pub trait Outlet: Port {
     /// Offers PATH2 data and returns how many quadwords the GIF took.
@@ -31,7 +38,10 @@ pub trait Outlet: Port {
         data.len()
     }
 
-    fn mask_path3(&mut self, _masked: bool, _now: u64) {}
+    /// Returns false if the GIF is not ready for the change yet.
+    fn mask_path3(&mut self, _masked: bool, _now: u64) -> bool {
+        true
+    }
 
     /// When PATH3 ran out of work, or `None` while it has some.
     fn path3_idle_since(&self) -> Option<u64> {
@@ -112,6 +122,43 @@ impl Vif {
         (self.depth() + PREFETCH).saturating_sub(self.fifo.len())
     }
 
+    /// `STAT.FQC`. A command that has stalled the VIF still counts as a word in the FIFO.
+    #[inline]
+    fn queued(&self) -> usize {
+        let words = self.fifo.len() * 4 + usize::from(self.stat.interrupt_stall());
+        (words.saturating_sub(self.word.into()) / 4).saturating_sub(PREFETCH).min(self.depth())
+    }
+
+    #[inline]
+    fn wants_slice(&self) -> bool {
+        self.queued() + DMA_SLICE <= self.depth()
+    }
+
+    /// Whether a command waits for the vector unit or the GIF, or the VIF is stalled.
+    #[inline]
+    pub fn is_held(&self) -> bool {
+        self.stat.waiting_for_unit()
+            || self.stat.waiting_for_gif()
+            || self.stat.interrupt_stall()
+            || self.stat.halted()
+    }
+
+    /// Whether the VIF is working, and only a few cycles ahead of a running program.
+    #[inline]
+    pub fn is_close_ahead_of(&self, vu: &Vu) -> bool {
+        vu.running()
+            && (1..=CLOSE_RACE).contains(&self.clock.wrapping_sub(vu.cycle))
+            && !self.is_held()
+    }
+
+    /// Whether a wait can end with no sign of it: the EE restarts or resets a unit that a T bit has
+    /// stopped without a store to any device, and MSKPATH3 has to be tried again.
+    #[inline]
+    pub fn needs_polling(&self, vu: &Vu) -> bool {
+        matches!(self.phase, Phase::Waiting)
+            && (vu.stopped_at_t_bit() || self.code.command() == command::MSKPATH3)
+    }
+
     /// Whether [`Self::drain`] has anything to do.
     #[inline]
     pub fn has_work(&self) -> bool {
@@ -123,7 +170,7 @@ impl Vif {
     #[inline]
     pub fn is_backed_up(&self, vu: &Vu, until: u64) -> bool {
         matches!(self.phase, Phase::Waiting)
-            && self.room() == 0
+            && !self.wants_slice()
             && vu.running()
             && !vu.kicking()
             && vu.cycle >= until
@@ -168,7 +215,32 @@ impl Vif {
         before != (self.fifo.len(), self.word, self.clock)
     }
 
-    /// Takes data from DMA or from a store, and returns how many quadwords fitted.
+    /// Takes data from DMA, of which `rest_of_slice` quadwords belong to a slice that has begun.
+    /// Returns how many quadwords it took.
+    pub fn push_slices(
+        &mut self,
+        data: &[u128],
+        rest_of_slice: usize,
+        vu: &mut Vu,
+        out: &mut impl Outlet,
+        until: u64,
+    ) -> usize {
+        self.drain(vu, out, until);
+        let mut taken = if self.fifo.is_empty() { self.process(data, vu, out, until) } else { 0 };
+        let mut end =
+            rest_of_slice + taken.saturating_sub(rest_of_slice).next_multiple_of(DMA_SLICE);
+        loop {
+            let part = &data[taken..end.min(data.len())];
+            self.fifo.extend_from_slice(part);
+            taken += part.len();
+            if taken == data.len() || !self.wants_slice() {
+                return taken;
+            }
+            end += DMA_SLICE;
+        }
+    }
+
+    /// Takes data from a store, and returns how many quadwords fitted.
     pub fn push(&mut self, data: &[u128], vu: &mut Vu, out: &mut impl Outlet, until: u64) -> usize {
         self.drain(vu, out, until);
         let used = if self.fifo.is_empty() { self.process(data, vu, out, until) } else { 0 };

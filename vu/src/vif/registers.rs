@@ -3,7 +3,7 @@
 use proc_bitfield::bitfield;
 use serde::{Deserialize, Serialize};
 
-use super::{PREFETCH, Phase, Vif};
+use super::{Phase, Vif};
 
 bitfield! {
     #[derive(Clone, Copy, Default, Serialize, Deserialize)]
@@ -86,7 +86,7 @@ impl Vif {
             _ if words == 0 => 1,
             _ => 3,
         };
-        self.stat.with_pipeline(pipeline).with_queued((words / 4).saturating_sub(PREFETCH) as u8)
+        self.stat.with_pipeline(pipeline).with_queued(self.queued() as u8)
     }
 
     fn number(&self) -> u32 {
@@ -133,7 +133,14 @@ impl Vif {
     /// Returns whether the write reset the VIF, which also lifts its PATH3 mask.
     pub fn write(&mut self, offset: u32, value: u32) -> bool {
         match offset {
-            0x00 => self.stat.set_reversed(self.is_vif1 && Stat(value).reversed()),
+            0x00 => {
+                let reversed = self.is_vif1 && Stat(value).reversed();
+                // There is one FIFO for both directions.
+                if reversed && !self.reversed() {
+                    self.empty_fifo();
+                }
+                self.stat.set_reversed(reversed);
+            }
             0x10 => return self.control(&Fbrst(value)),
             0x20 => self.errors = Errors(value & 7),
             0x30 => {
@@ -146,16 +153,18 @@ impl Vif {
         false
     }
 
+    fn empty_fifo(&mut self) {
+        self.fifo.clear();
+        (self.tags, self.word) = (0, 0);
+    }
+
     fn control(&mut self, fbrst: &Fbrst) -> bool {
+        // A reset drops the stream and leaves what commands have set. It overrules the other bits.
         if fbrst.reset() {
-            *self = Self {
-                is_vif1: self.is_vif1,
-                clock: self.clock,
-                row: self.row,
-                column: self.column,
-                unknowns: std::mem::take(&mut self.unknowns),
-                ..Self::default()
-            };
+            self.empty_fifo();
+            (self.phase, self.stat, self.errors) = Default::default();
+            self.stop_requested = false;
+            return true;
         }
         if fbrst.force_break() {
             self.stat.set_broken(true);
@@ -170,6 +179,6 @@ impl Vif {
             self.stat.0 &= !Stat::STALL_BITS;
             self.stop_requested = false;
         }
-        fbrst.reset()
+        false
     }
 }

@@ -63,9 +63,14 @@ fn widen<const FORMAT: u8>(bytes: &[u8], at: usize, unsigned: bool) -> Lanes {
     };
     match FORMAT >> 2 {
         0 => [x; 4],
-        1 => [x, y, x, y],
-        // w is whatever follows in the same quadword.
-        2 => [x, y, z, if (at + 3 * size).is_multiple_of(16) { 0 } else { w }],
+        // The lanes that the format lacks are as PCSX2's authors found them on a console. V2 repeats
+        // itself, but for a V2-32 that lies across two doublewords.
+        1 => [x, y, x, if size == 4 && !at.is_multiple_of(8) { 0 } else { y }],
+        // w is the next element, if that is in z's doubleword (V3-32) or quadword.
+        2 => {
+            let ends = (at + 3 * size).is_multiple_of(if size == 4 { 8 } else { 16 });
+            [x, y, z, if ends { 0 } else { w }]
+        }
         _ => [x, y, z, w],
     }
 }

@@ -3,12 +3,15 @@
 //! These run behind the EE, in slices. Slices start short after each store to one of their
 //! registers and grow, so a small transfer ends on time and a long one costs few events.
 
+mod fifos;
+#[cfg(test)]
+mod tests;
+
 use serde::{Deserialize, Serialize};
 use twinstep_ee::Core;
-use twinstep_gs::Path;
 
 use super::Board;
-use super::ports::{Plain, ToGif, ToVif, ToVu1, WithUnits};
+use super::ports::{Plain, ToGif, ToIpu, ToVif, ToVu1, WithUnits};
 use crate::debug::Unit;
 use crate::dmac::Id;
 use crate::scheduler::Due;
@@ -16,10 +19,9 @@ use crate::scheduler::Due;
 const SHORTEST_SLICE: u64 = 16;
 const LONGEST_SLICE: u64 = 4096;
 
-/// A store to a full FIFO holds the EE; its device gets this long to make room.
-const FIFO_PATIENCE: u64 = 1 << 16;
+/// While PATH3 waits for the GS, slices end when it can go on, but are no shorter than this.
+const SHORTEST_WAIT: u64 = 512;
 
-const VIF1_FIFO_QUADWORDS: usize = 16;
 const SCRATCHPAD_MASK: u32 = 0x3ff0;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -30,8 +32,6 @@ pub(super) struct Transfers {
     active: bool,
     /// The cycle at which the IPU will have decoded what it was given.
     ipu_clock: u64,
-    /// VIF1's FIFO while it runs from the GS to the EE.
-    download: Vec<u128>,
 }
 
 impl Board {
@@ -76,6 +76,8 @@ impl Board {
             }
         }
         self.probes.activity.enter(unit);
+        self.gif.end_slice(until);
+        let path3_resumes = self.gif.path3_resumes(&self.gs, until);
         if self.gs.finish_requested() {
             self.scheduler.no_later_than(Due::Finish, self.gif.clock.max(until));
         }
@@ -85,9 +87,17 @@ impl Board {
             || self.vu1.kicking()
             || core.vu0.running()
             || self.dmac.ahead_of(until)
+            || path3_resumes.is_some()
+            || self.vif0.needs_polling(&core.vu0)
+            || self.vif1.needs_polling(&self.vu1)
             || clocks.into_iter().any(|clock| clock >= until);
-        let slice = self.transfers.slice.clamp(SHORTEST_SLICE, LONGEST_SLICE);
+        let mut slice = self.transfers.slice.clamp(SHORTEST_SLICE, LONGEST_SLICE);
         self.transfers.slice = slice + slice / 2;
+        if self.gif.in_mask_window(until) {
+            slice = SHORTEST_SLICE;
+        } else if let Some(time) = path3_resumes {
+            slice = slice.min(time.saturating_sub(until).max(SHORTEST_WAIT));
+        }
         if self.transfers.active {
             self.scheduler.no_later_than(Due::Transfers, until + slice);
         }
@@ -136,7 +146,10 @@ impl Board {
     }
 
     fn move_vif1(&mut self, core: &mut Core, until: u64) -> bool {
-        let downloading = self.vif1.reversed() || self.gif.reversed;
+        let reversed = self.vif1.reversed() || self.gif.reversed;
+        // A chain of tags can only come from memory, whatever CHCR.DIR says.
+        let to_memory =
+            self.dmac.to_memory(Id::Vif1) && (reversed || !self.dmac.follows_chain(Id::Vif1));
         let outlet =
             ToGif { gif: &mut self.gif, gs: &mut self.gs, activity: &self.probes.activity, until };
         let mut sink = ToVif { vif: &mut self.vif1, vu: &mut self.vu1, outlet, until };
@@ -144,49 +157,38 @@ impl Board {
         // Most slices of a frame find the VIF waiting for its unit, with the DMA backed up behind.
         let backed_up =
             sink.vif.is_backed_up(sink.vu, until) && self.dmac.only_offers_data(Id::Vif1);
-        if !(backed_up || downloading && self.dmac.to_memory(Id::Vif1)) {
+        if !(backed_up || to_memory) {
             moved |= self.dmac.feed(Id::Vif1, &core.memory, &mut sink, until) | sink.drain();
         }
         moved |= sink.run_unit();
         if !self.vu1.kicking() {
-            self.gif.withdraw(Path::One);
+            self.gif.withdraw_path1();
         }
-        moved | (downloading && self.download(core, until))
+        if self.gif.in_mask_window(until) {
+            let has_more = self.vif1.has_work() || self.dmac.has_data(Id::Vif1);
+            if self.vif1.is_held() || !has_more {
+                self.gif.end_mask_window();
+                moved = true;
+            }
+        }
+        moved | (to_memory && reversed && self.download(core, until))
     }
 
+    /// From the GS through VIF1's FIFO to memory.
     #[inline(never)]
     fn download(&mut self, core: &mut Core, until: u64) -> bool {
-        let mut moved = false;
-        if self.dmac.to_memory(Id::Vif1) {
-            let (fifo, gs) = (&mut self.transfers.download, &mut self.gs);
-            let mut source = |out: &mut [u128]| match fifo.len().min(out.len()) {
-                0 => gs.download(out),
-                count => {
-                    out.iter_mut().zip(fifo.drain(..count)).map(|(out, held)| *out = held).count()
-                }
-            };
-            moved = self.dmac.collect(Id::Vif1, &mut core.memory, &mut source, until);
+        let mut source = |out: &mut [u128]| self.gs.download(out);
+        self.dmac.collect(Id::Vif1, &mut core.memory, &mut source, until)
+    }
+
+    /// Returns whether the DMAC has a register at `address`.
+    pub(super) fn write_dmac(&mut self, address: u32, value: u32, now: u64) -> bool {
+        let known = self.dmac.write(address, value, now);
+        self.gif.dma_waiting = self.dmac.has_data(Id::Gif);
+        if !self.ipu.has_output() {
+            self.dmac.end_if_unused(Id::FromIpu);
         }
-        self.fill_download();
-        moved
-    }
-
-    fn fill_download(&mut self) {
-        let fifo = &mut self.transfers.download;
-        let held = fifo.len().min(VIF1_FIFO_QUADWORDS);
-        fifo.resize(VIF1_FIFO_QUADWORDS, 0);
-        let more = self.gs.download(&mut fifo[held..]);
-        fifo.truncate(held + more);
-    }
-
-    pub(super) fn forget_download(&mut self) {
-        self.transfers.download.clear();
-    }
-
-    pub(super) fn vif1_status(&mut self) -> u32 {
-        let downloaded =
-            if self.vif1.reversed() { self.transfers.download.len() as u32 } else { 0 };
-        self.vif1.read(0) | downloaded << 24
+        known
     }
 
     fn move_path3(&mut self, core: &Core, start: u64, until: u64) -> bool {
@@ -223,9 +225,7 @@ impl Board {
             && self.dmac.feed(
                 Id::ToIpu,
                 &core.memory,
-                &mut Plain(|data: &[u128]| {
-                    self.probes.activity.during(Unit::Ipu, || ipu.push_input(data))
-                }),
+                &mut ToIpu { ipu, activity: &self.probes.activity },
                 until,
             ) | self.dmac.collect(
                 Id::FromIpu,
@@ -303,53 +303,6 @@ impl Board {
             self.dmac.channel_mut(Id::FromSpr).sadr = sadr;
         }
         moved
-    }
-
-    pub(super) fn read_fifo(&mut self, core: &mut Core, address: u32) -> Option<u128> {
-        let mut quadword = [0];
-        match address & 0xf010 {
-            0x5000 | 0x5010 => {
-                self.fill_download();
-                if !self.transfers.download.is_empty() {
-                    quadword[0] = self.transfers.download.remove(0);
-                }
-                self.fill_download();
-            }
-            0x7000 => _ = self.ipu.pop_output(&mut quadword),
-            _ => return None,
-        }
-        self.prod_transfers(core.cycle);
-        self.publish(core);
-        Some(quadword[0])
-    }
-
-    pub(super) fn write_fifo(&mut self, core: &mut Core, address: u32, quadword: u128) -> bool {
-        let now = core.cycle;
-        let data = [quadword];
-        let until = now + FIFO_PATIENCE;
-        let taken = match address & 0xf010 {
-            0x4000 | 0x4010 => {
-                self.vif0.clock = self.vif0.clock.max(now);
-                self.vif0.push(&data, &mut core.vu0, &mut ToVu1(&mut self.vu1), until)
-            }
-            0x5000 | 0x5010 => {
-                self.vif1.clock = self.vif1.clock.max(now);
-                let outlet = &mut ToGif {
-                    gif: &mut self.gif,
-                    gs: &mut self.gs,
-                    activity: &self.probes.activity,
-                    until: u64::MAX,
-                };
-                self.vif1.push(&data, &mut self.vu1, outlet, until)
-            }
-            0x6000 | 0x6010 => self.gif.path3(&mut self.gs, &data, now, u64::MAX),
-            0x7010 => self.ipu.push_input(&data),
-            _ => return false,
-        };
-        if taken == 0 {
-            self.unknowns.note(format!("EE waiting on the full FIFO at {address:#010x}"));
-        }
-        true
     }
 
     pub fn describe_transfers(&self) -> Vec<String> {
