@@ -274,6 +274,30 @@ impl Abi {
         passed.map(|()| address_in(&core.regs, A0))
     }
 
+    /// The memory of the call that is about to start whose contents do not matter afterwards: the
+    /// caller's copies of structs, and the padding in a result.
+    pub fn dead_memory(self, core: &Core, function: &Declaration) -> Vec<Span> {
+        let mut dead = Vec::new();
+        self.walk(function, 0, |Carried { parameter, slot, by_address, .. }| {
+            if by_address {
+                dead.extend(Span::locate(core, slot.get(core) as u32, parameter.layout.size));
+            }
+        });
+        if self.returned(function.result) == Returned::Memory {
+            let (result, mut end) = (address_in(&core.regs, A0), 0);
+            // A gap that alignment does not explain holds fields that the view leaves out.
+            let mut pad_to = |offset: u32, len: u32| {
+                let gap = offset - std::mem::replace(&mut end, offset + len);
+                if (1..1 << offset.trailing_zeros().min(3)).contains(&gap) {
+                    dead.extend(Span::locate(core, result.wrapping_add(offset - gap), gap));
+                }
+            };
+            function.result.leaves(0, &mut |offset, leaf| pad_to(offset, leaf.size));
+            pad_to(function.result.size, 0);
+        }
+        dead
+    }
+
     /// Reads the result of a call that has returned. `first` is what its first argument register held.
     #[inline]
     pub fn result(
@@ -302,7 +326,7 @@ impl Abi {
         None
     }
 
-    /// Leaves a result as a function would. In memory, only its fields are written.
+    /// Leaves a result as a function would.
     #[inline]
     pub fn set_result(
         self,
@@ -325,12 +349,7 @@ impl Abi {
             }
             Returned::Memory => {
                 set_address(regs, V0, first);
-                let span = Span::locate(core, first, layout.size).ok_or(Stop::BadPointer(first))?;
-                let (to, from) = (journal.open(core, span), bytemuck::cast_slice(words));
-                layout.leaves(0, &mut |offset, leaf| {
-                    let field = offset as usize..(offset + leaf.size) as usize;
-                    to[field.clone()].copy_from_slice(&from[field]);
-                });
+                journal.write(core, first, &bytemuck::cast_slice(words)[..layout.size as usize])?;
             }
         }
         Ok(())

@@ -165,7 +165,7 @@ fn a_bad_case_file_gets_a_clear_error() {
         error(r#"{"format":"twinstep-cases","version":1,"cas"#)
             .starts_with("x.json: the case file is damaged")
     );
-    assert!(error(r#"{"format":"twinstep-cases","version":2}"#).ends_with("from a newer Twinstep"));
+    assert!(error(r#"{"format":"twinstep-cases","version":3}"#).ends_with("from a newer Twinstep"));
 
     let mut recorded = capture("fieldrand", 1);
     recorded[0].crc = "12345678".into();

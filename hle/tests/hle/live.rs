@@ -68,21 +68,22 @@ fn native_hooks_play_the_same_game_and_can_be_switched_at_any_frame() {
 #[test]
 fn auto_earns_trust_keeps_checking_and_a_snapshot_keeps_that() {
     let mut session = demo::town(packs::dothack(), Mode::Auto, &Options::default());
-    while report(&session, "CLOUD::Draw").native == 0 {
-        assert!(session.machine().frames() < 1000);
+    while session.hooks().iter().all(|hook| hook.native < 100) {
+        assert!(session.machine().frames() < 400);
         demo::play(&mut session, 4);
     }
-    let (trusted, snapshot) = (report(&session, "CLOUD::Draw"), session.snapshot().unwrap());
+    let name = &session.hooks().into_iter().max_by_key(|hook| hook.native).unwrap().name;
+    let (trusted, snapshot) = (report(&session, name), session.snapshot().unwrap());
     assert!(trusted.verified >= CALLS_TO_TRUST);
     demo::play(&mut session, 12);
-    let later = report(&session, "CLOUD::Draw");
+    let later = report(&session, name);
     assert!(later.native > trusted.native && later.verified > trusted.verified, "{later:?}");
 
     let mut restored = demo::session(&packs::all(), &Options::default());
     restored.restore(&snapshot).unwrap();
     demo::play(&mut restored, 12);
     assert_eq!(demo::hashes(&mut restored), demo::hashes(&mut session));
-    assert_eq!(report(&restored, "CLOUD::Draw"), later);
+    assert_eq!(report(&restored, name), later);
 }
 
 #[hook("fieldrand", uses(SEED, DRAWS))]

@@ -23,6 +23,9 @@ pub struct Apart {
     pub recorded: Vec<Crossed>,
     /// For the answers that are not recorded.
     pub seed: u64,
+    /// Whether the case may be no call that the game could make. A difference then counts only if
+    /// the original does not go on to fault.
+    pub is_made_up: bool,
     /// How much of their budgets the two sides spent in the last comparison.
     pub work: u64,
 }
@@ -36,7 +39,7 @@ struct Answers<'a> {
 impl Apart {
     pub fn new(check: Check) -> Self {
         let (journal, stubs, recorded) = Default::default();
-        Self { check, journal, stubs, recorded, seed: 0, work: 0 }
+        Self { check, journal, stubs, recorded, seed: 0, is_made_up: false, work: 0 }
     }
 
     /// Compares the call that is about to start, and leaves `core` as it found it.
@@ -56,7 +59,12 @@ impl Apart {
         self.check.side.stubs.clone_from(&self.stubs);
         self.check.begin(core, true);
         let mut budget = self.check.side.budget;
-        let outcome = self.run_original(core, &mut budget).unwrap_or_else(Outcome::original);
+        let mut different = None;
+        let ended = self.run_original(core, &mut budget, &mut different);
+        let outcome = match (ended, different) {
+            (Err(stop @ Stop::Exception { .. }), _) | (Err(stop), None) => Outcome::original(stop),
+            (_, Some(outcome)) | (Ok(outcome), None) => outcome,
+        };
         self.work = self.check.side.budget - budget + self.check.side.spent();
         core.restore_cpu(&cpu);
         if keeps && outcome == Outcome::Same {
@@ -68,8 +76,22 @@ impl Apart {
         outcome
     }
 
-    fn run_original(&mut self, core: &mut Core, budget: &mut u64) -> Result<Outcome, Stop> {
-        let Self { check, journal, stubs, .. } = self;
+    /// `different` gets a difference that the original has been run past.
+    fn run_original(
+        &mut self,
+        core: &mut Core,
+        budget: &mut u64,
+        different: &mut Option<Outcome>,
+    ) -> Result<Outcome, Stop> {
+        let Self { check, journal, stubs, is_made_up, .. } = self;
+        let mut ends_run = |check: &mut Check, core: &Core, outcome: Option<Outcome>| {
+            let has_returned = Frame::here(&core.regs) == check.returns_to();
+            if matches!(outcome, Some(Outcome::Different(_))) && *is_made_up && !has_returned {
+                (check.is_decided, *different) = (true, outcome);
+                return None;
+            }
+            outcome
+        };
         let mut answers =
             Answers { recorded: &self.recorded, random: Random::for_case(self.seed, 0) };
         let mut read = None;
@@ -94,7 +116,8 @@ impl Apart {
                     } else {
                         value & u128::MAX >> (128 - 8 * bytes)
                     };
-                    if let Some(outcome) = check.outside(core, access, value) {
+                    let outcome = check.outside(core, access, value);
+                    if let Some(outcome) = ends_run(check, core, outcome) {
                         return Ok(outcome);
                     }
                     recorded.inspect(|recorded| recorded.load(core, journal));
@@ -106,7 +129,8 @@ impl Apart {
                 {
                     let recorded = answers.take(check, Crossing::system_call(core));
                     let back = Frame { pc: pc.wrapping_add(4), ..Frame::here(&core.regs) };
-                    if let Some(outcome) = check.system_call(core, back) {
+                    let outcome = check.system_call(core, back);
+                    if let Some(outcome) = ends_run(check, core, outcome) {
                         return Ok(outcome);
                     }
                     let results = recorded
@@ -128,7 +152,8 @@ impl Apart {
                 let watched = check.side.watched.iter().position(|it| it.address == core.regs.pc);
                 let next = watched.and_then(|index| answers.peek(check, Crossing::Declared(index)));
                 let (results, crossings) = (next.and_then(|it| it.results), check.crossings);
-                if let Some(outcome) = check.arrive(core, has_jumped, results.is_some()) {
+                let outcome = check.arrive(core, has_jumped, results.is_some());
+                if let Some(outcome) = ends_run(check, core, outcome) {
                     return Ok(outcome);
                 }
                 *budget = budget.checked_sub(1).ok_or(Stop::Budget { pc })?;

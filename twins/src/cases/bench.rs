@@ -116,6 +116,7 @@ impl Bench {
             }
             let mut random = Random::for_case(plan.seed, number);
             run.apart.seed = Random::for_case(!plan.seed, number).bits();
+            run.apart.is_made_up = !is_recorded;
             if is_recorded {
                 run.load(recorded[number as usize])?;
             } else if !recorded.is_empty() && number % 2 == 1 {

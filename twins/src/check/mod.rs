@@ -79,6 +79,8 @@ pub struct Check {
     /// By the original, up to its last crossing or pause.
     pub instructions: u64,
     pub crossings: u32,
+    /// The twin has no more turns, and the original only runs on to its end.
+    pub is_decided: bool,
     /// The twin has not come back, so it should not be run again.
     pub is_stuck: bool,
     /// The twin agreed only once it called the originals of other hooks.
@@ -113,7 +115,9 @@ pub struct Check {
     shown: [Shown; 2],
 
     arguments: Vec<String>,
+    /// For the case: the memory of each stretch between crossings, at its start and at its end.
     stages: Stages,
+    stage_ends: Stages,
     passed: Vec<Passed>,
 }
 
@@ -130,6 +134,7 @@ impl Check {
             first_frame: 0,
             instructions: 0,
             crossings: 0,
+            is_decided: false,
             is_stuck: false,
             needed_originals: false,
             entry: Registers::default(),
@@ -152,6 +157,7 @@ impl Check {
             shown: Default::default(),
             arguments: Vec::new(),
             stages: Stages::default(),
+            stage_ends: Stages::default(),
             passed: Vec::new(),
         }
     }
@@ -164,7 +170,7 @@ impl Check {
             self.ways.resize(self.hook.ways(&self.side.links).all.len(), false);
         }
         (self.instructions, self.crossings, self.declared_calls) = (0, 0, 0);
-        (self.is_stuck, self.needed_originals) = (false, false);
+        (self.is_decided, self.is_stuck, self.needed_originals) = (false, false, false);
         (self.entry, self.returns_to) = (core.regs, Frame::of_caller(&core.regs));
         (self.away, self.inside, self.last_read) = (None, None, None);
         (self.counted, self.limit) =
@@ -175,6 +181,7 @@ impl Check {
         self.side.vu0.clear();
         self.carried.clear();
         self.stages.clear();
+        self.stage_ends.clear();
         self.passed.clear();
     }
 

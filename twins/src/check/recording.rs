@@ -52,7 +52,7 @@ pub struct Crossed {
     read: Hex,
     /// v0, v1, f0 and f2 after a system call, or after a call that was not followed.
     pub results: Option<Results>,
-    /// What either side touches up to the next crossing.
+    /// What others have changed in memory meanwhile.
     memory: Vec<Chunk>,
 }
 
@@ -90,13 +90,7 @@ impl Check {
     /// The call that has just been compared, if that has kept it.
     pub fn recording(&self, core: &Core) -> Recording {
         let (hook, image) = (&self.hook, &self.side.links.image);
-        let chunks = |stage: Journal| {
-            stage
-                .iter()
-                .map(|(span, bytes)| Chunk { address: span.start, bytes: Hex(bytes.to_vec()) })
-                .collect()
-        };
-        let mut stages = self.stages.list().unwrap_or_default().into_iter().map(chunks);
+        let mut stages = self.memory_by_stage(core).into_iter().map(chunks);
         let gprs = GPR_NAMES.iter().map(|&name| name.to_owned()).zip(self.entry.gpr);
         let fprs =
             self.entry.fpr.iter().enumerate().map(|(n, &bits)| (format!("f{n}"), bits.into()));
@@ -141,6 +135,41 @@ impl Check {
             }),
         }
     }
+
+    /// All that the call finds in memory; and then, for each crossing, what others changed during it.
+    fn memory_by_stage(&self, core: &Core) -> Vec<BTreeMap<u32, u8>> {
+        let bytes = |stage: &Journal| -> Vec<(u32, u8)> {
+            stage.iter().flat_map(|(span, bytes)| span.range().zip(bytes.iter().copied())).collect()
+        };
+        let [starts, ends] =
+            [&self.stages, &self.stage_ends].map(|it| it.list().unwrap_or_default());
+        let (mut known, stack) = (BTreeMap::new(), self.side.stack.used(core));
+        let mut stages = vec![BTreeMap::new(); starts.len()];
+        for (index, start) in starts.iter().enumerate() {
+            for (at, byte) in bytes(start) {
+                match known.get(&at) {
+                    None if !stack.contains(&at) => _ = stages[0].insert(at, byte),
+                    left if left != Some(&byte) => _ = stages[index].insert(at, byte),
+                    _ => {}
+                }
+            }
+            known.extend(ends.get(index).map(bytes).unwrap_or_default());
+        }
+        stages
+    }
+}
+
+fn chunks(bytes: BTreeMap<u32, u8>) -> Vec<Chunk> {
+    let mut chunks = Vec::<Chunk>::new();
+    for (address, byte) in bytes {
+        match chunks.last_mut() {
+            Some(last) if last.address + last.bytes.0.len() as u32 == address => {
+                last.bytes.0.push(byte)
+            }
+            _ => chunks.push(Chunk { address, bytes: Hex(vec![byte]) }),
+        }
+    }
+    chunks
 }
 
 impl Crossed {
@@ -148,7 +177,7 @@ impl Crossed {
         self.read.0.iter().take(16).rev().fold(0, |value, &byte| value << 8 | u128::from(byte))
     }
 
-    /// Puts in place what the call goes on to find in memory. [`Recording::load`] has checked it.
+    /// Makes the changes to memory. [`Recording::load`] has checked it.
     pub fn load(&self, core: &mut Core, journal: &mut Journal) {
         for Chunk { address, bytes } in &self.memory {
             if let Some(span) = Span::checked(*address, bytes.0.len()) {

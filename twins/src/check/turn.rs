@@ -35,6 +35,10 @@ impl Check {
         crossing: Crossing,
         may_share: bool,
     ) -> Option<Outcome> {
+        if self.is_decided {
+            self.log.clear();
+            return (crossing == Crossing::End).then_some(Outcome::Same);
+        }
         self.pause(core);
         self.last_read = None;
         self.side.stack.note(abi::address_in(&core.regs, SP));
@@ -143,6 +147,8 @@ impl Check {
             let lowest = self.side.stack.lowest;
             self.side.begin(core, &self.hook);
             self.side.stack.note(lowest);
+            let dead = self.side.abi().dead_memory(core, self.hook.function);
+            self.side.dead.extend(dead);
         } else {
             self.side.begin_turn();
             self.give_twin_its_memory(core, outputs);
@@ -267,12 +273,17 @@ impl Check {
         if !is_full {
             let (stack, spans) = (self.side.stack.used(core), &mut self.side.reads);
             spans.extend(self.log.spans());
-            if self.crossings == 0 {
-                spans.retain(|span| !stack.contains(&span.start));
+            if crossing == Crossing::End {
+                spans.retain(|span| self.crossings > 0 || !stack.contains(&span.start));
+            } else {
+                spans.extend(self.side.stack.above(core, abi::address_in(&core.regs, SP)));
             }
             self.stages.add(core, spans, &self.side.journal);
             self.passed.push(Passed { crossing, read: 0, results: None });
         }
         self.log.forward(core);
+        if !is_full && crossing != Crossing::End {
+            self.stage_ends.add(core, &mut self.side.reads, &self.side.journal);
+        }
     }
 }

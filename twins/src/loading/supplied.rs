@@ -28,7 +28,6 @@ version = ""#,
 [workspace.dependencies]
 twinstep-float = { path = "float" }
 bytemuck = { version = "1", features = ["min_const_generics"] }
-proptest = "1"
 serde = "1"
 
 [workspace.lints.rust]
@@ -45,9 +44,15 @@ pub fn patch() -> Result<String> {
     Ok(format!("patch.crates-io.twinstep-pack.path = {}", serde_json::Value::from(path)))
 }
 
+/// The tests are not carried, so a manifest ends before the crates that they need.
+fn without_tests(&(name, text): &(&'static str, &'static str)) -> (&'static str, &'static str) {
+    let cut = text.split_once("[dev-dependencies]").filter(|_| name.ends_with("Cargo.toml"));
+    (name, cut.map_or(text, |(kept, _)| kept))
+}
+
 /// The folder is named for its contents, so that it never changes under a build.
 fn lay_out() -> Result<PathBuf> {
-    let files = || FILES.iter().copied().chain([("Cargo.toml", WORKSPACE)]);
+    let files = || FILES.iter().map(without_tests).chain([("Cargo.toml", WORKSPACE)]);
     let mut hasher = Xxh3::new();
     files().for_each(|(_, text)| hasher.update(text.as_bytes()));
     let cache = dirs::cache_dir()
