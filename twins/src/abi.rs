@@ -274,15 +274,9 @@ impl Abi {
         passed.map(|()| address_in(&core.regs, A0))
     }
 
-    /// The memory of the call that is about to start whose contents do not matter afterwards: the
-    /// caller's copies of structs, and the padding in a result.
-    pub fn dead_memory(self, core: &Core, function: &Declaration) -> Vec<Span> {
+    /// The padding in the result of the call that is about to start, if that goes to memory.
+    pub fn result_padding(self, core: &Core, function: &Declaration) -> Vec<Span> {
         let mut dead = Vec::new();
-        self.walk(function, 0, |Carried { parameter, slot, by_address, .. }| {
-            if by_address {
-                dead.extend(Span::locate(core, slot.get(core) as u32, parameter.layout.size));
-            }
-        });
         if self.returned(function.result) == Returned::Memory {
             let (result, mut end) = (address_in(&core.regs, A0), 0);
             // A gap that alignment does not explain holds fields that the view leaves out.

@@ -80,6 +80,7 @@ fn auto_earns_trust_keeps_checking_and_a_snapshot_keeps_that() {
     assert!(later.native > trusted.native && later.verified > trusted.verified, "{later:?}");
 
     let mut restored = demo::session(&packs::all(), &Options::default());
+    restored.set_mode("all", Mode::Auto).unwrap();
     restored.restore(&snapshot).unwrap();
     demo::play(&mut restored, 12);
     assert_eq!(demo::hashes(&mut restored), demo::hashes(&mut session));

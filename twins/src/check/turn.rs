@@ -147,7 +147,7 @@ impl Check {
             let lowest = self.side.stack.lowest;
             self.side.begin(core, &self.hook);
             self.side.stack.note(lowest);
-            let dead = self.side.abi().dead_memory(core, self.hook.function);
+            let dead = self.side.abi().result_padding(core, self.hook.function);
             self.side.dead.extend(dead);
         } else {
             self.side.begin_turn();
