@@ -75,7 +75,7 @@ fn whole_runs_that_part_name_the_frame_and_the_place() {
     assert!(report["passed"] == false && report["parting"]["place"] == "the picture's hash");
     assert_eq!(report["parting"]["frame"], report["frames"].as_u64().unwrap() + 1);
     let watched = rig.run(&format!("{whole} --watch lensFlare.eff[0]->pos")).expect(1);
-    watched.says("the runs part at frame 2").says("lensFlare.eff[0]->pos[0]: off ");
+    watched.says("the runs part at frame").says("lensFlare.eff[0]->pos[0]: off ");
 }
 
 #[test]

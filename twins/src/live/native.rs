@@ -1,11 +1,11 @@
 //! Twins that run in their originals' place. Whatever one waits for, the real machine does, and then
 //! comes back through the trampoline.
 
-use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use twinstep_ee::{Bus, Core, Ee, Observer, Registers};
+use twinstep_ee::{Access, Bus, Core, Ee, Observer, Port, Registers};
 use twinstep_pack::__private::Kind;
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::dispatch::Dispatcher;
 use super::trust::Mode;
@@ -88,20 +88,28 @@ impl Native {
 
     /// Adds a wait to the digest of all that the twin has asked for. Returns its own hash.
     pub fn digest(&mut self, core: &Core, wait: Wait) -> u64 {
-        let regs = &core.regs;
-        let mut hasher = xxhash_rust::xxh3::Xxh3Default::new();
+        let (regs, mut asked) = (&core.regs, [0_u64; 18]);
         match wait {
-            Wait::Outside(access) => access.hash(&mut hasher),
-            Wait::Call { .. } | Wait::SystemCall => {
-                let callee = if wait == Wait::SystemCall { 0 } else { regs.pc };
-                let arguments: [u64; 9] = std::array::from_fn(|n| regs.get(abi::V1 + n));
-                (callee, arguments, &regs.fpr[12..20]).hash(&mut hasher);
+            Wait::Outside(Access { port, written }) => {
+                let address = if let Port::Device { address, .. } = port { address } else { 0 };
+                asked[..3].copy_from_slice(&[
+                    address.into(),
+                    written.is_some().into(),
+                    written.unwrap_or(0) as u64,
+                ]);
             }
-            _ => {}
+            Wait::Call { .. } | Wait::SystemCall => {
+                asked[0] =
+                    if wait == Wait::SystemCall { regs.get(abi::V1) } else { regs.pc.into() };
+                for n in 0..8 {
+                    (asked[1 + n], asked[9 + n]) = (regs.get(abi::A0 + n), regs.fpr[12 + n].into());
+                }
+            }
+            _ => asked[17] = 1,
         }
-        let digest = &mut self.side.history.digest;
-        *digest = (digest.rotate_left(5) ^ hasher.finish()) | 1;
-        hasher.finish()
+        let (hash, digest) = (xxh3_64(bytemuck::bytes_of(&asked)), &mut self.side.history.digest);
+        *digest = (digest.rotate_left(5) ^ hash) | 1;
+        hash
     }
 }
 
