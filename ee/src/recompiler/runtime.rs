@@ -5,6 +5,9 @@
 //! in the state that the interpreter would have, lets the interpreter do the work, and says
 //! whether the rest of the block still holds.
 
+use std::any::Any;
+use std::panic::{self, AssertUnwindSafe};
+
 use twinstep_float::{self as float, Flags};
 
 use super::Recompiler;
@@ -33,6 +36,8 @@ pub struct Runtime<'a> {
     /// What follows the site that ended the stay.
     pub left: Next,
     polls: Polls,
+    /// A panic cannot unwind through generated code, so it waits here until that has returned.
+    panic: Option<Box<dyn Any + Send>>,
 }
 
 impl<'a> Runtime<'a> {
@@ -44,7 +49,17 @@ impl<'a> Runtime<'a> {
         until: u64,
     ) -> Self {
         let (issued, left) = (core.issued, Next::Instruction);
-        Self { core, recompiler, bus, until, issued, interpreted: 0, left, polls: Polls::default() }
+        Self {
+            core,
+            recompiler,
+            bus,
+            until,
+            issued,
+            interpreted: 0,
+            left,
+            polls: Polls::default(),
+            panic: None,
+        }
     }
 
     /// `code` is a block that the recompiler has just found for this core.
@@ -55,13 +70,26 @@ impl<'a> Runtime<'a> {
         // SAFETY: `core` comes from a live exclusive reference. The thunk and the block were
         // assembled for this core's memory layout and window, as finding the block has checked, and
         // they touch only the core, its memory, and what `self` lends.
-        unsafe {
+        let exit = unsafe {
             let workspace = Workspace::of(&mut (*core).memory);
             workspace.runtime = std::ptr::from_mut(self) as u64;
             // No count can be this far from a real one.
             workspace.idle_mark = i64::from(Counter::INSTRUCTIONS / 2);
             std::mem::transmute::<usize, Enter>(thunk)(core, (*core).memory.base(), code)
+        };
+        if let Some(panic) = self.panic.take() {
+            panic::resume_unwind(panic);
         }
+        exit
+    }
+
+    /// Runs `work`, which says whether generated code goes on. After a panic it does not.
+    #[inline(always)]
+    fn contain(&mut self, work: impl FnOnce(&mut Self) -> bool) -> bool {
+        panic::catch_unwind(AssertUnwindSafe(|| work(self))).unwrap_or_else(|panic| {
+            self.panic = Some(panic);
+            false
+        })
     }
 }
 
@@ -82,6 +110,11 @@ pub fn set_counter(core: &mut Core, until: u64, behind: u32, instructions: u32) 
 
 /// Returns whether the block goes on.
 pub extern "sysv64" fn run_site(runtime: &mut Runtime, site: u32) -> bool {
+    runtime.contain(|runtime| interpret_site(runtime, site))
+}
+
+#[inline(always)]
+fn interpret_site(runtime: &mut Runtime, site: u32) -> bool {
     // SAFETY: generated code, the core's only other user, waits in this call with its state saved.
     let core = unsafe { &mut *runtime.core };
     let records = &runtime.recompiler.records;
@@ -157,7 +190,12 @@ fn refresh_copies(core: &mut Core, site: &Site) {
 /// Called at an exit that has run out of time, or has found its loop idle. Lets the bus take the
 /// events that are due, and returns whether the exit can then be taken after all.
 pub extern "sysv64" fn pass_events(runtime: &mut Runtime, exit: u32) -> bool {
-    // SAFETY: as in `run_site`.
+    runtime.contain(|runtime| take_due_events(runtime, exit))
+}
+
+#[inline(always)]
+fn take_due_events(runtime: &mut Runtime, exit: u32) -> bool {
+    // SAFETY: as in `interpret_site`.
     let core = unsafe { &mut *runtime.core };
     let records = &runtime.recompiler.records;
     let exit = &records.exits[exit as usize];

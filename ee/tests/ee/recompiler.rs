@@ -210,3 +210,51 @@ fn a_branch_follows_the_comparison_just_before_it() {
         }
     }
 }
+
+/// A device that panics at its thousandth use, by which time the program's loop is compiled.
+struct Breaks(u32);
+
+impl Breaks {
+    fn wear(&mut self) {
+        self.0 += 1;
+        assert!(self.0 < 1000, "the device broke");
+    }
+}
+
+impl twinstep_ee::Bus for Breaks {
+    fn read(&mut self, _: &mut twinstep_ee::Core, _: u32, _: u32) -> u128 {
+        self.wear();
+        0
+    }
+
+    fn write(&mut self, _: &mut twinstep_ee::Core, _: u32, _: u32, _: u128) {}
+
+    fn steady(&self, _: u32) -> bool {
+        false
+    }
+
+    fn pass_events(&mut self, core: &mut twinstep_ee::Core) {
+        self.wear();
+        core.deadline = core.cycle + 100_000;
+    }
+
+    fn vu1(&mut self) -> &mut twinstep_ee::Vu {
+        unreachable!("the program has no vector code")
+    }
+
+    fn start_vu1(&mut self, _: &mut twinstep_ee::Core, _: u32) {}
+}
+
+#[test]
+fn a_panic_in_a_device_unwinds_out_of_recompiled_code() {
+    // Polling the device breaks it in a load, and polling memory while it takes an event.
+    for address in [DEVICE, DATA] {
+        let Some(mut rig) = recompiling() else { return };
+        rig.set(S0, address);
+        rig.load(&[op(Op::Lw, [V0, 0, S0]), op(Op::Bgez, [V0, -2]), NOP]);
+        rig.ee.core.deadline = 100_000;
+        let run = std::panic::AssertUnwindSafe(move || rig.ee.run(&mut Breaks(0)));
+        let panic = std::panic::catch_unwind(run).unwrap_err();
+        assert_eq!(panic.downcast_ref(), Some(&"the device broke"));
+    }
+}
