@@ -54,9 +54,6 @@ impl Core {
     /// Makes the access as an instruction would, and returns what it reads, or 0.
     #[inline(always)]
     pub fn reach_outside(&mut self, bus: &mut dyn Bus, access: Access) -> u128 {
-        if let Port::Vu1Status | Port::Vu1Start = access.port {
-            bus.catch_up_vu1(self);
-        }
         match (access.port, access.written) {
             (Port::Device { address, bytes }, None) => {
                 let value = bus.read(self, address, bytes);

@@ -152,6 +152,12 @@ impl Bus for Board {
         &mut self.vu1
     }
 
+    fn catch_up_vu1(&mut self, core: &mut Core) {
+        self.catch_up_transfers(core);
+        self.prod_transfers(core.cycle);
+        self.publish(core);
+    }
+
     fn start_vu1(&mut self, core: &mut Core, pair_index: u32) {
         self.catch_up_transfers(core);
         if !self.vu1.running() {

@@ -1,6 +1,8 @@
 //! DMA, the VIF, VU1 and the GS together, as a program drives them.
 
-use crate::asm::{Asm, V0, place};
+use twinstep_machine::Stop;
+
+use crate::asm::{Argument, Asm, V0, place};
 
 const VIF1: u32 = 0x1000_9000;
 const GIF: u32 = 0x1000_a000;
@@ -47,6 +49,34 @@ fn a_microprogram_kicks_what_the_vif_unpacked() {
     asm.words(&[0, 0, 0, 0x6c03_0000]).words(&registers(&[(0x62, 0xff_0000_0005), (0x61, 0)]));
     asm.words(&[0x1400_0000, 0, 0, 0]);
     assert_eq!(asm.output(), "5");
+}
+
+/// The EE counts down for a while, with no store, and VU1 is given ever longer slices meanwhile.
+fn start_vu1_and_wait(asm: &mut Asm, program: &[u32], rounds: u32) {
+    const CTC2_ZERO_TO_CMSAR1: u32 = 0x48c0_f800;
+    for (address, &word) in (0x1100_8000..).step_by(4).zip(program) {
+        asm.store(address, word);
+    }
+    // addiu v0, v0, -1; bnez v0, back; nop
+    asm.words(&[CTC2_ZERO_TO_CMSAR1]).set(V0, rounds).words(&[0x2442_ffff, 0x1440_fffe, 0]);
+}
+
+#[test]
+fn a_forced_break_stops_vu1_where_it_is_by_the_ees_clock() {
+    const NOP: u32 = 0x0000_02ff;
+    // iaddiu vi1, vi1, 1; b back; isw.x vi1, 0(vi0)
+    let counter = [0x1001_0801, NOP, 0x4000_07fe, NOP, 0x0b01_0000, NOP];
+    let counts = [2000, 2060, 2120, 2180].map(|rounds| {
+        let mut asm = Asm::default();
+        start_vu1_and_wait(&mut asm, &counter, rounds);
+        // ctc2 v0, FBRST
+        asm.set(V0, 0x100).words(&[0x48c2_e000]).load(V0, 0x1100_c000);
+        // Exit, with the count as the status.
+        asm.call_with(4, &[Argument::Register(V0)]);
+        let (_, Stop::Exited(count)) = asm.finish() else { panic!("no exit") };
+        count
+    });
+    assert!(counts.is_sorted_by(|a, b| a + 20 < *b), "{counts:?}");
 }
 
 #[test]
