@@ -8,7 +8,7 @@ use crate::Core;
 ///
 /// In these calls `core.cycle` and `core.regs.pc` are exact. The bus may use `core.memory` and
 /// `core.vu0`, add to `core.cycle` to stall the processor, lower `core.deadline`, and set the
-/// interrupt lines and `core.cpcond0`.
+/// interrupt lines and `core.cpcond0`. Replacing the core or its memory aborts a recompiled run.
 pub trait Bus {
     /// `paddr` is a multiple of `bytes`, which is 1, 2, 4, 8 or 16.
     fn read(&mut self, core: &mut Core, paddr: u32, bytes: u32) -> u128;
@@ -27,7 +27,8 @@ pub trait Bus {
     /// For VPU_STAT, FBRST, BC2 and VU0's window on VU1.
     fn vu1(&mut self) -> &mut Vu;
 
-    /// Called first whenever the processor looks at or acts on VU1's status.
+    /// Called before a write to FBRST, which must find VU1 where it is by the EE's clock. Reading
+    /// VU1's status moves nothing, as no load from a device does.
     fn catch_up_vu1(&mut self, _core: &mut Core) {}
 
     /// A write to CMSAR1.

@@ -7,7 +7,7 @@ use crate::{Bus, Core};
 pub enum Recompiler {}
 
 impl Recompiler {
-    pub fn new(_core: &mut Core, _code_bytes: usize) -> Option<Self> {
+    pub fn new(_code_bytes: usize) -> Option<Self> {
         None
     }
 

@@ -85,7 +85,7 @@ impl Ee {
     /// Whether this host runs the recompiler when that is the back end.
     pub fn can_recompile(&mut self) -> bool {
         if let Slot::Unmade { code_bytes } = self.recompiler {
-            let made = Recompiler::new(&mut self.core, code_bytes);
+            let made = Recompiler::new(code_bytes);
             self.recompiler = made.map_or(Slot::Unavailable, |it| Slot::Made(Box::new(it)));
         }
         matches!(self.recompiler, Slot::Made(_))

@@ -37,6 +37,8 @@ pub struct Memory {
     pub(crate) stale: Vec<Range<u32>>,
     /// Set when nothing compiled so far can be trusted.
     pub(crate) remapped: bool,
+    /// Names the compiled code that the workspace and the code marks belong to, or is 0.
+    pub(crate) claim: u64,
     /// Set whenever RAM or the scratchpad is lent for writing.
     pub(crate) lent: bool,
     tlb: [TlbEntry; TLB_ENTRIES],
@@ -56,6 +58,7 @@ impl Default for Memory {
             code_pages: Box::new([false; _]),
             stale: Vec::new(),
             remapped: true,
+            claim: 0,
             lent: false,
             tlb: std::array::from_fn(TlbEntry::unused),
             asid: 0,

@@ -17,6 +17,8 @@ mod thunks;
 mod translate;
 mod workspace;
 
+use std::sync::atomic::{AtomicU64, Ordering};
+
 use blocks::{Blocks, Records};
 use buffer::Buffer;
 use host::{Assembler, Counter};
@@ -42,21 +44,25 @@ pub struct Recompiler {
     records: Records,
     /// The exit last taken, to be linked if its block is the next to run.
     unlinked: Option<u32>,
+    /// Compiled code and a memory's workspace point into each other, and whoever has a `&mut Core`
+    /// can swap it for another. So the two share a number, which no other pair in the process has.
+    claim: u64,
 }
+
+static NEXT_CLAIM: AtomicU64 = AtomicU64::new(1);
 
 impl Recompiler {
     /// `None` if the host lacks AVX2, BMI2 or executable memory. When `code_bytes` of code have
     /// been made, all of it is dropped.
-    pub fn new(core: &mut Core, code_bytes: usize) -> Option<Self> {
+    pub fn new(code_bytes: usize) -> Option<Self> {
         let capable = is_x86_feature_detected!("avx2")
             && is_x86_feature_detected!("fma")
             && is_x86_feature_detected!("bmi1")
             && is_x86_feature_detected!("bmi2")
             && is_x86_feature_detected!("lzcnt");
         let buffer = Buffer::new(code_bytes.min(1 << 30) + 2 * BLOCK_BYTES).filter(|_| capable)?;
-        core.memory.remapped = true;
         let (thunks, blocks, records) = Default::default();
-        Some(Self { buffer, thunks, blocks, records, unlinked: None })
+        Some(Self { buffer, thunks, blocks, records, unlinked: None, claim: u64::MAX })
     }
 
     #[cold]
@@ -66,6 +72,8 @@ impl Recompiler {
         self.records.number(Residue::default());
         core.pipeline.forget_number();
         core.memory.forget_code();
+        self.claim = NEXT_CLAIM.fetch_add(1, Ordering::Relaxed);
+        core.memory.claim = self.claim;
         Workspace::of(&mut core.memory).reset();
         self.buffer.clear();
         let mut builder = Builder { asm: Assembler::new(self.buffer.next()) };
@@ -136,7 +144,10 @@ impl Recompiler {
 
     #[inline]
     fn must_flush(&self, core: &Core) -> bool {
-        core.memory.remapped || self.buffer.free() < BLOCK_BYTES || self.blocks.len() > MOST_BLOCKS
+        core.memory.remapped
+            || core.memory.claim != self.claim
+            || self.buffer.free() < BLOCK_BYTES
+            || self.blocks.len() > MOST_BLOCKS
     }
 
     /// The block for the core's state, after dropping the code that no longer holds.

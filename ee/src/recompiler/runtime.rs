@@ -6,6 +6,7 @@
 //! whether the rest of the block still holds.
 
 use std::any::Any;
+use std::io::{self, Write};
 use std::panic::{self, AssertUnwindSafe};
 
 use twinstep_float::{self as float, Flags};
@@ -86,11 +87,24 @@ impl<'a> Runtime<'a> {
     /// Runs `work`, which says whether generated code goes on. After a panic it does not.
     #[inline(always)]
     fn contain(&mut self, work: impl FnOnce(&mut Self) -> bool) -> bool {
-        panic::catch_unwind(AssertUnwindSafe(|| work(self))).unwrap_or_else(|panic| {
-            self.panic = Some(panic);
-            false
-        })
+        let goes_on =
+            panic::catch_unwind(AssertUnwindSafe(|| work(self))).unwrap_or_else(|panic| {
+                self.panic = Some(panic);
+                false
+            });
+        // SAFETY: `work` has ended, and generated code is still waiting.
+        if unsafe { (*self.core).memory.claim } != self.recompiler.claim {
+            core_was_replaced();
+        }
+        goes_on
     }
+}
+
+/// Generated code cannot even return without the memory that it was entered with, which may be freed.
+#[cold]
+fn core_was_replaced() -> ! {
+    _ = io::stderr().write_all(b"a bus has replaced the EE's core under recompiled code\n");
+    std::process::abort()
 }
 
 /// Measures the counter from the next event. `behind` is how many of the core's cycles the block

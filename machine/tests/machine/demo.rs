@@ -5,7 +5,7 @@ use twinstep_machine::{Backend, Event, Machine, Options, Program, Snapshot, Timi
 
 use crate::asm::Asm;
 
-fn boot(options: &Options) -> Machine {
+pub fn boot(options: &Options) -> Machine {
     Machine::boot(&Program::from_static("demo", twinstep_testroms::DEMO_DISC).unwrap(), options)
         .unwrap()
 }

@@ -5,6 +5,8 @@ mod demo;
 mod exercise;
 mod hostile;
 mod kernel;
+mod pins;
 mod released;
+mod replaced_core;
 mod storage;
 mod transfers;
