@@ -70,7 +70,7 @@ impl Machine {
             &mut board.ipu.unknowns,
         ];
         let of_iop =
-            [&mut board.iop.unknowns, &mut board.iop.spu2.unknowns, &mut board.iop_kernel.unknowns];
+            [&mut board.iop.unknowns, &mut board.iop.spu2.unknowns, &mut self.iop_kernel.unknowns];
         if !of_ee.iter().chain(&of_iop).any(|unknowns| unknowns.has_fresh()) {
             return;
         }
@@ -111,14 +111,14 @@ impl Machine {
     pub(crate) fn find_stop(&mut self) -> Option<Stop> {
         let now = self.cycles();
         let idle = self.kernel.idle_for(now);
-        if let Some(crash) = self.board.iop_kernel.crash() {
+        if let Some(crash) = self.iop_kernel.crash() {
             return Some(Stop::Crashed(format!("IOP: {crash}")));
         }
         if self.board.iop.drive.powered_off() {
             return Some(Stop::PoweredOff);
         }
         if self.elf.is_none() {
-            return self.board.iop_kernel.finished().then_some(Stop::NoThreads);
+            return self.iop_kernel.finished().then_some(Stop::NoThreads);
         }
         if !self.kernel.has_threads() || (self.kernel.main_ended() && idle > NO_THREADS_AFTER) {
             return Some(Stop::NoThreads);
@@ -142,7 +142,7 @@ impl Machine {
     /// It holds addresses and names, never the guest's code or data.
     pub fn diagnosis(&self) -> String {
         let mut text = String::new();
-        for want in self.board.iop_kernel.wants() {
+        for want in self.iop_kernel.wants() {
             _ = writeln!(text, "The program wants {want}.");
         }
         text += "EE threads:\n";
@@ -170,8 +170,8 @@ impl Machine {
         let board = &self.board;
         for (title, lines) in [
             ("Unfinished transfers", board.describe_transfers()),
-            ("IOP threads", board.iop_kernel.describe_threads(&board.iop)),
-            ("Last RPC calls, oldest first", board.iop_kernel.recent_rpc()),
+            ("IOP threads", self.iop_kernel.describe_threads(&board.iop)),
+            ("Last RPC calls, oldest first", self.iop_kernel.recent_rpc()),
         ] {
             if !lines.is_empty() {
                 _ = writeln!(text, "{title}:\n  {}", lines.join("\n  "));

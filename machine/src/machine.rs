@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use twinstep_bios::ee::{EeKernel, Outcome};
+use twinstep_bios::iop::IopKernel;
 use twinstep_bios::iop::{DiscMedium, IopModules};
 use twinstep_ee::{Backend, Bus, Ee, Exit, Timing};
 use twinstep_formats::Elf;
@@ -101,6 +102,7 @@ pub struct Machine {
     /// For the next snapshot to write into.
     pub spare_buffers: Buffers,
     pub(crate) kernel: EeKernel,
+    pub(crate) iop_kernel: IopKernel,
     pub(crate) board: Box<Board>,
     pub(crate) program: Program,
     pub(crate) elf: Option<Arc<Elf>>,
@@ -119,6 +121,7 @@ impl Machine {
     pub fn boot(program: &Program, options: &Options) -> Result<Self> {
         let mut ee = Ee::new();
         let mut board = Box::new(Board::new());
+        let mut iop_kernel = IopKernel::new(&mut board.iop);
         board.host.disc = program.disc.as_ref().map(|disc| Arc::new(disc.logged()));
         board.host.files = host_files(program, options);
         board.host.iop_modules = options.iop_modules;
@@ -129,11 +132,12 @@ impl Machine {
         let region = program.region();
         let language = options.language.unwrap_or(region.language());
         board.iop.drive.locale = Locale { region, language };
-        let kernel = EeKernel::boot(&mut ee.core, &mut *board);
+        let kernel = EeKernel::boot(&mut ee.core, &mut board.with(&mut iop_kernel));
         let mut machine = Self {
             ee,
             spare_buffers: Buffers::default(),
             kernel,
+            iop_kernel,
             board,
             program: program.clone(),
             elf: None,
@@ -151,8 +155,9 @@ impl Machine {
             machine.exec(Arc::clone(elf), &arguments)?;
         }
         if let Some(module) = &program.module {
-            let Board { iop, iop_kernel, host, .. } = &mut *machine.board;
-            iop_kernel
+            let Board { iop, host, .. } = &mut *machine.board;
+            machine
+                .iop_kernel
                 .start_module(iop, host, &program.boot_path, module, &options.arguments)
                 .map_err(|cause| Error::Program {
                     file: program.name.clone(),
@@ -174,9 +179,19 @@ impl Machine {
         self.board.iop.drive.insert(disc.map(|disc| Box::new(DiscMedium(disc)) as _));
     }
 
+    /// A whole file, by a guest's path.
+    pub(crate) fn read_file(&mut self, path: &str) -> Option<Vec<u8>> {
+        self.iop_kernel.read_file(&self.board.iop, &mut self.board.host, path)
+    }
+
     fn exec(&mut self, elf: Arc<Elf>, arguments: &[String]) -> Result<()> {
         load(&elf, &mut self.ee.core)?;
-        self.kernel.exec(&mut self.ee.core, &mut *self.board, elf.entry, arguments);
+        self.kernel.exec(
+            &mut self.ee.core,
+            &mut self.board.with(&mut self.iop_kernel),
+            elf.entry,
+            arguments,
+        );
         self.elf = Some(elf);
         self.renew_rewrites();
         self.apply_patches(Moment::Start);
@@ -190,10 +205,10 @@ impl Machine {
         let path = if path.contains(':') { path } else { format!("{device}:{path}") };
         let arguments = [std::slice::from_ref(&path), arguments].concat();
         let missing = || Error::Program { file: path.clone(), cause: "no such file".into() };
-        let elf = Elf::parse(&path, self.board.read_file(&path).ok_or_else(missing)?)?;
+        let elf = Elf::parse(&path, self.read_file(&path).ok_or_else(missing)?)?;
         self.ee.core.memory.ram_mut(USER_RAM).fill(0);
-        self.kernel.clear(&mut self.ee.core, &mut *self.board);
-        self.board.reboot_iop(self.ee.core.cycle);
+        self.kernel.clear(&mut self.ee.core, &mut self.board.with(&mut self.iop_kernel));
+        self.board.reboot_iop(&mut self.iop_kernel, self.ee.core.cycle);
         self.chained_path = Some(path);
         let cycles = LOAD_EXEC_CYCLES + elf.bytes().len() as u64;
         self.exec(Arc::new(elf), &arguments)?;
@@ -222,7 +237,7 @@ impl Machine {
             return Some(Event::Stopped(stop.clone()));
         }
         self.ee.core.deadline = self.board.scheduler.next();
-        match run_ee(&mut self.ee, &mut *self.board) {
+        match run_ee(&mut self.ee, &mut self.board.with(&mut self.iop_kernel)) {
             Exit::Trap => return Some(Event::Trap),
             Exit::Observed => return None,
             Exit::HostCall(code) => self.host_call(code),
@@ -231,7 +246,7 @@ impl Machine {
             Exit::Deadline => {}
             watchpoint @ Exit::Watchpoint { .. } => return Some(Event::Watchpoint(watchpoint)),
         }
-        let frame = self.board.take_events(&mut self.ee.core);
+        let frame = self.board.take_events(&mut self.iop_kernel, &mut self.ee.core);
         self.drain_unknowns();
         if frame {
             self.end_frame();
@@ -240,7 +255,11 @@ impl Machine {
     }
 
     fn host_call(&mut self, code: u32) {
-        self.stop = match self.kernel.host_call(&mut self.ee.core, &mut *self.board, code) {
+        self.stop = match self.kernel.host_call(
+            &mut self.ee.core,
+            &mut self.board.with(&mut self.iop_kernel),
+            code,
+        ) {
             Outcome::Continue => None,
             Outcome::Exit(status) => Some(Stop::Exited(status)),
             Outcome::LoadExec { path, arguments } => {
@@ -291,8 +310,8 @@ impl Machine {
         &mut self.board.iop
     }
 
-    pub fn iop_kernel(&self) -> &twinstep_bios::iop::IopKernel {
-        &self.board.iop_kernel
+    pub fn iop_kernel(&self) -> &IopKernel {
+        &self.iop_kernel
     }
 
     /// Vertical blanks since power-on.

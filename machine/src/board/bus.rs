@@ -1,7 +1,7 @@
 //! The EE's physical addresses beyond RAM.
 
 use twinstep_bios::iop::IopKernel;
-use twinstep_ee::{Bus, Core};
+use twinstep_ee::Core;
 use twinstep_vu::Vu;
 
 use super::Board;
@@ -71,10 +71,17 @@ fn iop_address(address: u32) -> u32 {
     if address < 0x1c20_0000 { address & 0x1f_ffff } else { address }
 }
 
-impl Bus for Board {
-    fn read(&mut self, core: &mut Core, address: u32, bytes: u32) -> u128 {
+impl Board {
+    #[inline]
+    pub(super) fn read(
+        &mut self,
+        kernel: &mut IopKernel,
+        core: &mut Core,
+        address: u32,
+        bytes: u32,
+    ) -> u128 {
         let value = match region(address) {
-            Region::Iop => return self.read_iop(core, iop_address(address), bytes),
+            Region::Iop => return self.read_iop(kernel, core, iop_address(address), bytes),
             Region::Rom => {
                 Some(IopKernel::rom_quadword(address - ROM, self.iop.drive.locale.region))
             }
@@ -84,7 +91,7 @@ impl Bus for Board {
             Region::Ipu => Some(self.ipu.read(address & 0x30).into()),
             Region::Fifo => self.read_fifo(core, address),
             Region::VuMemory => Some(self.vu_quadword(core, address)),
-            _ => self.read_register(core, address & !15).map(u128::from),
+            _ => self.read_register(kernel, core, address & !15).map(u128::from),
         };
         let value = value.unwrap_or_else(|| {
             self.note(core, "load from", address);
@@ -93,7 +100,15 @@ impl Bus for Board {
         low(value >> (8 * (address & 15)), bytes)
     }
 
-    fn write(&mut self, core: &mut Core, address: u32, bytes: u32, value: u128) {
+    #[inline]
+    pub(super) fn write(
+        &mut self,
+        kernel: &mut IopKernel,
+        core: &mut Core,
+        address: u32,
+        bytes: u32,
+        value: u128,
+    ) {
         let region = region(address);
         let moves_data = matches!(
             region,
@@ -106,21 +121,27 @@ impl Bus for Board {
                 | Region::Gs
         );
         if moves_data || region == Region::VuMemory {
-            self.catch_up_transfers(core);
+            self.catch_up_transfers(kernel, core);
         }
         let (aligned, offset) = (address & !15, address & 15);
         let known = match region {
-            Region::Iop => self.write_iop(core, iop_address(address), bytes, value),
+            Region::Iop => self.write_iop(kernel, core, iop_address(address), bytes, value),
             Region::Gs => self.write_gs(core, address, bytes, value),
-            Region::Fifo => self.write_fifo(core, aligned, merge(0, offset, bytes, value)),
+            Region::Fifo => self.write_fifo(kernel, core, aligned, merge(0, offset, bytes, value)),
             Region::VuMemory => self.write_vu(core, address, bytes, value),
             // Only the low word of each quadword is a register.
             _ if offset >= 4 => region != Region::Nothing,
             _ => {
                 // A narrow store keeps the other bits, except where a set bit is a command.
                 let keeps = bytes < 4 && region == Region::Dmac && aligned != D_STAT;
-                let old = if keeps { self.read_register(core, aligned).unwrap_or(0) } else { 0 };
-                self.write_register(core, aligned, merge(old.into(), offset, bytes, value) as u32)
+                let old =
+                    if keeps { self.read_register(kernel, core, aligned).unwrap_or(0) } else { 0 };
+                self.write_register(
+                    kernel,
+                    core,
+                    aligned,
+                    merge(old.into(), offset, bytes, value) as u32,
+                )
             }
         };
         if !known {
@@ -132,7 +153,8 @@ impl Bus for Board {
         self.publish(core);
     }
 
-    fn steady(&self, address: u32) -> bool {
+    #[inline]
+    pub(super) fn steady(&self, address: u32) -> bool {
         match region(address) {
             Region::Timers | Region::Fifo | Region::Sif | Region::Iop | Region::VuMemory => false,
             Region::Intc => !self.intc.holding(),
@@ -140,42 +162,44 @@ impl Bus for Board {
         }
     }
 
-    fn pass_events(&mut self, core: &mut Core) {
+    #[inline]
+    pub(super) fn pass_events(&mut self, kernel: &mut IopKernel, core: &mut Core) {
         if self.scheduler.pop_only(Due::Transfers, core.cycle) {
-            self.move_data(core);
+            self.move_data(kernel, core);
             core.deadline = NEVER;
             self.publish(core);
         }
     }
 
-    fn vu1(&mut self) -> &mut Vu {
-        &mut self.vu1
-    }
-
-    fn catch_up_vu1(&mut self, core: &mut Core) {
-        self.catch_up_transfers(core);
+    #[inline]
+    pub(super) fn catch_up_vu1(&mut self, kernel: &mut IopKernel, core: &mut Core) {
+        self.catch_up_transfers(kernel, core);
         self.prod_transfers(core.cycle);
         self.publish(core);
     }
 
-    fn start_vu1(&mut self, core: &mut Core, pair_index: u32) {
-        self.catch_up_transfers(core);
+    #[inline]
+    pub(super) fn start_vu1(&mut self, kernel: &mut IopKernel, core: &mut Core, pair_index: u32) {
+        self.catch_up_transfers(kernel, core);
         if !self.vu1.running() {
             self.vu1.start(Some(pair_index), core.cycle);
         }
         self.prod_transfers(core.cycle);
         self.publish(core);
     }
-}
 
-impl Board {
     #[cold]
     fn note(&mut self, core: &Core, access: &str, address: u32) {
         self.unknowns.note(format!("EE {access} physical address {address:#010x}"));
         self.unknown_pc = Some(core.regs.pc);
     }
 
-    fn read_register(&mut self, core: &mut Core, address: u32) -> Option<u32> {
+    fn read_register(
+        &mut self,
+        kernel: &mut IopKernel,
+        core: &mut Core,
+        address: u32,
+    ) -> Option<u32> {
         let value = match region(address) {
             Region::Gif => return self.gif.read(&self.gs, address & 0x7ff),
             Region::Vif1 if address == VIF1_STAT => return Some(self.vif1_status()),
@@ -190,7 +214,7 @@ impl Board {
                 self.update_timers(core.cycle, |timers, _| timers.read(address & 0x1fff))
             }
             Region::Sif => {
-                self.run_iop(core.cycle);
+                self.run_iop(kernel, core.cycle);
                 Some(self.iop.sif_read(address & 0xff))
             }
             _ => None,
@@ -199,7 +223,13 @@ impl Board {
         value
     }
 
-    fn write_register(&mut self, core: &Core, address: u32, value: u32) -> bool {
+    fn write_register(
+        &mut self,
+        kernel: &mut IopKernel,
+        core: &Core,
+        address: u32,
+        value: u32,
+    ) -> bool {
         let now = core.cycle;
         match region(address) {
             Region::Timers => {
@@ -221,7 +251,7 @@ impl Board {
             Region::Intc if address == INTC_MASK => self.intc.toggle_mask(value),
             Region::Intc => self.intc.acknowledge(value),
             Region::Sif => {
-                self.run_iop(now);
+                self.run_iop(kernel, now);
                 self.iop.sif_write(address & 0xff, value);
                 self.wake_iop(now);
             }
@@ -265,8 +295,14 @@ impl Board {
         true
     }
 
-    fn read_iop(&mut self, core: &mut Core, address: u32, bytes: u32) -> u128 {
-        self.run_iop(core.cycle);
+    fn read_iop(
+        &mut self,
+        kernel: &mut IopKernel,
+        core: &mut Core,
+        address: u32,
+        bytes: u32,
+    ) -> u128 {
+        self.run_iop(kernel, core.cycle);
         self.publish(core);
         match bytes {
             1 => self.iop.read8(address).into(),
@@ -277,8 +313,15 @@ impl Board {
         }
     }
 
-    fn write_iop(&mut self, core: &Core, address: u32, bytes: u32, value: u128) -> bool {
-        self.run_iop(core.cycle);
+    fn write_iop(
+        &mut self,
+        kernel: &mut IopKernel,
+        core: &Core,
+        address: u32,
+        bytes: u32,
+        value: u128,
+    ) -> bool {
+        self.run_iop(kernel, core.cycle);
         match bytes {
             1 => self.iop.write8(address, value as u8),
             2 => self.iop.write16(address, value as u16),

@@ -2,15 +2,17 @@
 //!
 //! Devices change only at events and at the EE's stores, never at its loads, so a loop that polls
 //! one can be skipped to the next event. Timers and the SIF are the exceptions.
+//!
+//! The board is hardware. Whatever can make the IOP catch up is lent the kernel that runs on it.
 
 mod bus;
 mod ports;
 mod transfers;
+mod wiring;
 
 use std::hash::Hasher;
 
 use serde::{Deserialize, Serialize};
-use twinstep_bios::ee::Devices;
 use twinstep_bios::host::Host;
 use twinstep_bios::iop::IopKernel;
 use twinstep_ee::Core;
@@ -47,7 +49,6 @@ pub struct Board {
     pub gs: Gs,
     pub ipu: Ipu,
     pub iop: Iop,
-    pub iop_kernel: IopKernel,
     transfers: Transfers,
     #[serde(skip)]
     pub host: Host,
@@ -64,8 +65,6 @@ impl Board {
     pub fn new() -> Self {
         let gs = Gs::new();
         let beam = Beam::new(gs.video());
-        let mut iop = Iop::new();
-        let iop_kernel = IopKernel::new(&mut iop);
         let mut scheduler = Scheduler::new();
         scheduler.set(Due::Field, beam.next_edge());
         scheduler.set(Due::Line, 0);
@@ -82,8 +81,7 @@ impl Board {
             gif: Gif::default(),
             gs,
             ipu: Ipu::new(),
-            iop,
-            iop_kernel,
+            iop: Iop::new(),
             transfers: Transfers::default(),
             host: Host::default(),
             probes: Probes::default(),
@@ -93,16 +91,16 @@ impl Board {
     }
 
     /// Handles what is due by the EE's clock. Returns early, with true, at a vertical blank.
-    pub fn take_events(&mut self, core: &mut Core) -> bool {
+    pub fn take_events(&mut self, kernel: &mut IopKernel, core: &mut Core) -> bool {
         let mut frame = false;
         while let Some((event, time)) = self.scheduler.pop(core.cycle) {
             match event {
-                Due::Field => frame = self.field_edge(time),
+                Due::Field => frame = self.field_edge(kernel, time),
                 Due::Line => self.line_edge(time),
                 Due::Timers => self.update_timers(time, |_, _| {}),
-                Due::Transfers => self.move_data(core),
+                Due::Transfers => self.move_data(kernel, core),
                 Due::Finish => self.gs.finish(),
-                Due::Iop => self.run_iop(time),
+                Due::Iop => self.run_iop(kernel, time),
             }
             if frame {
                 self.run_vu0(core);
@@ -131,8 +129,8 @@ impl Board {
         core.deadline = core.deadline.min(self.scheduler.next());
     }
 
-    fn field_edge(&mut self, time: u64) -> bool {
-        self.run_iop(time);
+    fn field_edge(&mut self, kernel: &mut IopKernel, time: u64) -> bool {
+        self.run_iop(kernel, time);
         self.update_timers(time, |_, _| {});
         let edge = self.beam.pass_edge(self.gs.video());
         self.scheduler.set(Due::Field, self.beam.next_edge());
@@ -178,15 +176,15 @@ impl Board {
     }
 
     /// Lets the IOP catch up with `now`. An idle one then sleeps until it has something to do.
-    fn run_iop(&mut self, now: u64) {
+    fn run_iop(&mut self, kernel: &mut IopKernel, now: u64) {
         let until = now / EE_CYCLES_PER_IOP_CYCLE;
-        self.probes.run_iop(&mut self.iop_kernel, &mut self.iop, &mut self.host, until);
+        self.probes.run_iop(kernel, &mut self.iop, &mut self.host, until);
         self.host.print(&self.iop.take_console());
         if std::mem::take(&mut self.iop.interrupts_ee) {
             self.intc.raise_if(true, Interrupt::Sbus);
             self.update_timers(now, |timers, _| timers.latch_hold());
         }
-        let next = self.iop_kernel.next_activity(&self.iop).saturating_mul(EE_CYCLES_PER_IOP_CYCLE);
+        let next = kernel.next_activity(&self.iop).saturating_mul(EE_CYCLES_PER_IOP_CYCLE);
         let next = next.max(now).saturating_add(1).checked_next_multiple_of(IOP_GRID);
         self.scheduler.set(Due::Iop, next.unwrap_or(NEVER));
         if (self.dmac.running(Id::Sif0) && self.iop.sif0_ready()) || self.dmac.running(Id::Sif1) {
@@ -198,15 +196,10 @@ impl Board {
         self.scheduler.no_later_than(Due::Iop, (now + 1).next_multiple_of(IOP_GRID));
     }
 
-    pub fn reboot_iop(&mut self, now: u64) {
-        self.run_iop(now);
-        self.iop_kernel.reboot(&mut self.iop, &mut self.host);
+    pub fn reboot_iop(&mut self, kernel: &mut IopKernel, now: u64) {
+        self.run_iop(kernel, now);
+        kernel.reboot(&mut self.iop, &mut self.host);
         self.wake_iop(now);
-    }
-
-    /// A whole file, by a guest's path.
-    pub fn read_file(&mut self, path: &str) -> Option<Vec<u8>> {
-        self.iop_kernel.read_file(&self.iop, &mut self.host, path)
     }
 
     pub fn hash_state(&mut self, hasher: &mut dyn Hasher) {
@@ -225,23 +218,5 @@ impl Board {
         self.gs.hash_state(hasher);
         self.ipu.hash_state(hasher);
         self.iop.hash_state(hasher);
-    }
-}
-
-impl Devices for Board {
-    fn locale(&self) -> twinstep_iop::Locale {
-        self.iop.drive.locale
-    }
-
-    fn intc_requests(&self) -> u32 {
-        self.intc.stat & self.intc.mask
-    }
-
-    fn set_crt(&mut self, interlaced: bool, mode: u32, frame_mode: bool) {
-        self.gs.set_crt(interlaced, mode, frame_mode);
-    }
-
-    fn print(&mut self, text: &[u8]) {
-        self.host.print(text);
     }
 }

@@ -10,6 +10,7 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 use twinstep_bios::ee::EeKernel;
+use twinstep_bios::iop::IopKernel;
 use twinstep_ee::Core;
 use twinstep_formats::Elf;
 use twinstep_schema::Section;
@@ -36,6 +37,7 @@ pub struct Saved {
     program: Origin,
     ee: Core,
     ee_kernel: EeKernel,
+    iop_kernel: IopKernel,
     board: Box<Board>,
 }
 
@@ -44,7 +46,10 @@ impl Machine {
         self.board.gs.drain();
         let mut snapshot = Snapshot::default();
         snapshot.spare = std::mem::take(&mut self.spare_buffers);
-        snapshot.put(&MACHINE, &(self.origin(), &self.ee.core, &self.kernel, &self.board));
+        snapshot.put(
+            &MACHINE,
+            &(self.origin(), &self.ee.core, &self.kernel, &self.iop_kernel, &self.board),
+        );
         self.put_host_layer(&mut snapshot);
         snapshot
     }
@@ -61,7 +66,7 @@ impl Machine {
     }
 
     pub(crate) fn take_on(&mut self, snapshot: &Snapshot) -> Result<()> {
-        let Saved { program: origin, ee, ee_kernel: kernel, mut board } =
+        let Saved { program: origin, ee, ee_kernel: kernel, iop_kernel, mut board } =
             snapshot.require(&MACHINE)?;
         let layer = snapshot.get(&crate::HOST_LAYER)?.unwrap_or_default();
         // A save that has only just been finished must outlast the restore.
@@ -73,10 +78,11 @@ impl Machine {
         self.board = board;
         self.ee.core = ee;
         self.kernel = kernel;
+        self.iop_kernel = iop_kernel;
         self.stop = origin.stop;
         self.apply_options();
         if origin.chained_path != self.chained_path {
-            let chained = |path: &String| Elf::parse(path, self.board.read_file(path)?).ok();
+            let chained = |path: &String| Elf::parse(path, self.read_file(path)?).ok();
             let chained = origin.chained_path.as_ref().and_then(chained);
             self.elf = chained.map(Arc::new).or_else(|| self.program.elf.clone());
             self.chained_path = origin.chained_path;

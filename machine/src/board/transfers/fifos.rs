@@ -1,5 +1,6 @@
 //! The EE's own loads and stores at the FIFOs of the VIFs, the GIF and the IPU.
 
+use twinstep_bios::iop::IopKernel;
 use twinstep_ee::Core;
 
 use super::{LONGEST_SLICE, SHORTEST_SLICE};
@@ -59,6 +60,7 @@ impl Board {
     /// Returns whether there is a FIFO at `address` that takes stores.
     pub(in crate::board) fn write_fifo(
         &mut self,
+        kernel: &mut IopKernel,
         core: &mut Core,
         address: u32,
         quadword: u128,
@@ -76,7 +78,7 @@ impl Board {
             }
             self.prod_transfers(core.cycle);
             core.cycle += (waited / 2).clamp(SHORTEST_SLICE, LONGEST_SLICE);
-            self.move_data(core);
+            self.move_data(kernel, core);
         }
         false
     }

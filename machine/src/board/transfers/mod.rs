@@ -8,6 +8,7 @@ mod fifos;
 mod tests;
 
 use serde::{Deserialize, Serialize};
+use twinstep_bios::iop::IopKernel;
 use twinstep_ee::Core;
 
 use super::Board;
@@ -51,14 +52,14 @@ impl Board {
     }
 
     /// Before a store: what the devices would have done by now must not see it.
-    pub(super) fn catch_up_transfers(&mut self, core: &mut Core) {
+    pub(super) fn catch_up_transfers(&mut self, kernel: &mut IopKernel, core: &mut Core) {
         if self.transfers.active && self.transfers.done + SHORTEST_SLICE <= core.cycle {
-            self.move_data(core);
+            self.move_data(kernel, core);
         }
     }
 
     /// Moves everything up to the EE's clock.
-    pub(super) fn move_data(&mut self, core: &mut Core) {
+    pub(super) fn move_data(&mut self, kernel: &mut IopKernel, core: &mut Core) {
         let until = core.cycle;
         let start = std::mem::replace(&mut self.transfers.done, until).min(until);
         self.dmac.begin_slice(start);
@@ -66,7 +67,8 @@ impl Board {
         self.vif1.clock = self.vif1.clock.max(start);
         let (mut moved, unit) = (false, self.probes.activity.enter(Unit::Vu));
         loop {
-            let others = self.others_busy(core, start) && self.move_others(core, start, until);
+            let others =
+                self.others_busy(core, start) && self.move_others(kernel, core, start, until);
             let progress = others | self.move_vif1(core, until);
             moved |= progress;
             // A unit that has only run its program would find nothing more to do.
@@ -114,10 +116,16 @@ impl Board {
     }
 
     #[inline(never)]
-    fn move_others(&mut self, core: &mut Core, start: u64, until: u64) -> bool {
+    fn move_others(
+        &mut self,
+        kernel: &mut IopKernel,
+        core: &mut Core,
+        start: u64,
+        until: u64,
+    ) -> bool {
         (self.scratchpad_busy() && self.move_scratchpad(core, until))
             | (self.ipu_busy() && self.move_ipu(core, until))
-            | (self.sif_busy() && self.move_sif(core, until))
+            | (self.sif_busy() && self.move_sif(kernel, core, until))
             | (self.vif0_busy(core) && self.move_vif0(core, until))
             | self.move_path3(core, start, until)
     }
@@ -244,9 +252,9 @@ impl Board {
     }
 
     #[inline(never)]
-    fn move_sif(&mut self, core: &mut Core, until: u64) -> bool {
+    fn move_sif(&mut self, kernel: &mut IopKernel, core: &mut Core, until: u64) -> bool {
         if self.dmac.running(Id::Sif1) {
-            self.run_iop(until);
+            self.run_iop(kernel, until);
         }
         let iop = &mut self.iop;
         let moved = self.dmac.feed(

@@ -4,4 +4,6 @@ use twinstep_schema::State;
 
 pub fn migrate(state: &mut State) {
     state.add("machine::state::Identity", "drive", "Unknown");
+    let iop_kernel = state.root["board"].remove("iop_kernel");
+    state.root.add("iop_kernel", iop_kernel);
 }

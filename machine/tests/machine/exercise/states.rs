@@ -73,8 +73,8 @@ pub fn state(input: &mut Unstructured) -> Result<()> {
     thread_local!(static FORGER: RefCell<Forger> = RefCell::new(Forger::new(&FRAMES)));
     FORGER.with_borrow_mut(|forger| {
         let file = input.choose_index(FRAMES.len())?;
-        // The IOP and its kernel have most of the board's fields.
-        let parts = ["board", "board.iop", "board.iop_kernel", "ee", "ee_kernel"];
+        // The IOP has most of the board's fields.
+        let parts = ["board", "board.iop", "iop_kernel", "ee", "ee_kernel"];
         let edits = input.int_in_range(1..=12)?;
         let forged = forger.forge(file, |value| {
             _ = (0..edits).try_for_each(|_| {

@@ -9,7 +9,8 @@ mod ipu;
 mod mfifo;
 mod vif;
 
-use twinstep_ee::{Bus, Core};
+use twinstep_bios::iop::IopKernel;
+use twinstep_ee::Core;
 use twinstep_gs::registers::address::LABEL;
 use twinstep_gs::registers::privileged::SIGLBLID;
 
@@ -79,23 +80,26 @@ const A_WHILE: u64 = 30_000;
 /// A board whose EE does nothing but what a test does for it.
 struct Probe {
     board: Box<Board>,
+    kernel: IopKernel,
     core: Box<Core>,
 }
 
 impl Probe {
     fn new() -> Self {
-        let mut probe = Self { board: Box::new(Board::new()), core: Box::new(Core::new()) };
+        let mut board = Box::new(Board::new());
+        let kernel = IopKernel::new(&mut board.iop);
+        let mut probe = Self { board, kernel, core: Box::new(Core::new()) };
         probe.board.gs.set_crt(true, 2, false);
         probe.write(D_CTRL, 1);
         probe
     }
 
     fn load(&mut self, address: u32, bytes: u32) -> u128 {
-        self.board.read(&mut self.core, address, bytes)
+        self.board.read(&mut self.kernel, &mut self.core, address, bytes)
     }
 
     fn store(&mut self, address: u32, bytes: u32, value: u128) -> &mut Self {
-        self.board.write(&mut self.core, address, bytes, value);
+        self.board.write(&mut self.kernel, &mut self.core, address, bytes, value);
         self.core.cycle += 4;
         self
     }
@@ -145,7 +149,7 @@ impl Probe {
         let end = self.core.cycle + cycles;
         while self.core.cycle < end {
             self.core.cycle = self.board.scheduler.next().clamp(self.core.cycle, end);
-            self.board.take_events(&mut self.core);
+            self.board.take_events(&mut self.kernel, &mut self.core);
         }
         self
     }

@@ -134,7 +134,7 @@ fn commands_wait_for_a_program_that_a_t_bit_has_stopped() {
             assert_eq!((probe.read(INTC_STAT), probe.read(VIF1_MARK)), (1 << 7, 0));
             assert_eq!(probe.read(VIF1_STAT) & WAITS_FOR_UNIT, WAITS_FOR_UNIT);
             if restarts {
-                probe.board.start_vu1(&mut probe.core, 1);
+                probe.board.start_vu1(&mut probe.kernel, &mut probe.core, 1);
             } else {
                 probe.board.vu1.write_control(VU_FBRST, 2);
             }
