@@ -130,6 +130,9 @@ pub struct Core {
     pub(crate) rewrites: Vec<crate::Rewrite>,
     #[serde(skip)]
     pub stats: Stats,
+    /// For tests of the recompiler: it never rests, however fast the code changes.
+    #[serde(skip)]
+    pub always_compile: bool,
     #[serde(skip)]
     pub unknowns: Unknowns,
 }
@@ -155,6 +158,7 @@ impl Default for Core {
             rewrites: Vec::new(),
             decoded: DecodeCache::default(),
             stats: Stats::default(),
+            always_compile: false,
             unknowns: Unknowns::default(),
         }
     }

@@ -2,11 +2,14 @@
 
 use std::ptr;
 
+use super::budget::Budget;
+
 /// A fixed region that is filled from the front and emptied all at once.
 pub struct Buffer {
     start: *mut u8,
     capacity: usize,
     used: usize,
+    pub budget: Budget,
 }
 
 // SAFETY: the mapping belongs to this value alone, and to no particular thread.
@@ -21,7 +24,12 @@ impl Buffer {
         let flags = libc::MAP_PRIVATE | libc::MAP_ANON;
         // SAFETY: a new anonymous mapping touches no existing memory.
         let start = unsafe { libc::mmap(ptr::null_mut(), capacity, protection, flags, -1, 0) };
-        (start != libc::MAP_FAILED).then(|| Self { start: start.cast(), capacity, used: 0 })
+        (start != libc::MAP_FAILED).then(|| Self {
+            start: start.cast(),
+            capacity,
+            used: 0,
+            budget: Budget::default(),
+        })
     }
 
     /// Where the next code will lie.
@@ -35,9 +43,11 @@ impl Buffer {
 
     pub fn clear(&mut self) {
         self.used = 0;
+        self.budget.add_flush();
     }
 
     pub fn append(&mut self, code: &[u8]) {
+        self.budget.add_block(code.len());
         self.write(self.next(), code);
         self.used = (self.used + code.len()).next_multiple_of(32).min(self.capacity);
     }

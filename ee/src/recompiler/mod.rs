@@ -9,6 +9,7 @@
 #![allow(clippy::used_underscore_binding, clippy::useless_conversion)]
 
 mod blocks;
+mod budget;
 mod buffer;
 mod host;
 mod idle;
@@ -154,6 +155,9 @@ impl Recompiler {
     #[inline]
     fn find(&mut self, core: &mut Core, traps: &Traps) -> Option<usize> {
         core.rewrite_code();
+        if self.buffer.budget.is_spent(core.cycle) && !core.always_compile {
+            return None;
+        }
         if self.must_flush(core) {
             self.flush(core);
         }

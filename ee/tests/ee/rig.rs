@@ -97,6 +97,7 @@ impl Rig {
         ee.set_backend(backend);
         ee.set_timing(timing);
         ee.core.map_like_kernel();
+        ee.core.always_compile = true;
         ee.core.vu0.set_recompiler(false);
         let bus =
             Device { steady: 0, log: 0, vu1: Vu::new(Unit::Vu1), event_period: 0, last_event: 0 };

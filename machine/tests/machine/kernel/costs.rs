@@ -41,3 +41,24 @@ fn remapping_large_pages_takes_time() {
     let switch = rounds_in_a_frame(|asm| write_entry(asm, 0x4000_0001).words(&[mtc0(0, 10)]));
     assert!(switch < 400);
 }
+
+#[test]
+fn code_that_is_rewritten_or_remapped_in_a_loop_is_not_compiled_every_time() {
+    let mut rewrites = Asm::default();
+    // addiu v0, v0, 1; sh v0, 0(s0) changes the operand of the `ori` that follows; b back
+    rewrites.set(S0, place(0) + 16).words(&[0x2442_0001, 0xa602_0000, 0x3403_0000, 0x1000_fffc, 0]);
+    let mut remaps = Asm::default();
+    for (register, value) in [(0, 47), (5, 0), (10, 0x4000_0000), (3, 1)] {
+        remaps.set(V0, value).words(&[mtc0(V0, register)]);
+    }
+    // Runs from a page whose dirty bit it flips. xori s0, s0, 4; mtc0; tlbwi; jr s1; nop
+    remaps.set(S0, place(0) >> 6 | 0x1b).set(S1, 0x4000_0400).at(1);
+    remaps.words(&[0x3a10_0004, mtc0(S0, 2), 0x4200_0002, 0x0220_0008, 0]);
+    for asm in [rewrites, remaps] {
+        let mut machine = asm.boot(&Options::default());
+        assert_eq!(machine.run(), Event::Frame);
+        let stats = machine.ee.core.stats;
+        assert!(stats.blocks_compiled < 80_000 && stats.cache_flushes < 2000, "{stats:?}");
+        assert!(stats.interpreted > 1_000_000, "{stats:?}");
+    }
+}

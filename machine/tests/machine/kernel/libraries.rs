@@ -45,8 +45,8 @@ fn the_table_has_no_dvr_calls_and_the_first_call_in_reset_is_the_kernels_printf(
     // sll s0, s0, 2; or s0, s0, v0
     asm.must_be(V0, 0x0c00_0000).keep_bits(S0, 0x3ff_ffff).set(V0, 1 << 31);
     asm.words(&[0x0010_8080, 0x0202_8025]).call_with(SET_SYSCALL, &[Value(0x3f), Register(S0)]);
-    asm.call(0x3f, &[place(1), 12]).exit().at(1).text("%d%%");
-    assert_eq!(asm.output(), "12%");
+    asm.call(0x3f, &[place(1), 12, 12, 12]).exit().at(1).text("%-3d%%%03X%3u");
+    assert_eq!(asm.output(), "12 %00C 12");
 }
 
 #[test]
