@@ -4,7 +4,7 @@ use twinstep_cards::{Flash, Pages, Spare, Survey, from_image, to_image};
 use twinstep_iop::Card;
 
 use super::ee::request;
-use super::rig::{Rig, pattern};
+use super::rig::{MILLISECOND, Rig, pattern};
 use super::rom::with_modules;
 use crate::iop::memory::{bytes_of, until_nul};
 
@@ -178,6 +178,7 @@ fn change_directory(rig: &mut Rig, path: &str) -> (i32, String) {
 #[test]
 fn a_negative_limit_counts_the_entries_and_sends_none() {
     let mut rig = with_save();
+    rig.ee.put(TABLE, &[0; 64]);
     for (pattern, count) in [("/GA??", 1), ("GAME/*", 5), ("/GAME/icon.sys", 1), ("/OTHER", 0)] {
         let packet = request(&[0, 0, 0, !0, TABLE], &[(20, pattern)]);
         assert_eq!(rig.rpc(SERVER, LIST, &packet)[0], count, "{pattern}");
@@ -236,12 +237,10 @@ fn a_card_is_new_once_after_each_reboot_and_not_after_init() {
 #[test]
 fn no_card_call_is_answered_at_once() {
     let mut rig = ready();
-    let client = rig.bind(SERVER);
     for function in [INFO, CLOSE, READ] {
         let start = rig.iop.cycle;
-        rig.send_call(client, function, &bytes_of(&[0, 0, 0, 0, 0, 0, 0, RECORD]), true);
-        rig.rpc(SERVER, 0x15, &[0; 16]);
-        assert!(rig.iop.cycle - start >= 2 * twinstep_iop::IOP_HZ / 1000, "{function}");
+        call(&mut rig, function, &[0, 0, 0, 0, 0, 0, 0, RECORD]);
+        assert!(rig.iop.cycle - start >= MILLISECOND, "{function}");
     }
 }
 

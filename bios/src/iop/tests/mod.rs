@@ -12,6 +12,7 @@ mod ee;
 pub mod exercise;
 mod files;
 mod games;
+mod hostfs;
 mod interrupts;
 mod irx;
 mod libc;
