@@ -27,7 +27,7 @@ pub use flash::{
 pub use format::format;
 pub use image::{Spare, from_image, to_image};
 pub use names::file_name;
-pub use progress::{Progress, progress};
+pub use progress::{LeftOpen, Progress, progress};
 pub use save::{Save, SaveFormat};
 pub use stamp::Stamp;
 pub use store::{Store, read_card};

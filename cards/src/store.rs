@@ -6,6 +6,7 @@ use std::fs::{self, File, TryLockError};
 use std::io;
 use std::path::{Path, PathBuf};
 
+use twinstep_support::files::clear_abandoned_drafts;
 use twinstep_support::write_atomically;
 
 use crate::error::InFile;
@@ -134,6 +135,7 @@ impl Store {
 
     fn set_aside(&self, next: &Path) -> io::Result<()> {
         fs::create_dir_all(&self.versions)?;
+        clear_abandoned_drafts(&self.versions);
         _ = fs::remove_file(next);
         match self.form {
             // A write replaces the card's file, so a second name for it costs no copy.

@@ -44,7 +44,7 @@ impl Item {
         self.entry.length as usize * if self.entry.is_directory() { size_of::<Entry>() } else { 1 }
     }
 
-    /// Whether a driver has begun to write this file and has not closed it.
+    /// Whether this is a file without the closed bit, as one is while a driver writes it.
     pub fn is_unclosed(&self) -> bool {
         !self.entry.is_directory() && self.entry.mode & Entry::CLOSED == 0
     }

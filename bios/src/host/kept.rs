@@ -5,6 +5,7 @@ use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
+use twinstep_support::files::clear_abandoned_drafts;
 use twinstep_support::write_atomically;
 
 use super::layer::{self, Layer, Node};
@@ -32,6 +33,7 @@ impl KeptLayer {
         let (files, mut bytes) = (folder.join(FILES), 0);
         let mut waiting = Vec::from_iter(files.is_dir().then(String::new));
         while let Some(parent) = waiting.pop() {
+            clear_abandoned_drafts(&files.join(&parent));
             for entry in fs::read_dir(files.join(&parent))? {
                 let entry = entry?;
                 let (name, found) = (entry.file_name(), entry.metadata()?);

@@ -1,7 +1,7 @@
 //! Finding damage.
 
 use proptest::prelude::*;
-use twinstep_cards::{Damage, Fault, Flash, Pages, Progress, Survey, progress};
+use twinstep_cards::{Damage, Fault, Flash, LeftOpen, Pages, Progress, Survey};
 
 use crate::{card_with, save};
 
@@ -13,6 +13,10 @@ fn set_word(flash: &mut Flash, page: u32, index: usize, word: u32) {
     let mut bytes: [u8; 512] = flash.page(page).try_into().unwrap();
     bytes[4 * index..][..4].copy_from_slice(&word.to_le_bytes());
     flash.write_page(page, &bytes);
+}
+
+fn progress(before: &Flash, now: &Flash) -> Progress {
+    twinstep_cards::progress(before, now, &LeftOpen::new()).0
 }
 
 fn damage(flash: &Flash) -> Vec<(String, Damage)> {

@@ -78,11 +78,7 @@ impl MemoryCard {
     /// A line for each fault in its tables, directories and check bytes. A sound card has none.
     pub fn check(&self) -> Result<Vec<String>> {
         let survey = Survey::thorough(&self.flash).map_err(|fault| self.error(fault))?;
-        let describe = |item: &Item| match item.damage {
-            Some(damage) => Some(format!("{}: {damage}", item.path)),
-            None => (item.is_unclosed() && item.entry.length != 0)
-                .then(|| format!("{}: it was being written, and was never closed", item.path)),
-        };
+        let describe = |item: &Item| Some(format!("{}: {}", item.path, item.damage?));
         let mut faults: Vec<_> = survey.items.iter().filter_map(describe).collect();
         let lost = Some(survey.lost_clusters()).filter(|&lost| lost != 0);
         faults.extend(

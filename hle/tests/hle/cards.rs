@@ -17,7 +17,8 @@ fn secret() -> Vec<u8> {
 
 fn shared_card() -> Flash {
     let entry = |name, mode| Entry::new(name, mode, Stamp::default());
-    let file = Node::new(&entry(b"diary", Entry::CLOSED_FILE), Contents::File(secret()));
+    // As mymc imports it, without the closed bit.
+    let file = Node::new(&entry(b"diary", Entry::NEW_FILE), Contents::File(secret()));
     let folder = Node::new(&entry(b"OTHER", Entry::NEW_DIRECTORY), Contents::Directory(vec![file]));
     let mut flash = Flash::formatted(8);
     Save::new(folder).unwrap().put_on(&mut flash, false).unwrap();

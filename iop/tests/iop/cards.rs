@@ -138,6 +138,18 @@ fn a_file_that_is_never_closed_holds_saves_up_only_once() {
     assert_eq!(settles_at(&mut card, 40), Some(41));
 }
 
+/// mymc sets the closed bit on no file.
+#[test]
+fn a_file_that_came_without_its_closed_bit_is_open_only_once_it_is_written() {
+    let mut flash = Flash::formatted(8);
+    write_file(&mut flash, "imported", 1, Entry::NEW_FILE);
+    let mut card = Card::new(flash);
+    write_file(&mut card, "other", 1, Entry::CLOSED_FILE);
+    assert_eq!(settles_at(&mut card, 0), Some(1));
+    write_file(&mut card, "imported", 2, Entry::NEW_FILE);
+    assert_eq!(settles_at(&mut card, 10), Some(40));
+}
+
 #[test]
 fn a_guest_that_never_pauses_still_gets_its_writes_kept() {
     let mut card = Card::formatted();

@@ -3,7 +3,7 @@
 //! No driver says where a save ends. The card is *settled* once the guest has left it alone for a
 //! second with every file closed and nothing half written.
 
-use twinstep_cards::{Flash, Progress, progress};
+use twinstep_cards::{Flash, LeftOpen, Progress, progress};
 
 use super::Card;
 use crate::IOP_HZ;
@@ -22,6 +22,8 @@ pub(super) struct Saving {
     /// There has been a write since the last [`Card::watch`].
     is_written: bool,
     spell: Option<Spell>,
+    /// The files that were still open when the card settled. They hold up no later save.
+    left_open: LeftOpen,
     /// Of a card that came in a state.
     before_save: Option<u64>,
 }
@@ -41,7 +43,14 @@ impl Saving {
     }
 
     pub fn from_state(settled: Flash, before_save: Option<u64>) -> Self {
-        Self { settled, is_news: false, is_written: false, spell: None, before_save }
+        Self {
+            settled,
+            is_news: false,
+            is_written: false,
+            spell: None,
+            left_open: LeftOpen::new(),
+            before_save,
+        }
     }
 
     pub fn settled(&self) -> &Flash {
@@ -68,6 +77,7 @@ impl Saving {
     }
 
     fn settle(&mut self, flash: &Flash) {
+        self.left_open.extend(progress(&self.settled, flash, &self.left_open).1);
         self.is_news |= self.settled != *flash;
         (self.settled, self.is_written, self.spell) = (flash.clone(), false, None);
     }
@@ -76,7 +86,7 @@ impl Saving {
 impl Card {
     /// Call once a frame, with the IOP's cycle.
     pub fn watch(&mut self, now: u64) {
-        let Saving { settled, is_written, spell, .. } = &mut self.saving;
+        let Saving { settled, is_written, spell, left_open, .. } = &mut self.saving;
         if std::mem::take(is_written) {
             let first = spell.map_or(now, |spell| spell.first);
             *spell = Some(Spell { first, last: now, progress: None });
@@ -89,7 +99,9 @@ impl Card {
             () if unsettled >= PATIENCE_CYCLES || quiet >= QUIET_CYCLES => Progress::Untidy,
             () => return,
         };
-        if *spell.progress.get_or_insert_with(|| progress(settled, &self.flash)) <= good_enough {
+        if *spell.progress.get_or_insert_with(|| progress(settled, &self.flash, left_open).0)
+            <= good_enough
+        {
             self.saving.settle(&self.flash);
         }
     }
@@ -107,7 +119,8 @@ impl Card {
 
     /// Settles the card now, if it is no worse than `good_enough`: for a guest that has stopped.
     pub fn settle_if(&mut self, good_enough: Progress) {
-        if self.is_saving() && progress(&self.saving.settled, &self.flash) <= good_enough {
+        let Saving { settled, left_open, .. } = &self.saving;
+        if self.is_saving() && progress(settled, &self.flash, left_open).0 <= good_enough {
             self.saving.settle(&self.flash);
         }
     }

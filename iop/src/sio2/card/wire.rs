@@ -69,7 +69,7 @@ impl Card {
     pub(in crate::sio2) fn exchange(&mut self, sent: &[u8]) -> Option<Vec<u8>> {
         let [_, command, arguments @ ..] = sent else { return None };
         let first = *arguments.first()?;
-        if *command == 0xf3 {
+        if matches!(command, 0xf0 | 0xf3) {
             self.wire.authenticate();
         }
         // Where the reply has 0x2b, and what lies between that and the terminator.
