@@ -8,6 +8,7 @@ use twinstep_formats::pnach::{Cpu, Moment, PatchMemory, PatchSet, Selection};
 
 use crate::{Machine, Processor};
 
+#[derive(Clone)]
 pub(crate) struct Patches {
     set: PatchSet,
     /// The files and lines that have been said to miss memory.

@@ -154,6 +154,7 @@ impl Machine {
     fn spare(&mut self) -> Result<Self> {
         let mut spare =
             Self::boot(&self.program, &Options { workers: 0, ..self.options().clone() })?;
+        spare.patches.clone_from(&self.patches);
         spare.take_on(&self.snapshot())?;
         spare.board.iop.sio2.cards.clone_from(&self.board.iop.sio2.cards);
         spare.board.host.files.cover_with(self.host_files().layer().clone());
