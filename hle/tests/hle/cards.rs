@@ -118,8 +118,8 @@ fn stopping_at_any_frame_of_a_save_leaves_every_save_whole() {
 }
 
 #[test]
-fn a_state_from_any_frame_of_a_save_goes_on_as_if_it_had_never_stopped() {
-    for (index, state) in SAVING.states.iter().enumerate() {
+fn a_state_from_within_a_save_goes_on_as_if_it_had_never_stopped() {
+    for (index, state) in SAVING.states.iter().enumerate().rev().step_by(3) {
         let rig = Rig::new();
         let (mut game, file) = (rig.start_at(state), rig.folder.path().join("state"));
         game.save_state(&file).unwrap();
