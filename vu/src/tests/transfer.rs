@@ -67,3 +67,23 @@ fn a_busy_gif_delays_the_transfer() {
     assert!(!twins.run(1000).kicking());
     assert_eq!(twins.outside[1].received, [(0, 501), (LAST, 503)]);
 }
+
+#[test]
+fn a_panic_in_the_gif_unwinds_out_of_either_back_end() {
+    struct Broken;
+
+    impl crate::Port for Broken {
+        fn path1(&mut self, _: &[u128], _: u64) -> crate::Kicked {
+            panic!("the GIF broke")
+        }
+    }
+
+    let mut twins = with_packet(16, 4);
+    // The store makes the transfer catch up from inside generated code.
+    twins.start("nop | xgkick vi01 \n nop | nop \n nop | nop \n nop | sq.x vf01, 0(vi01)");
+    for mut vu in twins.units {
+        let run = std::panic::AssertUnwindSafe(move || vu.run(1000, &mut Broken));
+        let panic = std::panic::catch_unwind(run).unwrap_err();
+        assert_eq!(panic.downcast_ref(), Some(&"the GIF broke"));
+    }
+}

@@ -45,6 +45,7 @@ macro_rules! context {
 mod arena;
 mod arithmetic;
 mod cache;
+mod contained;
 mod context;
 mod divider;
 mod emitter;
@@ -63,6 +64,7 @@ use std::ops::Range;
 
 use self::arena::Arena;
 use self::cache::{Cache, Found, Key, Shape};
+use self::contained::Contained;
 use self::context::Context;
 use self::plan::Plan;
 use self::span::{Exit, Span};
@@ -101,10 +103,12 @@ impl Engine {
 
     /// Runs whatever is compiled. Returns false if the interpreter must take the program on to its
     /// next stopping place.
-    pub fn run(&mut self, vu: &mut Vu, until: u64, mut port: &mut dyn Port) -> bool {
+    pub fn run(&mut self, vu: &mut Vu, until: u64, port: &mut dyn Port) -> bool {
         let Some(code) = self.code_for(vu) else { return false };
         self.context.take_pipeline(vu);
         (self.context.until, self.context.factors) = (until, 0);
+        let mut contained = Contained::new(port);
+        let mut port: &mut dyn Port = &mut contained;
         self.context.port = (&raw mut port).expose_provenance();
         let data = vu.data_mut().as_mut_ptr();
         // SAFETY: `enter` is the routine of that name, and `code` a span, both in the arena, which
@@ -113,6 +117,7 @@ impl Engine {
             let enter = std::mem::transmute::<usize, routines::Enter>(self.context.routines.enter);
             enter(vu, data, &raw mut *self.context, code)
         });
+        contained.resume_panic();
         vu.flow = Flow::at(exit.pc());
         vu.pipeline.schedule = self.cache.shape(exit).schedule;
         self.context.give_pipeline(vu);
