@@ -1,9 +1,6 @@
 //! The GDB servers, with a real GDB.
 
-use std::os::unix::fs::MetadataExt;
-use std::os::unix::process::CommandExt;
-
-use crate::rig::{FOREVER, Ran, Rig, Running, demo_elf, has_tools, hashes};
+use crate::rig::{Ran, Rig, Running, demo_elf, has_tools, hashes};
 
 const GDB: &str = "gdb-multiarch";
 
@@ -112,16 +109,21 @@ fn a_hardware_breakpoint_stops_and_outlasts_a_plain_one_at_its_address() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
 fn another_users_debugger_is_refused() {
+    use std::os::unix::fs::MetadataExt;
+    use std::os::unix::process::CommandExt;
+
     const NOBODY: u32 = 65534;
     let rig = Rig::new();
     if rig.path("").metadata().unwrap().uid() != 0 {
+        // No package would mend this, and a unit test has the same decision, so CI may pass it over.
         return eprintln!("skipped: only root can start a process as another user");
     }
     if !has_tools(&[GDB]) {
         return;
     }
-    rig.write_elf("a.elf", &FOREVER);
+    rig.write_elf("a.elf", &crate::rig::FOREVER);
     let mut run = rig.start("a.elf --headless --gdb 0");
     let port = run.hear("target remote 127.0.0.1");
     let gdb = |uid| {

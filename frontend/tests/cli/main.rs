@@ -4,7 +4,6 @@
 mod bad_input;
 mod cards;
 mod disc;
-#[cfg(target_os = "linux")]
 mod gdb;
 mod inspect;
 mod layers;

@@ -93,7 +93,7 @@ struct Halter {
 
 impl Halter {
     fn listen<const EE: bool>(port: u16, waits: bool, closing: &Arc<AtomicBool>) -> Result<Self> {
-        ensure!(owner::CAN_TELL, "GDB is served on Linux only: elsewhere, any user could connect");
+        ensure!(cfg!(unix), "GDB is not served on this system, since any user could connect");
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port))
             .with_context(|| format!("cannot listen for GDB on port {port}"))?;
         let (name, verb) = (if EE { "EE" } else { "IOP" }, if waits { "waits" } else { "listens" });

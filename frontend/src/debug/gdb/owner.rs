@@ -1,12 +1,11 @@
 //! Who is at the other end of a local connection.
 //!
 //! A debugger can make the guest read and write `host:`, so only the user who started Twinstep may
-//! connect. TCP carries no identity, but Linux lists each socket with the user who made it.
+//! connect. TCP carries no identity, but the system lists each socket with the user who made it:
+//! Linux in `/proc`, and other Unix systems through `lsof`.
 
 use std::net::{IpAddr, SocketAddr, TcpStream};
-
-/// Whether this system says who owns a socket.
-pub const CAN_TELL: bool = cfg!(any(target_os = "linux", target_os = "android"));
+use std::process::{Command, Stdio};
 
 /// A client may use an IPv6 socket to reach an IPv4 address.
 const TABLES: [&str; 2] = ["/proc/net/tcp", "/proc/net/tcp6"];
@@ -20,42 +19,72 @@ pub enum Peer {
     Stranger {
         uid: u32,
     },
-    /// It has closed its end, and so has no owner any more.
-    Gone,
+    /// It has closed its end and so has no owner any more, or this user may not see its socket.
+    Unknown,
+}
+
+/// One end of a connection.
+struct Socket {
+    local: SocketAddr,
+    remote: SocketAddr,
+    uid: u32,
 }
 
 pub fn identify(stream: &TcpStream) -> Peer {
-    let (Ok(ours), Ok(theirs)) = (stream.local_addr(), stream.peer_addr()) else {
-        return Peer::Gone;
-    };
-    let read = |_| TABLES.map(|table| std::fs::read_to_string(table).unwrap_or_default()).concat();
-    (0..READINGS).map(read).find_map(|table| judge(&table, ours, theirs)).unwrap_or(Peer::Gone)
+    identify_by(stream, if cfg!(target_os = "linux") { read_proc } else { ask_lsof })
 }
 
-/// Compares the users of a connection's two ends, if `table` has both.
-fn judge(table: &str, ours: SocketAddr, theirs: SocketAddr) -> Option<Peer> {
-    let (owner, peer) = (user_of(table, ours, theirs)?, user_of(table, theirs, ours)?);
+fn identify_by(stream: &TcpStream, list: fn() -> Vec<Socket>) -> Peer {
+    let (Ok(ours), Ok(theirs)) = (stream.local_addr(), stream.peer_addr()) else {
+        return Peer::Unknown;
+    };
+    (0..READINGS).find_map(|_| judge(&list(), ours, theirs)).unwrap_or(Peer::Unknown)
+}
+
+/// Compares the users of a connection's two ends, if both are listed.
+fn judge(sockets: &[Socket], ours: SocketAddr, theirs: SocketAddr) -> Option<Peer> {
+    let user = |ends| sockets.iter().find(|it| (it.local, it.remote) == ends).map(|it| it.uid);
+    let (owner, peer) = (user((ours, theirs))?, user((theirs, ours))?);
     Some(if peer == owner { Peer::Owner } else { Peer::Stranger { uid: peer } })
 }
 
-fn user_of(table: &str, local: SocketAddr, remote: SocketAddr) -> Option<u32> {
-    table.lines().find_map(|row| {
-        let fields: Vec<_> = row.split_whitespace().collect();
-        let [_, from, to, _, _, _, _, uid, _, inode, ..] = fields[..] else { return None };
-        // A socket that its process has closed has no inode, and is listed as root's.
-        let is_it = (address(from)?, address(to)?) == (local, remote) && inode != "0";
-        is_it.then(|| uid.parse().ok())?
-    })
+fn read_proc() -> Vec<Socket> {
+    let tables = TABLES.map(|table| std::fs::read_to_string(table).unwrap_or_default());
+    tables.concat().lines().filter_map(proc_row).collect()
+}
+
+fn proc_row(row: &str) -> Option<Socket> {
+    let fields: Vec<_> = row.split_whitespace().collect();
+    let [_, local, remote, _, _, _, _, uid, _, inode, ..] = fields[..] else { return None };
+    // A socket that its process has closed has no inode, and is listed as root's.
+    let uid = uid.parse().ok().filter(|_| inode != "0")?;
+    Some(Socket { local: proc_address(local)?, remote: proc_address(remote)?, uid })
 }
 
 /// `0100007F:0929` is 127.0.0.1:2345: the address is words in the host's byte order.
-fn address(text: &str) -> Option<SocketAddr> {
+fn proc_address(text: &str) -> Option<SocketAddr> {
     let (words, port) = text.split_once(':')?;
     let word = |at| Some(u32::from_str_radix(words.get(at..at + 8)?, 16).ok()?.to_ne_bytes());
     let bytes = (0..words.len()).step_by(8).map(word).collect::<Option<Vec<_>>>()?.concat();
     let four = <[u8; 4]>::try_from(&*bytes).map(IpAddr::from);
     let ip = four.or(<[u8; 16]>::try_from(&*bytes).map(IpAddr::from)).ok()?;
     Some(SocketAddr::new(ip.to_canonical(), u16::from_str_radix(port, 16).ok()?))
+}
+
+/// With `-Fun`, it prints `uUID` for each process, then `nLOCAL->REMOTE` for each of its sockets.
+fn ask_lsof() -> Vec<Socket> {
+    let listed = Command::new("lsof").args(["-nP", "-iTCP", "-Fun"]).stdin(Stdio::null()).output();
+    let listed = listed.inspect_err(|error| tracing::error!("GDB needs lsof here: {error}"));
+    let text = listed.map(|listed| listed.stdout).unwrap_or_default();
+    let mut uid = None;
+    let socket = |line: &str| {
+        if let Some(number) = line.strip_prefix('u') {
+            uid = number.parse().ok();
+        }
+        let (local, remote) = line.strip_prefix('n')?.split_once("->")?;
+        Some(Socket { local: local.parse().ok()?, remote: remote.parse().ok()?, uid: uid? })
+    };
+    String::from_utf8_lossy(&text).lines().filter_map(socket).collect()
 }
 
 #[cfg(all(test, target_os = "linux", target_endian = "little"))]
@@ -72,7 +101,9 @@ mod tests {
         let (server, client) = ("0100007F:0929", "0100007F:C350");
         let judge = |uid, peer: String| {
             let ends = ["127.0.0.1:2345", "127.0.0.1:50000"].map(|end| end.parse().unwrap());
-            judge(&(row(server, client, uid, 7) + &peer), ends[0], ends[1])
+            let sockets =
+                [row(server, client, uid, 7), peer].into_iter().filter_map(|it| proc_row(&it));
+            judge(&sockets.collect::<Vec<_>>(), ends[0], ends[1])
         };
         assert_eq!(judge(1000, row(client, server, 1000, 8)), Some(Peer::Owner));
         assert_eq!(judge(1000, row(client, server, 1001, 8)), Some(Peer::Stranger { uid: 1001 }));
@@ -88,7 +119,10 @@ mod tests {
         let client = TcpStream::connect(listener.local_addr().unwrap()).unwrap();
         let (stream, _) = listener.accept().unwrap();
         assert_eq!(identify(&stream), Peer::Owner);
+        if twinstep_testing::has_tools(&["lsof"]) {
+            assert_eq!(identify_by(&stream, ask_lsof), Peer::Owner);
+        }
         drop(client);
-        assert_eq!(identify(&stream), Peer::Gone);
+        assert_eq!(identify(&stream), Peer::Unknown);
     }
 }

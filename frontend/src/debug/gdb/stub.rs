@@ -61,8 +61,8 @@ impl<const EE: bool> Stub<EE> {
                     tracing::warn!("a debugger of another user (uid {uid}) was refused");
                     continue;
                 }
-                // What it sent before it left is not read.
-                Peer::Gone => {}
+                // What it sent is not read. It counts as a debugger that has come and gone.
+                Peer::Unknown => {}
             }
             // However the debugger left, it leaves no breakpoint behind.
             self.halt()?;

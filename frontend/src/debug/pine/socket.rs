@@ -1,4 +1,4 @@
-//! Where PINE tools look for an emulator: a Unix socket, or on Windows a local port.
+//! Where PINE tools look for an emulator: a Unix socket, which only its owner can open.
 
 #[cfg(not(unix))]
 use std::net::TcpStream as Stream;
@@ -12,14 +12,13 @@ use anyhow::{Context, Result};
 use crate::logging::say;
 
 /// Removes the socket's file when dropped.
-pub struct Socket(Option<PathBuf>);
+pub struct Socket(PathBuf);
 
 impl Socket {
     /// Runs `serve` on a thread for each tool that connects.
     pub fn listen(slot: u16, serve: impl Fn(Stream) + Clone + Send + 'static) -> Result<Self> {
         let (listener, path) = bind(slot)?;
-        let place = path.as_ref().map_or(format!("port {slot}"), |path| path.display().to_string());
-        say(format_args!("PINE listens at {place}"));
+        say(format_args!("PINE listens at {}", path.display()));
         thread::spawn(move || {
             for stream in listener.incoming().map_while(Result::ok) {
                 let serve = serve.clone();
@@ -32,12 +31,12 @@ impl Socket {
 
 impl Drop for Socket {
     fn drop(&mut self) {
-        _ = self.0.as_ref().map(std::fs::remove_file);
+        _ = std::fs::remove_file(&self.0);
     }
 }
 
 #[cfg(unix)]
-fn bind(slot: u16) -> Result<(std::os::unix::net::UnixListener, Option<PathBuf>)> {
+fn bind(slot: u16) -> Result<(std::os::unix::net::UnixListener, PathBuf)> {
     use std::fs;
     use std::os::unix::fs::{FileTypeExt, PermissionsExt};
 
@@ -58,11 +57,11 @@ fn bind(slot: u16) -> Result<(std::os::unix::net::UnixListener, Option<PathBuf>)
     }
     let listener = std::os::unix::net::UnixListener::bind(&path).with_context(name)?;
     fs::set_permissions(&path, fs::Permissions::from_mode(0o600)).with_context(name)?;
-    Ok((listener, Some(path)))
+    Ok((listener, path))
 }
 
+/// Windows's tools look for a local port, which every user of the computer could connect to.
 #[cfg(not(unix))]
-fn bind(slot: u16) -> Result<(std::net::TcpListener, Option<PathBuf>)> {
-    let listener = std::net::TcpListener::bind((std::net::Ipv4Addr::LOCALHOST, slot));
-    Ok((listener.with_context(|| format!("cannot listen for PINE on port {slot}"))?, None))
+fn bind(_: u16) -> Result<(std::net::TcpListener, PathBuf)> {
+    anyhow::bail!("PINE is not served on this system, since any user could connect")
 }
