@@ -65,6 +65,7 @@ impl Rewind {
             return Ok(false);
         };
         self.next_frame = at + FRAMES_APART;
-        game.restore(snapshot).map(|()| true)
+        // Whatever bars this snapshot bars the older ones too.
+        game.restore(snapshot).map(|()| true).inspect_err(|_| self.kept.clear())
     }
 }

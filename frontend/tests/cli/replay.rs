@@ -84,3 +84,71 @@ fn a_guest_that_ends_sooner_than_it_was_recorded_to_is_a_desync() {
         .expect(1)
         .says("desync at frame 3: the guest has ended");
 }
+
+#[test]
+fn a_replay_neither_meets_nor_repeats_its_own_writes_to_the_card() {
+    let rig = Rig::new();
+    let files = || {
+        let names = rig.path("").read_dir().unwrap().map(|entry| entry.unwrap().path());
+        names
+            .filter(|path| path.extension().is_some_and(|it| it == "files" || it == "state"))
+            .count()
+    };
+    // Each run counts a visit on the card, so each starts from another card than it leaves.
+    rig.report("demo --frames 300 --card1 card.ps2");
+    let before = rig.read("card.ps2");
+    let recorded = rig.report("demo --frames 300 --card1 card.ps2 --record rec.txt");
+    let after = rig.read("card.ps2");
+    assert!(after != before && files() == 1);
+
+    let again = rig.report("demo --input rec.txt --card1 card.ps2 --record again.txt");
+    assert_eq!((hashes(&again), &again["replay"]), (hashes(&recorded), &"matched".into()));
+    assert!(rig.read("card.ps2") == after);
+    assert_eq!(rig.report("demo --input again.txt")["replay"], "matched");
+}
+
+/// An IOP module that adds four bytes to `host:log`, and keeps the file's new size in its memory.
+fn appending_module() -> Vec<u8> {
+    const BASE: u32 = 0x10_0000;
+    // It comes after the 19 words of code: a header of five words, then two words for each stub.
+    const IMPORTS: u32 = BASE + 19 * 4;
+    const NAME: u32 = IMPORTS + (5 + 4 * 2 + 2) * 4;
+    let call = |stub: u32| 0x0c00_0000 | (IMPORTS + 20 + stub * 8) >> 2;
+    let [open, close, write, seek] = [0, 1, 2, 3].map(call);
+    let load = |register: u32, value: u32| 0x2400_0000 | register << 16 | value;
+    let name_in = |register: u32| 0x2620_0000 | register << 16 | NAME & 0xffff;
+    let (keep_descriptor, descriptor_in_a0, store_result) = (0x0040_8021, 0x0200_2021, 0xae22_0000);
+    let code = [
+        &[0x3c11_0000 | BASE >> 16, name_in(4), open, load(5, 0x302), keep_descriptor][..],
+        &[descriptor_in_a0, name_in(5), write, load(6, 4)],
+        &[descriptor_in_a0, load(5, 0), seek, load(6, 2), store_result],
+        &[descriptor_in_a0, close, 0, 0x1000_ffff, 0],
+    ];
+    let words = |text: &[u8]| text.as_chunks().0.iter().map(|&it| u32::from_le_bytes(it)).collect();
+    let (library, name): (Vec<_>, Vec<_>) = (words(b"ioman\0\0\0"), words(b"host:log\0\0\0\0"));
+    let stubs = [4, 5, 7, 8].map(|ordinal| [0x03e0_0008, load(0, ordinal)]).concat();
+    let image =
+        [&code.concat()[..], &[0x41e0_0000, 0, 0x101], &library, &stubs, &[0, 0], &name].concat();
+
+    let bytes = image.len() as u32 * 4;
+    let header = [0x464c_457f, 0x01_0101, 0, 0, 0x0008_0002, 1, BASE, 52, 0, 1, 0x0020_0034, 2, 0];
+    let segments =
+        [[0x7000_0080, 116, 0, 0, 28, 0, 4, 4], [1, 144, BASE, BASE, bytes, bytes, 7, 16]];
+    let iopmod = [u32::MAX, BASE, 0, bytes, 0, 0, 0];
+    let file = [&header[..], segments.as_flattened(), &iopmod, &image].concat();
+    file.into_iter().flat_map(u32::to_le_bytes).collect()
+}
+
+#[test]
+fn a_replay_neither_meets_nor_repeats_its_own_writes_to_host() {
+    let rig = Rig::new();
+    rig.write("a.irx", appending_module());
+    rig.write("log", "old ");
+    let recorded = rig.report("a.irx --host . --frames 5 --record rec.txt");
+    assert_eq!(rig.text("log"), "old host");
+    let again = rig.report("a.irx --host . --input rec.txt");
+    assert_eq!((hashes(&again), &again["replay"]), (hashes(&recorded), &"matched".into()));
+    assert_eq!(rig.text("log"), "old host");
+    // A run that does meet the longer file comes to another state.
+    assert_ne!(hashes(&rig.report("a.irx --host . --frames 5")), hashes(&recorded));
+}

@@ -12,7 +12,7 @@ use twinstep_machine::Snapshot;
 use twinstep_twins::Session;
 
 use super::Game;
-use crate::{Error, Result};
+use crate::{Error, Notice, Result};
 
 /// After this many frames a panic is a bug like any other.
 const FRAMES: u64 = 120;
@@ -84,9 +84,10 @@ impl Game {
                 result
             }
             Err(message) => {
+                // A recording can only have begun at the state that is about to go, so it ends here.
+                let unsaved = self.input.finish(&mut self.session, false).err();
+                self.notices.extend(unsaved.map(|error| Notice::Warning(format!("{error:#}"))));
                 let error = probation.fail(&mut self.session, &message);
-                // A recording can only have begun at the state that is now gone.
-                self.input.discard_recording();
                 self.input.restored(None, &self.session);
                 Err(error)
             }

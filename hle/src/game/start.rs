@@ -98,14 +98,12 @@ impl Game {
         if let Some(set) = patch_set {
             notices.extend(patches::start(set, session.machine_mut(), state.is_some()));
         }
+        if script.is_recording() {
+            script.bring_files(session.machine_mut())?;
+        }
         let mut input = Input::new(script, &session)?;
         if let Some(path) = &options.record {
-            input.record(
-                path,
-                modes,
-                &mut session,
-                state.is_some() || options.card_files() != [None; 2],
-            )?;
+            input.record(path, modes, &mut session, state.is_some())?;
         }
         input.frame(&mut session, &mut notices)?;
         Ok(Self {

@@ -40,13 +40,13 @@ impl Game {
     /// Takes a snapshot. Going on from it gives the same results as never having stopped.
     pub fn snapshot(&mut self) -> Result<Snapshot> {
         self.check_intact()?;
-        Ok(Snapshot { state: self.session.snapshot()?, mark: self.input.mark() })
+        Ok(Snapshot { state: self.session.snapshot()?, mark: self.input.mark(&self.session) })
     }
 
     /// Carries on from a snapshot of this program. The pads and a recording go back with it; cards
     /// and hooks' modes stay as they are. On an error, so does everything else.
     pub fn restore(&mut self, snapshot: &Snapshot) -> Result<()> {
-        self.input.check_can_return_to(snapshot.mark.as_ref()).map_err(Error::of)?;
+        self.input.check_return(snapshot.mark.as_ref(), &self.session).map_err(Error::of)?;
         let restore = |session: &mut Session| session.restore(&snapshot.state).map_err(Error::of);
         if snapshot.state.is_foreign() {
             self.probation = Some(Probation::begin(&mut self.session, String::new(), restore)?);
@@ -70,7 +70,7 @@ impl Game {
     pub fn load_state(&mut self, path: impl AsRef<Path>) -> Result<()> {
         let path = path.as_ref();
         self.input
-            .check_can_return_to(None)
+            .check_return(None, &self.session)
             .map_err(|cause| Error::about(path.display(), cause))?;
         self.probation = Some(Probation::load(&mut self.session, path)?);
         self.input.restored(None, &self.session);

@@ -134,29 +134,24 @@ impl Input {
         }
     }
 
-    /// With `keep_state`, the run does not start from power-on with an empty card.
     pub fn record(
         &mut self,
         path: &Output,
         modes: Vec<(String, Mode)>,
         session: &mut Session,
-        keep_state: bool,
+        is_from_state: bool,
     ) -> Result<()> {
-        self.recorder = Some(Recorder::start(path, modes, session, keep_state)?);
+        self.recorder = Some(Recorder::start(path, modes, session, is_from_state)?);
         Ok(())
     }
 
-    pub fn mark(&mut self) -> Option<Mark> {
-        self.recorder.as_mut().map(Recorder::mark)
+    pub fn mark(&mut self, session: &Session) -> Option<Mark> {
+        self.recorder.as_mut().map(|recorder| recorder.mark(session.machine()))
     }
 
-    /// A recording can only go back to its own past.
-    pub fn check_can_return_to(&self, mark: Option<&Mark>) -> Result<(), &'static str> {
-        match (&self.recorder, mark) {
-            (None, _) => Ok(()),
-            (Some(recorder), Some(mark)) if recorder.has_passed(mark) => Ok(()),
-            _ => Err("a state cannot be loaded into a recording, unless it is of that one's past"),
-        }
+    /// Whether the snapshot with this mark may be restored.
+    pub fn check_return(&self, mark: Option<&Mark>, session: &Session) -> Result<(), &'static str> {
+        self.recorder.as_ref().map_or(Ok(()), |it| it.check_return(mark, session.machine()))
     }
 
     /// Call after the machine has been put back to the snapshot that has this mark.
@@ -183,7 +178,7 @@ impl Input {
             // A guest that stopped in the middle of a frame has to be given that frame.
             recorder.note(frame + 1, Action::End);
         }
-        recorder.save()
+        recorder.save(session.machine())
     }
 }
 

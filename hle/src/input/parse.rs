@@ -151,6 +151,7 @@ impl Parser {
             ("language", _) => header.language = Some(value.parse()?),
             ("argument", _) => header.arguments.push(string(value)?),
             ("state", _) => header.state = Some(string(value)?),
+            ("starting-files", _) => header.starting_files = Some(string(value)?),
             ("hook", _) => header.hooks.push(hook(value)?),
             // A later recorder may say more about a run.
             _ if header.program.is_some() && self.items.is_empty() && key.contains('-') => {}

@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::hash::Hasher;
 use std::sync::{Arc, Weak};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use twinstep_machine::{Machine, PadState, STATE_HASH_VERSION, TIMING_REVISION, Timing};
 use twinstep_twins::Session;
 
@@ -19,31 +19,37 @@ const HASH_EVERY: u64 = 60;
 /// So that a killed process loses a minute at most.
 const SAVE_EVERY: u64 = 3600;
 
-/// A place in a recording: the number of its steps until then. Marks are told apart by address.
+/// A place in a recording.
 #[derive(Clone, Debug)]
-pub struct Mark(Arc<usize>);
+pub struct Mark {
+    /// The number of steps until then. Marks are told apart by its address.
+    steps: Arc<usize>,
+    /// The machine's count of the writes that no restore takes back.
+    storage_writes: u64,
+}
 
 pub struct Recorder {
     path: Output,
     header: Header,
     steps: Vec<(u64, Action)>,
     /// The state that the run began at, until it has been written.
-    start: Option<(Output, Vec<u8>)>,
+    state: Option<Vec<u8>>,
+    /// The starting files that an earlier save made, and that a later one may have no use for.
+    own_files: Option<Output>,
     /// The marks that no rewind has cut off, oldest first.
     marks: Vec<Weak<usize>>,
 }
 
 impl Recorder {
-    /// With `keep_state`, the run does not start from power-on with an empty card, so the state that
-    /// it does start from is saved beside the recording.
+    /// Nothing is written yet.
     pub fn start(
         path: &Output,
         modes: Vec<(String, Mode)>,
         session: &mut Session,
-        keep_state: bool,
+        is_from_state: bool,
     ) -> Result<Self> {
         let options = session.machine().options();
-        let mut header = Header {
+        let header = Header {
             program: Some(session.machine().program().fingerprint()),
             timing_revision: Some(TIMING_REVISION),
             hash_version: Some(STATE_HASH_VERSION),
@@ -52,21 +58,16 @@ impl Recorder {
             language: options.language,
             arguments: options.arguments.clone(),
             state: None,
+            starting_files: None,
             hooks: modes,
         };
-        let mut start = None;
-        if keep_state {
-            let cause = "this recording needs its starting state beside it, so name a file";
-            ensure!(!is_stream(path), "{}: {cause}", path.display());
-            // Named for its contents, so that it never replaces a different state.
-            let bytes = session.snapshot()?.to_bytes();
-            let hash = xxhash_rust::xxh3::xxh3_64(&bytes) as u32;
-            let state = path.with_added_extension(format!("{hash:08x}.state"));
-            header.state = state.file_name().and_then(|name| name.to_str()).map(str::to_owned);
-            ensure!(header.state.is_some(), "{}: the name is not Unicode", path.display());
-            start = Some((Output::new(state), bytes));
+        let state = is_from_state.then(|| session.snapshot()).transpose()?.map(|it| it.to_bytes());
+        session.machine_mut().note_starting_files();
+        if is_from_state || session.machine().starting_files().is_some() {
+            companion(path, "state", &[])?;
         }
-        Ok(Self { path: path.clone(), header, steps: Vec::new(), start, marks: Vec::new() })
+        let (path, steps, marks) = (path.clone(), Vec::new(), Vec::new());
+        Ok(Self { path, header, steps, state, own_files: None, marks })
     }
 
     pub fn note(&mut self, frame: u64, action: Action) {
@@ -81,22 +82,31 @@ impl Recorder {
         }
         // A pipe cannot take back what it was given, so it is given the recording once.
         let is_due = frame > 0 && frame.is_multiple_of(SAVE_EVERY) && !is_stream(&self.path);
-        if is_due { self.save() } else { Ok(()) }
+        if is_due { self.save(machine) } else { Ok(()) }
     }
 
-    pub fn mark(&mut self) -> Mark {
-        let mark = Arc::new(self.steps.len());
+    pub fn mark(&mut self, machine: &Machine) -> Mark {
+        let steps = Arc::new(self.steps.len());
         self.marks.retain(|earlier| earlier.strong_count() > 0);
-        self.marks.push(Arc::downgrade(&mark));
-        Mark(mark)
+        self.marks.push(Arc::downgrade(&steps));
+        Mark { steps, storage_writes: machine.storage_writes() }
     }
 
     fn index_of(&self, mark: &Mark) -> Option<usize> {
-        self.marks.iter().position(|ours| ours.as_ptr() == Arc::as_ptr(&mark.0))
+        self.marks.iter().position(|ours| ours.as_ptr() == Arc::as_ptr(&mark.steps))
     }
 
-    pub fn has_passed(&self, mark: &Mark) -> bool {
-        self.index_of(mark).is_some()
+    /// A recording can only go back to its own past, and only as far as a replay could follow.
+    pub fn check_return(&self, mark: Option<&Mark>, machine: &Machine) -> Result<(), &'static str> {
+        match mark.filter(|mark| self.index_of(mark).is_some()) {
+            None => {
+                Err("a state cannot be loaded into a recording, unless it is of that one's past")
+            }
+            Some(mark) if mark.storage_writes != machine.storage_writes() => Err(
+                "a recording cannot go back to before the game's last write to a card or a file",
+            ),
+            Some(_) => Ok(()),
+        }
     }
 
     /// Forgets what came after `mark`, which is in `frame`. Hooks keep their modes through a rewind,
@@ -104,18 +114,55 @@ impl Recorder {
     pub fn rewind(&mut self, mark: &Mark, frame: u64) {
         let Some(index) = self.index_of(mark) else { return };
         self.marks.truncate(index + 1);
-        let later = self.steps.split_off(*mark.0);
+        let later = self.steps.split_off(*mark.steps);
         let switches =
             later.into_iter().filter(|(_, action)| matches!(action, Action::Hook { .. }));
         self.steps.extend(switches.map(|(_, action)| (frame, action)));
     }
 
-    pub fn save(&mut self) -> Result<()> {
-        let kept = self.start.as_ref().map_or(Ok(()), |(path, state)| path.write(state));
-        self.start.take_if(|_| kept.is_ok());
+    /// Writes the recording, even if what belongs beside it cannot be written.
+    pub fn save(&mut self, machine: &Machine) -> Result<()> {
+        let (state, files) = (self.save_state(), self.save_starting_files(machine));
         self.path.write(to_text(&self.header, &self.steps))?;
-        Ok(kept?)
+        if let Some(outdated) = files? {
+            _ = std::fs::remove_file(outdated);
+        }
+        state
     }
+
+    fn save_state(&mut self) -> Result<()> {
+        let Some(bytes) = &self.state else { return Ok(()) };
+        let (name, file) = companion(&self.path, "state", bytes)?;
+        self.header.state = Some(name);
+        file.write(bytes)?;
+        self.state = None;
+        Ok(())
+    }
+
+    /// These grow as the guest reads more of a card. Returns the file that the new one supersedes.
+    fn save_starting_files(&mut self, machine: &Machine) -> Result<Option<Output>> {
+        let Some(bytes) = machine.starting_files() else { return Ok(None) };
+        let (name, file) = companion(&self.path, "files", &bytes)?;
+        if self.header.starting_files.as_ref() == Some(&name) {
+            return Ok(None);
+        }
+        // One that was there already may be another recording's too.
+        let is_new = !file.exists();
+        file.write(bytes)?;
+        self.header.starting_files = Some(name);
+        Ok(std::mem::replace(&mut self.own_files, is_new.then_some(file)))
+    }
+}
+
+/// The name and the path of a file that belongs beside a recording. It is named for its contents, so
+/// that it never replaces a different one.
+fn companion(recording: &Output, extension: &str, bytes: &[u8]) -> Result<(String, Output)> {
+    let shown = recording.display();
+    ensure!(!is_stream(recording), "{shown}: this recording needs files beside it, so name a file");
+    let hash = xxhash_rust::xxh3::xxh3_64(bytes) as u32;
+    let path = recording.with_added_extension(format!("{hash:08x}.{extension}"));
+    let name = path.file_name().and_then(|name| name.to_str()).map(str::to_owned);
+    Ok((name.with_context(|| format!("{shown}: the name is not Unicode"))?, Output::new(path)))
 }
 
 pub fn registers_hash(machine: &Machine) -> u32 {
@@ -136,6 +183,8 @@ pub fn to_text(header: &Header, steps: &[(u64, Action)]) -> String {
     lines.extend(header.language.map(|language| format!("language {language}")));
     lines.extend(header.arguments.iter().map(|text| format!("argument {}", quoted(text))));
     lines.extend(header.state.iter().map(|name| format!("state {}", quoted(name))));
+    let files = header.starting_files.iter();
+    lines.extend(files.map(|name| format!("starting-files {}", quoted(name))));
     lines.extend(header.hooks.iter().map(|(name, mode)| format!("hook {name}={mode}")));
     let mut text = lines.join("\n") + "\n\n";
     let mut pads = [None; 2];

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use twinstep_machine::{Options, PadState, Program, Timing};
+use twinstep_machine::{Machine, Options, PadState, Program, Snapshot, Timing};
 use twinstep_support::files::folder_of;
 use twinstep_twins::Session;
 
@@ -55,6 +55,8 @@ pub struct Header {
     pub arguments: Vec<String>,
     /// A save state, named from the script's folder.
     pub state: Option<String>,
+    /// The cards and `host:` files that the run met, named in the same way.
+    pub starting_files: Option<String>,
     pub hooks: Vec<(String, Mode)>,
 }
 
@@ -91,11 +93,28 @@ impl Script {
 
     /// The files that it names.
     pub(crate) fn companions(&self) -> Vec<PathBuf> {
-        self.state().into_iter().collect()
+        self.state().into_iter().chain(self.beside(self.header.starting_files.as_ref())).collect()
     }
 
     pub(crate) fn state(&self) -> Option<PathBuf> {
-        self.header.state.as_ref().map(|name| folder_of(&self.path).join(name))
+        self.beside(self.header.state.as_ref())
+    }
+
+    fn beside(&self, name: Option<&String>) -> Option<PathBuf> {
+        name.map(|name| folder_of(&self.path).join(name))
+    }
+
+    /// Gives the guest the cards and `host:` files that were recorded, in memory. A replay must not
+    /// meet what the recorded run wrote, nor write it again.
+    pub(crate) fn bring_files(&self, machine: &mut Machine) -> Result<()> {
+        let (path, bytes) = match self.beside(self.header.starting_files.as_ref()) {
+            Some(path) => {
+                let bytes = twinstep_formats::read_limited(&path, Snapshot::MOST_FILE_BYTES);
+                (path, bytes.map_err(Error::of)?)
+            }
+            None => (self.path.clone(), Vec::new()),
+        };
+        machine.replay_files(&bytes).map_err(|cause| Error::about(path.display(), cause))
     }
 
     /// Fills in the options that the script states and the user does not.

@@ -59,3 +59,21 @@ fn a_recording_may_not_have_the_name_of_an_input() {
     let error = Game::start(DEMO, &options).err().unwrap().to_string();
     assert!(error.contains("the recording would overwrite a file of the symbols"), "{error}");
 }
+
+#[test]
+fn a_recording_does_not_go_back_over_a_write_to_the_card() {
+    let folder = TempDir::new().unwrap();
+    let path = folder.path().join("rec.txt");
+    let cards = [Some(folder.path().join("card.ps2")), None];
+    let mut game = town(Options { cards, ..recorded_in(&path) });
+    let before = game.snapshot().unwrap();
+    game.call("ccCardSave", &[]).unwrap();
+    crate::endings::wait_for_save(&mut game);
+    assert!(game.restore(&before).unwrap_err().to_string().contains("last write to a card"));
+    let after = game.snapshot().unwrap();
+    game.run(2).unwrap();
+    game.restore(&after).unwrap();
+    game.run(3).unwrap();
+    game.finish().unwrap();
+    assert_eq!(replay(&path).replay(), Some(Replay::Matched));
+}
