@@ -3,7 +3,7 @@
 use super::holds::{Change, HoldId, ScriptedPad};
 use super::pad::{Button, reading};
 use super::script::{Action, Header, Step, VERSION};
-use crate::{Mode, parse_clock};
+use crate::{IopModules, Mode, parse_clock};
 
 /// Long enough for a game that reads its pad 20 times a second.
 const PRESS_FRAMES: u64 = 4;
@@ -147,6 +147,9 @@ impl Parser {
             ("hash-version", _) => header.hash_version = Some(number(value, "a version")?),
             ("timing", "pipeline" | "full") => header.full_timing = value == "full",
             ("timing", _) => return Err("the timing is `pipeline` or `full`".into()),
+            ("iop-modules", "builtin") => header.iop_modules = IopModules::Builtin,
+            ("iop-modules", "disc") => header.iop_modules = IopModules::Disc,
+            ("iop-modules", _) => return Err("the IOP's modules are `builtin` or `disc`".into()),
             ("clock", _) => header.clock = Some(parse_clock(value).map_err(|it| it.to_string())?),
             ("language", _) => header.language = Some(value.parse()?),
             ("argument", _) => header.arguments.push(string(value)?),

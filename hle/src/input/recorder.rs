@@ -10,8 +10,8 @@ use twinstep_twins::Session;
 
 use super::pad::{Button, deflection};
 use super::script::{Action, Header, VERSION};
-use crate::Mode;
 use crate::files::{Output, is_stream};
+use crate::{IopModules, Mode};
 
 /// Hashing all of memory takes a good part of a frame.
 const HASH_EVERY: u64 = 60;
@@ -54,6 +54,7 @@ impl Recorder {
             timing_revision: Some(TIMING_REVISION),
             hash_version: Some(STATE_HASH_VERSION),
             full_timing: options.timing == Timing::Full,
+            iop_modules: options.iop_modules,
             clock: options.clock,
             language: options.language,
             arguments: options.arguments.clone(),
@@ -179,6 +180,7 @@ pub fn to_text(header: &Header, steps: &[(u64, Action)]) -> String {
     lines.extend(header.timing_revision.map(|revision| format!("timing-revision {revision}")));
     lines.extend(header.hash_version.map(|version| format!("hash-version {version}")));
     lines.push(format!("timing {}", if header.full_timing { "full" } else { "pipeline" }));
+    lines.extend((header.iop_modules == IopModules::Disc).then(|| "iop-modules disc".into()));
     lines.extend(clock.map(|time| format!("clock {time}")));
     lines.extend(header.language.map(|language| format!("language {language}")));
     lines.extend(header.arguments.iter().map(|text| format!("argument {}", quoted(text))));

@@ -6,7 +6,7 @@ use twinstep_machine::{Machine, Options, PadState, Program, Snapshot, Timing};
 use twinstep_support::files::folder_of;
 use twinstep_twins::Session;
 
-use crate::{Error, Mode, Result};
+use crate::{Error, IopModules, Mode, Result};
 
 pub const VERSION: u32 = 1;
 
@@ -50,6 +50,7 @@ pub struct Header {
     pub timing_revision: Option<u32>,
     pub hash_version: Option<u32>,
     pub full_timing: bool,
+    pub iop_modules: IopModules,
     pub clock: Option<i64>,
     pub language: Option<crate::Language>,
     pub arguments: Vec<String>,
@@ -125,6 +126,9 @@ impl Script {
             let cause =
                 format!("this is a recording of {}", other.as_deref().unwrap_or("another program"));
             return Err(Error::about(self.path.display(), cause));
+        }
+        if header.iop_modules == IopModules::Disc {
+            options.iop_modules = IopModules::Disc;
         }
         options.clock = options.clock.or(header.clock);
         options.language = options.language.or(header.language);

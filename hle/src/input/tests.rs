@@ -122,7 +122,8 @@ proptest! {
         arguments in prop::collection::vec(".{0,8}", 0..3),
     ) {
         let hooks = vec![("CLOUD::Move".into(), Mode::Verify)];
-        let header = Header { program: Some(7), clock: Some(1 << 30), arguments, hooks, ..Header::default() };
+        let (iop_modules, starting_files) = (crate::IopModules::Disc, Some("a b.files".into()));
+        let header = Header { iop_modules, starting_files, program: Some(7), clock: Some(1 << 30), arguments, hooks, ..Header::default() };
         let steps = states.iter().map(|&(port, state)| Action::Pad { port, state });
         let text = to_text(&header, &(0..).zip(steps).collect::<Vec<_>>());
         prop_assert_eq!(parse(&text).unwrap().0, header);
