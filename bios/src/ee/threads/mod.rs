@@ -2,9 +2,12 @@
 //!
 //! Results and state changes are those of ps2autotests' kernel/ee/thread.
 
+mod views;
+
 use serde::{Deserialize, Serialize};
 use twinstep_ee::Registers;
 
+pub use self::views::ThreadView;
 use super::calls::{Answer, SWITCH_CYCLES};
 use super::context::{self, Context, RESERVED_BYTES, TOP_GAP};
 use super::guest::{A0, FP, GP, Guest, RA, SP, THREAD_STATUS, V0, extend};
@@ -64,17 +67,6 @@ impl Thread {
     fn runnable(&self) -> bool {
         self.started && !self.suspended && self.wait == Wait::Nothing
     }
-}
-
-/// A thread, for debuggers and hang reports.
-#[derive(Clone, Debug)]
-pub struct ThreadView {
-    pub id: u32,
-    pub priority: u32,
-    pub entry: u32,
-    pub state: String,
-    /// `None` for the running thread, whose registers are the CPU's, and for a dormant one.
-    pub registers: Option<Registers>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -323,10 +315,6 @@ impl Threads {
     pub fn end_of_heap(&mut self) -> Answer {
         Some(self.get(self.current.into())?.heap_end)
     }
-
-    fn all(&self) -> impl Iterator<Item = (u32, &Thread)> {
-        (0..).zip(&self.slots).filter_map(|(id, slot)| Some((id, slot.as_ref()?)))
-    }
 }
 
 impl EeKernel {
@@ -377,46 +365,5 @@ impl EeKernel {
             guest.core.regs.pc = layout::IDLE_ENTRY;
             guest.switch_status(THREAD_STATUS);
         }
-    }
-
-    /// The running thread's id; 0 while none runs.
-    pub fn current_thread(&self) -> u32 {
-        self.threads.current.into()
-    }
-
-    pub fn has_threads(&self) -> bool {
-        self.threads.all().any(|(_, thread)| thread.started)
-    }
-
-    /// Whether the program's first thread has ended.
-    pub fn main_ended(&self) -> bool {
-        !self.threads.all().any(|(id, thread)| id == u32::from(MAIN) && thread.started)
-    }
-
-    /// Whether the program's first thread waits for a semaphore, as it does in any RPC call.
-    pub fn main_blocked(&self) -> bool {
-        let mut threads = self.threads.all();
-        threads
-            .any(|(id, thread)| id == u32::from(MAIN) && matches!(thread.wait, Wait::Semaphore(_)))
-    }
-
-    pub fn threads(&self) -> Vec<ThreadView> {
-        let view = |(id, thread): (u32, &Thread)| {
-            let state = match thread.wait {
-                _ if !thread.started => "dormant".into(),
-                Wait::Wakeup => "sleeps until woken".into(),
-                Wait::Semaphore(semaphore) => format!("waits for semaphore {semaphore}"),
-                Wait::Nothing if id == self.current_thread() => "runs".into(),
-                Wait::Nothing => "is ready".to_owned(),
-            };
-            ThreadView {
-                id,
-                priority: thread.priority,
-                entry: thread.entry,
-                state: if thread.suspended { state + ", suspended" } else { state },
-                registers: thread.context.as_ref().map(|context| context.regs),
-            }
-        };
-        self.threads.all().map(view).collect()
     }
 }
