@@ -70,10 +70,13 @@ impl ConsoleFilter {
     pub fn finish(&mut self) -> Vec<u8> {
         let held = std::mem::take(&mut self.held);
         let mut out = self.filter(&held);
-        if std::mem::take(&mut self.has_coloured) && self.to_terminal {
-            out.extend_from_slice(b"\x1b[0m");
-        }
+        out.extend_from_slice(self.end_colours());
         out
+    }
+
+    /// What to give a terminal before other text, which the guest's colours might hide.
+    pub fn end_colours(&mut self) -> &'static [u8] {
+        if std::mem::take(&mut self.has_coloured) && self.to_terminal { b"\x1b[0m" } else { b"" }
     }
 
     fn filter(&mut self, bytes: &[u8]) -> Vec<u8> {

@@ -73,7 +73,8 @@ fn console() -> MutexGuard<'static, ConsoleFilter> {
 
 /// Passes on what the guest has printed. A closed pipe is no reason to lose a card or a report.
 pub fn print_console(game: &mut Game) {
-    _ = io::stdout().write_all(&console().pass(&game.take_console()));
+    let printed = game.take_console();
+    _ = io::stdout().write_all(&console().pass(&printed));
 }
 
 /// Call before the process ends: the guest may have left a line, or a colour, unfinished.
@@ -92,6 +93,9 @@ pub fn print_line(line: impl Display) {
 }
 
 pub fn print_error(text: &str) {
+    if let plain @ [_, ..] = console().end_colours() {
+        _ = io::stdout().write_all(plain).and_then(|()| io::stdout().flush());
+    }
     _ = io::stderr().write_all(printable_lines(text).as_bytes());
 }
 

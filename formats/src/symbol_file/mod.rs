@@ -10,6 +10,8 @@ mod table;
 use std::path::Path;
 use std::sync::Arc;
 
+use unicode_normalization::UnicodeNormalization;
+
 use crate::text::{self, hex, quote};
 use crate::{Elf, Error, Result, Symbol, SymbolKind, Symbols, limits, read_limited};
 
@@ -31,7 +33,8 @@ impl SymbolFile {
     }
 
     pub fn parse(name: &str, bytes: &[u8]) -> Result<Self> {
-        let text = text::decode_file(name, bytes, "a symbol file")?;
+        // macOS may save `é` as two characters, where a keyboard types one.
+        let text: String = text::decode_file(name, bytes, "a symbol file")?.nfc().collect();
         let entries = (ghidra_xml::read(&text))
             .or_else(|| gnu_map::read(&text))
             .or_else(|| metrowerks_map::read(&text))

@@ -33,16 +33,24 @@ fn rows(text: &str, delimiter: u8) -> csv::StringRecordsIntoIter<&[u8]> {
 
 /// `None` if `text` is no such table.
 pub(super) fn read(text: &str) -> Option<ParsedFile> {
-    let (header_line, delimiter, columns) =
-        text::lines(text).take(MOST_LINES_ABOVE).find_map(|(number, line)| {
+    // A listing may name its columns in a comment.
+    let is_comment =
+        |line: &str| ["//", "/*", "*", "#", "; "].iter().any(|it| line.starts_with(it));
+    let (header_line, delimiter, columns) = text::lines(text)
+        .take(MOST_LINES_ABOVE)
+        .filter(|it| !is_comment(it.1))
+        .find_map(|(number, line)| {
             b",;\t".iter().find_map(|&delimiter| {
                 let header = rows(line, delimiter).next()?.ok()?;
                 // The line was trimmed, which may have taken empty columns with it.
                 let whole = || rows(text.lines().nth(number - 1)?, delimiter).next()?.ok();
-                Columns::find(&header)?;
+                _ = Columns::find(&header)?;
                 Some((number, delimiter, Columns::find(&whole()?)?))
             })
         })?;
+    let Ok(columns) = columns else {
+        return Some(Err((header_line, "the table has addresses, and no `Name` column".into())));
+    };
     let body = text.splitn(header_line + 1, '\n').nth(header_line).unwrap_or_default();
     let read = |row: csv::Result<StringRecord>| {
         let row = row.map_err(|error| (header_line, error.to_string()))?;
@@ -58,7 +66,8 @@ pub(super) fn read(text: &str) -> Option<ParsedFile> {
 }
 
 impl Columns {
-    fn find(header: &StringRecord) -> Option<Self> {
+    /// `None` for a row that is no header, and an error for one that has no column of names.
+    fn find(header: &StringRecord) -> Option<Result<Self, ()>> {
         let plain = |title: &str| title.replace([' ', '_', '"'], "").to_ascii_lowercase();
         let titles: Vec<_> = header.iter().map(plain).collect();
         let column = |names: &[&str]| {
@@ -75,9 +84,14 @@ impl Columns {
             "vram",
         ])?;
         let end = column(&["end", "endaddress"]);
-        Some(Self {
+        let Some(name) =
+            column(&["name", "label", "functionname", "symbolname", "function", "symbol"])
+        else {
+            return (end.is_some() || column(&["type", "size"]).is_some()).then_some(Err(()));
+        };
+        Some(Ok(Self {
             count: titles.len(),
-            name: column(&["name", "label", "functionname", "symbolname", "function", "symbol"])?,
+            name,
             address,
             end,
             size: column(&["size", "functionsize", "length", "bytecount"]),
@@ -86,7 +100,7 @@ impl Columns {
             segment: column(&["segment", "overlay", "section", "memblock"]),
             is_location: titles[address] == "location",
             lists_functions: end.is_some() || titles.iter().any(|it| it.starts_with("function")),
-        })
+        }))
     }
 
     /// `None` for a row that names no address of the program.
@@ -108,11 +122,14 @@ impl Columns {
             }
             "" if self.lists_functions => SymbolKind::Function,
             _ if kind.contains("func") => SymbolKind::Function,
-            "data" | "data label" | "object" | "global var" => SymbolKind::Object,
-            _ => SymbolKind::Label,
+            "data" | "data label" | "object" | "variable" | "global var" => SymbolKind::Object,
+            "" | "label" | "instruction label" | "notype" | "unknown" => SymbolKind::Label,
+            _ => return Err(format!("{} is not a type such as Function or Data", quote(&kind))),
         };
         let (space, address) = self.address(cell(self.address))?;
         let stated = optional(self.size).map(|text| {
+            // Data frames write whole numbers so.
+            let text = text.strip_suffix(".0").unwrap_or(text);
             let size = c_number(text).filter(|_| text.len() != 8).or_else(|| full_word(text));
             size.ok_or_else(|| format!("{} is not a size such as 64 or 0x40", quote(text)))
         });

@@ -102,7 +102,7 @@ fn assignments_in_decimal_and_in_linker_scripts() {
 #[test]
 fn a_comment_hides_what_would_begin_another() {
     check(
-        "; from src/*.c\n00100008 a # and lib/*.c\n00100010 b()::{lambda()#1},0001\nc 0x00100018 f\n",
+        "// kind, name, address\n; from src/*.c\n00100008 a # and lib/*.c\n00100010 b()::{lambda()#1},0001\nc 0x00100018 f\n",
         &[
             ("a", 0x10_0008, 0, Label),
             ("b()::{lambda()#1}", 0x10_0010, 0, Label),
@@ -216,6 +216,8 @@ fn no_line_is_taken_in_part() {
     refused(spoilt(XMAP, "00000004 .sbss", ".sbss"), "a:11: ");
     refused(spoilt(GNU_MAP, "CLOUD::Move(int, float)", "two words"), "a:11: ");
     refused(spoilt(GHIDRA_CSV, "ram:00200000", "2.00E+05"), "a:4: `2.00E+05` is not an address");
+    refused(spoilt(GHIDRA_CSV, "Data Label", "Daten"), "a:4: `daten` is not a type");
+    refused(spoilt(GHIDRA_CSV, "\"Name\",", ""), "a:1: the table has addresses, and no `Name`");
     refused(spoilt(GHIDRA_XML, "00200000", "there"), "a:4: `there` is not an address");
     refused(spoilt(GHIDRA_XML, "</PROGRAM>", ""), "cut short");
     refused(SymbolFile::parse("a", b"Name,Start\n\nmain,1048584"), "a:3: `1048584` may be decimal");
@@ -227,6 +229,7 @@ fn names_are_decoded_as_their_editor_saved_them() {
         b"; \x8a\xd6\x90\x94\x82\xcc\x88\xea\x97\x97\x82\xc5\x82\xb7\n00100008 \x95\x5c\x8e\xa6\n";
     assert_eq!(read(shift_jis)[0].0, "表示");
     assert_eq!(read(b"00100008 caf\xe9 ; l\x92\xe9t\xe9\n")[0].0, "café");
+    assert_eq!(read("00100008 cafe\u{301}".as_bytes())[0].0, "café");
     let unmarked: Vec<_> = SYM.encode_utf16().flat_map(u16::to_be_bytes).collect();
     assert_eq!(read(&unmarked), read(SYM.as_bytes()));
     assert_eq!(read(b"00100008 a\x1bc\n")[0].0, "a\\u001bc");

@@ -183,7 +183,7 @@ impl App {
         if let Some(screen) = &self.screen {
             let name = self.game.as_ref().map(|game| game.name.as_str());
             if let Some(title) = self.overlay.new_title(name) {
-                screen.window.set_title(&twinstep_formats::printable(&title));
+                screen.window.set_title(&title);
             }
         }
     }

@@ -136,8 +136,7 @@ mod tests {
         let mut server = Command::new("Xvfb");
         server.args(["-displayfd", "1", "-nolisten", "tcp", "-terminate"]).stdout(Stdio::piped());
         let Ok(mut server) = server.spawn() else {
-            assert!(std::env::var_os("CI").is_none(), "Xvfb is not installed");
-            return eprintln!("skipped: Xvfb is not installed");
+            return twinstep_testing::skip("Xvfb is not installed");
         };
         let display =
             BufReader::new(server.stdout.take().unwrap()).lines().next().unwrap().unwrap();

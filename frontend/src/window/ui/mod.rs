@@ -130,6 +130,7 @@ impl Overlay {
 
     /// The window's title, if it should change.
     pub fn new_title(&mut self, game: Option<&str>) -> Option<String> {
+        let game = game.map(twinstep_formats::printable);
         let title = match (game, self.view.as_ref().filter(|view| view.paused)) {
             (Some(game), Some(view)) => {
                 format!("{game} (paused at frame {}) - Twinstep", view.frame)
@@ -212,4 +213,10 @@ impl Overlay {
             egui.request_repaint();
         }
     }
+}
+
+#[test]
+fn a_files_name_stays_text_in_the_title() {
+    let title = Overlay::new(Settings::default(), Vec::new()).unwrap().new_title(Some("a\u{1b}\n"));
+    assert_eq!(title.unwrap(), "a\\u001b\\u000a - Twinstep");
 }
