@@ -91,6 +91,9 @@ struct Sound {
 
 impl Sound {
     fn open() -> Result<Self> {
+        // ALSA would print its complaints at each new try. This collects those of this thread.
+        #[cfg(target_os = "linux")]
+        let _complaints = alsa::Output::local_error_handler();
         let device =
             cpal::default_host().default_output_device().context("there is no sound device")?;
         let config = device.default_output_config()?;

@@ -152,7 +152,7 @@ fn a_sound_device_that_appears_late_is_found() {
     std::fs::rename(desk.rig.path("new.conf"), desk.rig.path("alsa.conf")).unwrap();
     run.hear("a sound device has been found");
     run.signal("TERM");
-    run.finish().expect(0);
+    assert!(!run.finish().expect(0).err.contains("ALSA lib"));
 }
 
 #[test]
