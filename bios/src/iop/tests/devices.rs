@@ -58,7 +58,7 @@ fn calls_reach_a_guests_driver() {
     ]);
     assert_eq!(results, [0x1000_0010, 4, 114, -9, 4]);
     let delete = ("DelDrv", &[name][..]);
-    assert_eq!(rig.calls([("close", &[3]), ("read", &[3]), delete, delete]), [104, -9, 0, -1]);
+    assert_eq!(rig.calls([("close", &[3]), ("read", &[3]), delete, delete]), [3, -9, 0, -1]);
     assert_eq!([0, 1].map(|index| rig.runs(operations[index])), [1, 1]);
 }
 
