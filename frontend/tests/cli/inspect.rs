@@ -72,7 +72,9 @@ fn doctor_finds_damage_in_any_part_of_a_compressed_image() {
     rig.write("demo.iso", twinstep_testroms::DEMO_DISC);
     let (iso, chd) = (rig.path("demo.iso"), rig.path("demo.chd"));
     let mut chdman = std::process::Command::new("chdman");
-    chdman.args(["createdvd", "-c", "zlib", "-i"]).arg(iso).arg("-o").arg(&chd).output().unwrap();
+    // What `createdvd` does, in words that older versions of chdman know too.
+    chdman.args("createraw -hs 4096 -us 2048 -c zlib -i".split(' '));
+    assert!(chdman.arg(iso).arg("-o").arg(&chd).output().unwrap().status.success());
     rig.run("doctor demo.chd").expect(0);
     let mut bytes = std::fs::read(chd).unwrap();
     let middle = bytes.len() * 3 / 4;
