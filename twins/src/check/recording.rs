@@ -164,7 +164,7 @@ fn chunks(bytes: BTreeMap<u32, u8>) -> Vec<Chunk> {
     for (address, byte) in bytes {
         match chunks.last_mut() {
             Some(last) if last.address + last.bytes.0.len() as u32 == address => {
-                last.bytes.0.push(byte)
+                last.bytes.0.push(byte);
             }
             _ => chunks.push(Chunk { address, bytes: Hex(vec![byte]) }),
         }
