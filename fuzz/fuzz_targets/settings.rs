@@ -2,10 +2,6 @@
 #![allow(dead_code)]
 
 // The window's own modules, without the cost of building the rest of it.
-#[path = "../../frontend/src/input"]
-mod input {
-    pub mod pad;
-}
 #[path = "../../frontend/src/window"]
 mod window {
     mod controls;
