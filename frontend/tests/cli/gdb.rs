@@ -118,7 +118,7 @@ fn another_users_debugger_is_refused() {
     let rig = Rig::new();
     if rig.path("").metadata().unwrap().uid() != 0 {
         // No package would mend this, and a unit test has the same decision, so CI may pass it over.
-        return eprintln!("skipped: only root can start a process as another user");
+        return twinstep_testing::skip("only root can start a process as another user");
     }
     if !has_tools(&[GDB]) {
         return;

@@ -316,7 +316,7 @@ mod tests {
     #[test]
     fn decoding_keeps_in_proportion_to_the_pixels_drawn() {
         if !Painter::new(Arc::default()).has_fast_path() {
-            return println!("skipped: this host has no fast rasterizer");
+            return twinstep_testing::skip("this host has no fast rasterizer");
         }
         let one_texture = Texels::new([512, 512]).bytes();
         assert_eq!(decoded_for(0..10), 0);
