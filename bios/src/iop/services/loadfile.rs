@@ -27,7 +27,8 @@ const LOAD_BUFFER: u32 = 6;
 const DISPATCHER: u32 = 0x4c4;
 const JUMP_TABLE: u32 = 0x560;
 
-const EE_RAM_BYTES: u32 = 32 << 20;
+/// The EE's kernel lies below this, and nothing is loaded over it.
+const LOWEST_EE_ADDRESS: u32 = 0x8_0000;
 
 pub static MODULE: Module = Module {
     file: "LOADFILE",
@@ -74,7 +75,8 @@ impl Step {
                 call_modload(sys, modload::START_MODULE, &args)
             }
             Self::ProgramRead => match checked(result).and_then(|_| send_program(sys, buffer)) {
-                Ok(start) => sys.reply_words(&start),
+                // The second word is meant for `gp`, which the console leaves to the program.
+                Ok(entry) => sys.reply_words(&[entry, 0]),
                 Err(code) => sys.reply_words(&[0, 0, 0, code.word()]),
             },
             Self::BufferLoaded | Self::Reply => sys.reply_words(&[result, sys.word(at(RESULT))]),
@@ -147,24 +149,29 @@ fn serve(sys: &mut Sys, request: Request) -> Outcome {
     }
 }
 
-/// Sends the program that has been read, or one section of it, and gives its entry point and `gp`.
-fn send_program(sys: &mut Sys, request: u32) -> Result<[u32; 2], Code> {
+/// Sends the program that has been read, or one section of it, and gives its entry point.
+/// Only the file's bytes are sent: a program clears its own bss.
+fn send_program(sys: &mut Sys, request: u32) -> Result<u32, Code> {
     let [path, section] = [PATH, ARGUMENTS].map(|offset| sys.string(request.wrapping_add(offset)));
     let elf = Elf::parse(&path, std::mem::take(&mut sys.thread()?.file)).map_err(|problem| {
         tracing::warn!("the EE cannot load {problem}");
         error::ILLEGAL_OBJECT
     })?;
-    let parts: Vec<_> = if section == "all" {
-        elf.segments().map(|segment| (segment.vaddr, segment.data, segment.mem_size)).collect()
+    let mut parts: Vec<_> = if section == "all" {
+        elf.segments().map(|segment| (segment.vaddr, segment.data)).collect()
     } else {
         let section = elf.section(&section).ok_or(error::ILLEGAL_OBJECT)?;
-        vec![(section.address, elf.section_data(section), 0)]
+        vec![(section.address, elf.section_data(section))]
     };
-    for (address, data, size) in parts.into_iter().filter(|part| !part.1.is_empty()).take(64) {
+    parts.retain(|(_, data)| !data.is_empty());
+    if parts.iter().any(|&(address, _)| address < LOWEST_EE_ADDRESS) {
+        tracing::warn!("the EE cannot load {path}: it would overwrite the kernel");
+        return Err(error::ILLEGAL_OBJECT);
+    }
+    for (address, data) in parts.into_iter().take(64) {
         let mut bytes = vec![0; address as usize % 16];
         bytes.extend(data);
-        bytes.resize(bytes.len() + (size.min(EE_RAM_BYTES) as usize).saturating_sub(data.len()), 0);
         sys.send_to_ee(address & !15, bytes);
     }
-    Ok([elf.entry, elf.gp().unwrap_or(0)])
+    Ok(elf.entry)
 }

@@ -210,17 +210,33 @@ fn only_a_function_that_no_console_has_returns_without_a_note() {
     }
 }
 
+/// A program with one segment: the words 11 and 22, and then a bss of 56 bytes.
+fn ee_program(address: u32) -> Vec<u8> {
+    let ident = [0x464c_457f, 0x0001_0101, 0, 0];
+    let header = [0x0008_0002, 1, address + 8, 52, 0, 0, 0x0020_0034, 1, 0];
+    let segment = [1, 84, address, address, 8, 64, 7, 16];
+    bytes_of(&[&ident[..], &header, &segment, &[11, 22]].concat())
+}
+
+#[test]
+fn a_loaded_program_leaves_its_bss_and_the_ees_kernel_alone() {
+    let mut rig = Rig::connected();
+    let _folder =
+        rig.host_folder(&[("a.elf", &ee_program(0x8_0000)), ("low.elf", &ee_program(0x7_fff0))]);
+    let load = |path| request(&[], &[(8, path), (260, "all")]);
+    assert_eq!(rig.rpc(LOADFILE, 1, &load("host:low.elf")), [0, 0, 0, -201]);
+    assert_eq!(rig.ee.word(0x7_fff0), 0xeeee_eeee);
+    assert_eq!(rig.rpc(LOADFILE, 1, &load("host:a.elf"))[..2], [0x8_0008, 0]);
+    assert_eq!((rig.ee.word(0x8_0000), rig.ee.words(0x8_0010)), (11, [0xeeee_eeee; 12]));
+}
+
 #[test]
 fn the_ee_loads_programs_and_pokes_words() {
-    let ident = [0x464c_457f, 0x0001_0101, 0, 0];
-    let header = [0x0008_0002, 1, 0x2_0008, 52, 0, 0, 0x0020_0034, 1, 0];
-    let segment = [1, 84, 0x2_0000, 0x2_0000, 8, 32, 7, 16];
     let mut rig = Rig::connected();
-    let _folder = rig
-        .host_folder(&[("a.elf", &bytes_of(&[&ident[..], &header, &segment, &[11, 22]].concat()))]);
+    let _folder = rig.host_folder(&[("a.elf", &ee_program(0x9_0000))]);
     let load = |path| request(&[], &[(8, path), (260, "all")]);
-    assert_eq!(rig.rpc(LOADFILE, 1, &load("host:a.elf"))[0], 0x2_0008);
-    assert_eq!(rig.ee.words(0x2_0000), [11, 22, 0, 0, 0, 0, 0, 0, 0xeeee_eeee]);
+    assert_eq!(rig.rpc(LOADFILE, 1, &load("host:a.elf"))[0], 0x9_0008);
+    assert_eq!(rig.ee.words(0x9_0000), [11, 22]);
     assert_eq!(rig.rpc(LOADFILE, 1, &load("host:b.elf")), [0, 0, 0, -203]);
     assert_eq!(
         rig.k.read_file(&rig.iop, &mut rig.host, "host0:A.ELF").map(|file| file.len()),
