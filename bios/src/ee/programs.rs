@@ -20,6 +20,12 @@ const ARGUMENT_TEXT: usize = 256;
 /// What `ExecPS2` takes to reset the kernel and the hardware. Assumed, not measured.
 const EXEC_CYCLES: u64 = 100_000;
 
+const VIF0_FIFO: u32 = 0x1000_4000;
+const VIF1_FIFO: u32 = 0x1000_5000;
+/// STCYCL with CL and WL both 4. Games send an UNPACK before any STCYCL of their own, and with a
+/// CYCLE of 0 its data would run as commands.
+const PLAIN_WRITE_CYCLE: u64 = 0x0100_0404;
+
 impl EeKernel {
     pub(super) fn power_on(&mut self, guest: &mut Guest) {
         guest.set_status(THREAD_STATUS);
@@ -27,6 +33,9 @@ impl EeKernel {
         guest.set_io(sif::MAIN_TO_SUB_FLAG, sif::SIF_READY);
         self.system = super::system::System::new(guest.devices.locale().language);
         self.system.reset_gs(guest);
+        for fifo in [VIF0_FIFO, VIF1_FIFO] {
+            guest.set_io64(fifo, PLAIN_WRITE_CYCLE);
+        }
     }
 
     /// Stops whatever the old program has left running, and clears the scratchpad. The list is that
@@ -162,6 +171,11 @@ pub(super) fn reset_units(guest: &mut Guest, units: u32) -> Answer {
     {
         if chosen(bit) {
             guest.set_io(register, value);
+        }
+    }
+    for (bit, fifo) in [(2, VIF1_FIFO), (5, VIF0_FIFO)] {
+        if chosen(bit) {
+            guest.set_io64(fifo, PLAIN_WRITE_CYCLE);
         }
     }
     guest.set_io(INTC_STAT, 0xdffd);

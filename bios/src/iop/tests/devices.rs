@@ -63,6 +63,16 @@ fn calls_reach_a_guests_driver() {
 }
 
 #[test]
+fn a_driver_whose_init_fails_is_not_added() {
+    let mut rig = Rig::new();
+    let init = rig.function(&[], u32::MAX);
+    let (name, path, table) = (rig.text("toy"), rig.text("toy:a"), rig.data(&[init.address; 4]));
+    let device = rig.data(&[name, 0x10, 1, name, table]);
+    let results = rig.calls([("AddDrv", &[device]), ("open", &[path, 1]), ("DelDrv", &[name])]);
+    assert_eq!((results, rig.runs(init)), ([-1, -19, -1], 1));
+}
+
+#[test]
 fn an_older_driver_is_not_asked_for_newer_operations() {
     let mut rig = Rig::new();
     let (device, _) = toy_driver(&mut rig, 0x10);

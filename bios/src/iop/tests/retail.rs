@@ -30,6 +30,15 @@ fn file_call(rig: &mut Rig, function: u32, words: &[u32], strings: &[(usize, &st
 }
 
 #[test]
+fn release_2_0_5_answers_an_open_in_the_roms_layout() {
+    let mut rig = Rig::connected();
+    rig.reboot("rom0:UDNL cdrom0:\\IOPRP205.IMG;1");
+    assert_eq!(rig.k.release(), Some(2050));
+    assert_eq!(rig.rpc(FILEIO, 0, &request(&[1], &[(4, "rom0:MISSING")]))[0], -2);
+    assert!(rig.rpc(FILEIO, 0, &request(&[1], &[(4, "rom0:ROMVER")]))[0] >= 2);
+}
+
+#[test]
 fn a_reboot_forgets_the_guest_and_takes_the_images_release() {
     let mut rig = Rig::connected();
     let semaphore = rig.create("CreateSema", &[0, 0, 0, 1]);

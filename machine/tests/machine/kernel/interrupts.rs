@@ -73,6 +73,17 @@ fn a_handler_runs_with_ie_clear_and_its_own_gp_and_cannot_leave_interrupts_off()
 }
 
 #[test]
+fn a_transfer_that_ended_while_masked_interrupts_as_soon_as_it_is_let_through() {
+    const TO_SCRATCHPAD: u32 = 0x1000_d400;
+    let mut asm = Asm::default();
+    asm.call(ADD_DMAC_HANDLER, &[9, place(1), 0, 0]);
+    asm.store(TO_SCRATCHPAD + 0x20, 1).store(TO_SCRATCHPAD, 0x100).dawdle(1000);
+    asm.words(&[DI, SYNC_P]).call(ENABLE_DMAC, &[9]).dawdle(1000).must_hold(ZEROS, 0);
+    asm.words(&[EI, SYNC_P]).must_hold(ZEROS, 1).exit();
+    asm.at(1).store(ZEROS, 1).returns(0).passes();
+}
+
+#[test]
 fn the_dmacs_line_is_apart_from_the_intcs_and_is_served_first() {
     let mut asm = Asm::default();
     asm.call(ADD_INTC_HANDLER, &[VBLANK, place(1), 0, 0])

@@ -30,6 +30,25 @@ fn exec_ends_handlers_and_transfers_resets_the_gs_and_clears_the_scratchpad() {
 }
 
 #[test]
+fn an_unpack_takes_its_data_before_any_stcycl_at_the_start_and_after_a_reset() {
+    const UNPACK_ONE_WORD: u32 = 0x6001_0000;
+    const STCYCL_0: u32 = 0x0100_0000;
+    const CHCR: u32 = 0x00;
+    const MADR: u32 = 0x10;
+    const QWC: u32 = 0x20;
+    for (channel, vu_data) in [(0x1000_8000, 0x1100_4000), (0x1000_9000, 0x1100_c000)] {
+        let mut asm = Asm::default();
+        asm.store(SCRATCHPAD, UNPACK_ONE_WORD).store(SCRATCHPAD + 8, STCYCL_0);
+        for word in [11, 22] {
+            asm.store(SCRATCHPAD + 4, word).store(channel + MADR, 1 << 31).store(channel + QWC, 1);
+            asm.store(channel + CHCR, 0x101).dawdle(1000).must_hold(vu_data, word);
+            asm.call(RESET_EE, &[0x24]);
+        }
+        asm.exit().passes();
+    }
+}
+
+#[test]
 fn load_exec_of_nothing_or_of_the_browser_ends_the_run() {
     for path in ["", "rom0:OSDSYS", "rom:OSDSYS", "rom0:PS2LOGO"] {
         Asm::default().call(LOAD_EXEC, &[place(1), 0, 0]).say('!').at(1).text(path).passes();

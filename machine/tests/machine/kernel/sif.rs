@@ -35,6 +35,16 @@ fn a_count_of_0_sends_one_transfer_and_sizes_round_up_to_quadwords() {
 }
 
 #[test]
+fn a_list_of_transfers_can_lie_in_the_scratchpad() {
+    let mut asm = Asm::default();
+    for (address, word) in (SCRATCHPAD..).step_by(4).zip([SCRATCHPAD + 16, IOP_BUFFER, 16, 0, 77]) {
+        asm.store(address, word);
+    }
+    asm.call(SIF_SET_DMA, &[SCRATCHPAD, 1]).dawdle(10_000);
+    asm.must_hold(0xbc00_0000 + IOP_BUFFER, 77).exit().passes();
+}
+
+#[test]
 fn each_packet_from_the_iop_interrupts_and_the_next_waits_for_the_chain_to_be_set() {
     const RECEIVED: u32 = ZEROS + 0x1000;
     const BIND: u32 = 0x8000_0009;
