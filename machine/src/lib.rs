@@ -23,7 +23,7 @@ pub use error::{Error, Result};
 pub use machine::{Event, Machine, Options, Stop, Work};
 pub use program::{Program, released_demo};
 pub use state::{Buffers, MACHINE, STATE_HASH_VERSION, Saved, Snapshot};
-pub use storage::{HOST_LAYER, STARTING_FILES, StartingFiles};
+pub use storage::{Driven, Escort, HOST_LAYER, STARTING_FILES, StartingFiles};
 pub use twinstep_bios::iop::{IopModules, Want};
 pub use twinstep_ee::{Backend, Timing};
 pub use twinstep_gs::{PendingPicture, Picture};

@@ -28,6 +28,26 @@ pub(crate) struct Storage {
     starting_cards: Option<[Option<Card>; 2]>,
     /// The EE's cycle when a look ahead last found a save in progress.
     looked_ahead_at: Option<u64>,
+    escort: Option<Escort>,
+}
+
+/// A machine, with whatever stands in for some of its code.
+pub trait Driven {
+    fn run(&mut self) -> Event;
+    fn machine(&mut self) -> &mut Machine;
+}
+
+/// Gives a copy of a machine what the machine itself is driven by. `None` if it cannot.
+pub type Escort = Box<dyn FnOnce(Machine) -> Option<Box<dyn Driven>> + Send + Sync>;
+
+impl Driven for Machine {
+    fn run(&mut self) -> Event {
+        Self::run(self)
+    }
+
+    fn machine(&mut self) -> &mut Machine {
+        self
+    }
 }
 
 /// What a recording needs of the cards and of `host:`, as they were at its start.
@@ -86,6 +106,17 @@ impl Machine {
         card.filter(|card| card.has_unsettled_changes()).map(|card| card.flash().clone())
     }
 
+    /// Whether one of the user's cards is in the middle of a save, or may be.
+    pub fn is_saving(&self) -> bool {
+        let mut cards = self.board.iop.sio2.cards.iter().zip(self.storage.users_cards);
+        cards.any(|(card, is_users)| is_users && card.as_ref().is_some_and(Card::is_saving))
+    }
+
+    /// Sets what drives the next copy that looks ahead for a save's end.
+    pub fn set_escort(&mut self, escort: Option<Escort>) {
+        self.storage.escort = escort;
+    }
+
     /// Finds out now whether the latest writes to the user's cards have completed a save, by running
     /// a copy of the machine for the second that this would otherwise take. If they have,
     /// [`Self::take_saved_card`] gives it.
@@ -129,9 +160,14 @@ impl Machine {
             return settled;
         }
         let run_ahead = || {
-            let mut spare = self.spare().ok()?;
+            let spare = self.spare().ok()?;
+            let mut driven = match self.storage.escort.take() {
+                Some(escort) => escort(spare)?,
+                None => Box::new(spare),
+            };
             while awaited.iter().any(Option::is_some) {
-                let has_stopped = matches!(spare.run(), Event::Stopped(_));
+                let has_stopped = matches!(driven.run(), Event::Stopped(_));
+                let spare = driven.machine();
                 spare.settle_if_stopped();
                 for (port, ahead) in spare.board.iop.sio2.cards.iter().enumerate() {
                     let Some((now, ahead)) = awaited[port].zip(ahead.as_ref()) else { continue };

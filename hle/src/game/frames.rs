@@ -62,7 +62,7 @@ impl Game {
     /// Call now and then while the game is paused, so that a save reaches its file meanwhile.
     pub fn idle(&mut self) {
         if self.failure.is_none() {
-            self.session.machine_mut().settle_cards();
+            self.session.with_escort(twinstep_machine::Machine::settle_cards);
         }
         self.keep_cards();
     }

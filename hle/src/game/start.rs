@@ -126,13 +126,13 @@ impl Game {
     ///
     /// A save in progress is finished for the card, unless [`Self::save_state`] has just taken it.
     pub fn finish(&mut self) -> Result<()> {
-        let machine = self.session.machine_mut();
+        let machine = self.session.machine();
         let ending = match self.failure {
             Some(_) => Ending::Failure,
             None if self.state_saved_at == Some(machine.cycles()) => Ending::LeaveToState,
             None => Ending::Finish,
         };
-        let mut written = self.storage.close(machine, ending);
+        let mut written = self.session.with_escort(|machine| self.storage.close(machine, ending));
         written.push(self.input.finish(&mut self.session, self.failure.is_none()));
         let errors: Vec<_> =
             written.into_iter().filter_map(Result::err).map(|error| format!("{error:#}")).collect();

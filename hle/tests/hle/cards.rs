@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use twinstep_cards::layout::Entry;
 use twinstep_cards::{Contents, Flash, Node, Save, Spare, Stamp, Survey, read_card, to_image};
 use twinstep_hle::cards::MemoryCard;
-use twinstep_hle::{DEMO, Game, Options, Snapshot};
+use twinstep_hle::{DEMO, Game, Guest, Mode, Options, Pack, Snapshot, hook};
 use twinstep_machine::{Card, Machine, Program};
 
 /// No page of the other program's file is like any other.
@@ -156,4 +156,20 @@ fn a_state_does_not_hold_another_program_s_save() {
     let holds = |bytes: &[u8]| memchr::memmem::find(&plain, bytes).is_some();
     // The demo's driver reads the rest of the two erase blocks that it shares with that save.
     assert!(holds(b"BATWIN") && !secret()[8192..150_000].chunks_exact(512).any(holds));
+}
+
+#[hook("sceGsSyncV", mod)]
+fn waits_for_the_blank(g: &mut Guest) {
+    waits_for_the_blank::original(g);
+}
+
+#[test]
+fn a_save_is_finished_while_a_native_twin_waits() {
+    let rig = Rig::new();
+    let mut game = rig.start_at(&SAVING.states[0]);
+    game.hook(Pack::new("waits").hook::<waits_for_the_blank>(), Mode::Native).unwrap();
+    game.run(SAVING.states.len() as u64 / 2).unwrap();
+    assert!(game.hooks()[0].native > 0 && rig.card() == shared_card());
+    game.finish().unwrap();
+    assert_eq!(rig.card(), SAVING.after);
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use twinstep_ee::Core;
 use twinstep_formats::plain_name;
-use twinstep_machine::{Event, Machine, Snapshot};
+use twinstep_machine::{Driven, Escort, Event, Machine, Snapshot};
 use twinstep_pack::{Guest, Pack};
 
 use super::dispatch::{Dispatcher, Probe, StopAtBreakpoints};
@@ -318,7 +318,7 @@ impl Session {
         let saved: Saved = snapshot.get(&SECTION)?.unwrap_or_default();
         // Whether a waiting twin can be brought back shows only in its own machine.
         let before = saved.has_waiting_twins().then(|| self.machine.snapshot());
-        self.machine.restore(snapshot)?;
+        self.with_escort(|machine| machine.restore(snapshot))?;
         let waiting = std::mem::take(&mut self.hooks.natives.waiting);
         self.follow_program();
         let Err(refusal) = self.hooks.restore(&mut self.machine.ee, saved) else { return Ok(()) };
@@ -326,6 +326,32 @@ impl Session {
         self.follow_program();
         self.hooks.natives.waiting = waiting;
         Err(twinstep_machine::Error::State(refusal))
+    }
+
+    /// For anything that may run a copy of the machine to the end of a save. That copy gets these
+    /// hooks too, since the game cannot go on without a twin that is waiting, or saves otherwise
+    /// without a mod.
+    pub fn with_escort<R>(&mut self, work: impl FnOnce(&mut Machine) -> R) -> R {
+        let stands = |slot: &Slot| matches!(slot.mode(), Mode::Native | Mode::Auto);
+        let has_twins = self.hooks.natives.is_any_waiting() || self.hooks.slots.iter().any(stands);
+        if has_twins && self.machine.is_saving() {
+            self.machine.set_escort(Some(self.escort()));
+        }
+        let result = work(&mut self.machine);
+        self.machine.set_escort(None);
+        result
+    }
+
+    fn escort(&self) -> Escort {
+        let (packs, names, modes) = (self.packs.clone(), self.names.clone(), self.modes.clone());
+        let (saved, budget) = (self.hooks.save(), self.budget());
+        Box::new(move |machine| {
+            let mut copy = Self { machine, packs, names, modes, hooks: Dispatcher::default() };
+            copy.set_budget(budget);
+            copy.follow_program();
+            copy.hooks.restore(&mut copy.machine.ee, saved.ok()?).ok()?;
+            Some(Box::new(copy))
+        })
     }
 
     pub fn load_state(&mut self, path: &Path) -> Result<()> {
@@ -380,6 +406,16 @@ impl Session {
 
     pub(crate) fn parts(&mut self) -> Result<(&mut Core, &Bindings)> {
         Ok((&mut self.machine.ee.core, self.hooks.bindings.as_ref().ok_or_else(no_elf)?))
+    }
+}
+
+impl Driven for Session {
+    fn run(&mut self) -> Event {
+        Self::run(self)
+    }
+
+    fn machine(&mut self) -> &mut Machine {
+        &mut self.machine
     }
 }
 
