@@ -68,14 +68,14 @@ fn whole_runs_are_compared_frame_by_frame() {
 #[test]
 fn whole_runs_that_part_name_the_frame_and_the_place() {
     let rig = Rig::in_town();
-    rig.write("bend.txt", "0 write sineCoefficients+12:f32 = -0.25\n");
-    let whole = "diff demo --load-state town.state --input bend.txt --frames 12";
+    rig.write("bend.txt", "8 write sineCoefficients+12:f32 = -0.25\n");
+    let whole = "diff demo --load-state town.state --input bend.txt --frames 20";
     rig.run(&format!("{whole} --json d.json")).expect(1).says("the runs part at frame");
     let report = rig.json("d.json");
     assert!(report["passed"] == false && report["parting"]["place"] == "the picture's hash");
     assert_eq!(report["parting"]["frame"], report["frames"].as_u64().unwrap() + 1);
     let watched = rig.run(&format!("{whole} --watch lensFlare.eff[0]->pos")).expect(1);
-    watched.says("the runs part at frame").says("lensFlare.eff[0]->pos[0]: off ");
+    watched.says("the runs part at frame 9").says("lensFlare.eff[0]->pos[0]: off ");
 }
 
 #[test]
