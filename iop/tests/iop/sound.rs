@@ -115,7 +115,7 @@ fn a_stopped_transfer_leaves_the_core_ready_and_raises_no_interrupt() {
 #[test]
 fn clearing_admas_halts_a_stream_without_spilling_it_into_sound_memory() {
     let mut iop = with_dma_interrupt();
-    iop.copy_to_ram(0x1_0000, &[0x55; 0x8000]);
+    iop.copy_to_ram(0x1_0000, &vec![0x55; 0x8000]);
     iop.write16(ATTR, 0x8000);
     iop.write16(ADMAS, 1);
     start_dma(&mut iop, 4, 0x1_0000, 16, 512, true);
