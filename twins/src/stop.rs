@@ -47,6 +47,8 @@ pub enum Stop {
     Endless,
     /// The twin ran for seconds without a word to the guest.
     Stuck,
+    /// The twin has used up its stack on the host.
+    Overflow,
     OtherThread,
     Panic(String),
 }
@@ -60,8 +62,14 @@ impl Stop {
                 | Self::BadPointer(_)
                 | Self::Endless
                 | Self::Stuck
+                | Self::Overflow
                 | Self::Panic(_)
         )
+    }
+
+    /// Whether each call of a twin that stops so would take seconds, or megabytes that are never freed.
+    pub fn is_runaway(&self) -> bool {
+        matches!(self, Self::Stuck | Self::Overflow)
     }
 
     /// Whether the program has stopped itself, as a failed assertion does.
@@ -105,6 +113,7 @@ impl Stop {
             Self::BadPointer(address) => format!("uses the bad pointer {address:#010x}"),
             Self::Endless => "does not return".into(),
             Self::Stuck => "does not return: it ran for seconds without touching the guest".into(),
+            Self::Overflow => "overflows its stack of 8 MB, as an endless recursion does".into(),
             Self::OtherThread => {
                 "was waiting when the game moved to another thread of the host".into()
             }

@@ -26,6 +26,12 @@ struct Played {
     differing: Vec<(u32, u8)>,
 }
 
+impl Played {
+    fn has_run_away(&self) -> bool {
+        self.reached.as_ref().is_err_and(Stop::is_runaway)
+    }
+}
+
 impl Check {
     /// Lets the twin catch up with the original, which is at `crossing`. `None` means that the two
     /// agree so far, and the call goes on.
@@ -91,8 +97,8 @@ impl Check {
         // A twin that differs only through the twin of another hook is not at fault.
         let is_wrong =
             !differences.is_empty() || played.reached.as_ref().is_err_and(Stop::is_fault);
-        if let Some(cpu) = first_cpu
-            .filter(|_| is_wrong && self.side.used_helper && played.reached != Err(Stop::Stuck))
+        if let Some(cpu) =
+            first_cpu.filter(|_| is_wrong && self.side.used_helper && !played.has_run_away())
         {
             let helpers = std::mem::replace(&mut self.side.helpers, Helpers::None);
             self.twin.cancel();
@@ -110,7 +116,7 @@ impl Check {
             }
         }
 
-        self.is_stuck = played.reached == Err(Stop::Stuck);
+        self.is_stuck = played.has_run_away();
         let outcome = match played.reached {
             Err(stop) if !stop.is_fault() => Some(Outcome::NotComparable { twin: true, stop }),
             Ok(_) if differences.is_empty() => (crossing == Crossing::End).then_some(Outcome::Same),

@@ -314,7 +314,7 @@ impl Dispatcher {
         });
         *count += 1;
         if let Some(slot) = self.slots.iter_mut().find(|slot| Arc::ptr_eq(&slot.hook, &call.hook)) {
-            slot.is_stuck |= *stop == Stop::Stuck;
+            slot.is_stuck |= stop.is_runaway();
             slot.trust.rolled_back(!slot.hook.twin.is_mod && !slot.is_stuck);
             slot.obstacle = Some(format!("the twin {why}"));
         }

@@ -45,7 +45,7 @@ pub struct Slot {
     /// In `sample`, how many more calls to look at before a rest, and the frame that the rest began at.
     pub samples_left: u32,
     pub resting_since: u64,
-    /// Each call of its twin would hold the game up for seconds.
+    /// Each call of its twin would hold the game up for seconds, or overflow its stack.
     pub is_stuck: bool,
     pub has_compared: bool,
     pub described: u32,

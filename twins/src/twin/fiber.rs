@@ -3,17 +3,15 @@
 use std::cell::RefCell;
 use std::ptr::NonNull;
 
-use corosensei::stack::DefaultStack;
+use corosensei::stack::{DefaultStack, Stack};
 use corosensei::{Coroutine, CoroutineResult};
 use twinstep_ee::Core;
 use twinstep_pack::__private::{HostRef, ListMut, Twin, left_twin};
 
 use super::host::Serving;
-use super::{Side, Wait, watchdog};
+use super::{Side, Wait, overflow, watchdog};
 use crate::stop::Stop;
 
-/// As much as a program's main thread has. Only what is used takes memory.
-const STACK_BYTES: usize = 8 << 20;
 const MOST_SPARE_STACKS: usize = 16;
 
 /// What a twin has for one turn.
@@ -27,11 +25,19 @@ pub struct Lent {
 
 pub enum Paused {
     Waits(Wait),
-    Stuck,
+    /// It cannot go on, or be unwound.
+    Abandoned(Stop),
 }
 
 /// With nothing lent, the twin is to unwind.
-pub type Yielder = corosensei::Yielder<Option<Lent>, Paused>;
+type Yielder = corosensei::Yielder<Option<Lent>, Paused>;
+
+/// What code on a twin's stack needs in order to leave it.
+pub struct WayOut<'a> {
+    pub yielder: &'a Yielder,
+    /// The stack's lowest address.
+    pub stack_limit: usize,
+}
 
 pub enum Turn {
     Waits(Wait),
@@ -81,7 +87,11 @@ impl Fiber {
             ended => {
                 self.thread = None;
                 let is_well = matches!(ended, CoroutineResult::Return(true));
-                let stop = put_away(coroutine).or(side.stop.take());
+                put_away(coroutine);
+                let stop = match ended {
+                    CoroutineResult::Yield(Paused::Abandoned(stop)) => Some(stop),
+                    _ => side.stop.take(),
+                };
                 Turn::Ended(stop.or((!is_well).then_some(Stop::Interrupted)).map_or(Ok(()), Err))
             }
         }
@@ -113,14 +123,14 @@ impl Drop for Fiber {
 
 #[inline]
 fn start(twin: &'static Twin) -> std::io::Result<Coroutine<Option<Lent>, Paused, bool>> {
-    let stack = SPARE_STACKS
-        .with_borrow_mut(Vec::pop)
-        .map_or_else(|| DefaultStack::new(STACK_BYTES), Ok)?;
+    let stack = SPARE_STACKS.with_borrow_mut(Vec::pop).map_or_else(overflow::new_stack, Ok)?;
+    let stack_limit = stack.limit().get();
     Ok(Coroutine::with_stack(stack, move |yielder: &Yielder, lent| {
-        let mut host = Serving::on_fiber(lent, yielder);
+        let way_out = WayOut { yielder, stack_limit };
+        let mut host = Serving::on_fiber(lent, &way_out);
         let Ok((_, side)) = host.parts() else { return false };
         let mut words = std::mem::take(&mut side.words);
-        watchdog::watch(yielder);
+        watchdog::watch(&way_out);
         let is_well = (twin.enter)(HostRef::new(&mut host), ListMut::new(&mut words));
         watchdog::rest();
         if let Ok((_, side)) = host.parts() {
@@ -132,11 +142,10 @@ fn start(twin: &'static Twin) -> std::io::Result<Coroutine<Option<Lent>, Paused,
 
 /// A twin that has not ended may have lent out parts of its stack, so that is never freed.
 #[inline]
-fn put_away(coroutine: Coroutine<Option<Lent>, Paused, bool>) -> Option<Stop> {
+fn put_away(coroutine: Coroutine<Option<Lent>, Paused, bool>) {
     if !coroutine.done() {
         std::mem::forget(coroutine);
-        left_twin();
-        return Some(Stop::Stuck);
+        return left_twin();
     }
     _ = SPARE_STACKS.try_with(|spare| {
         let mut spare = spare.borrow_mut();
@@ -144,5 +153,4 @@ fn put_away(coroutine: Coroutine<Option<Lent>, Paused, bool>) -> Option<Stop> {
             spare.push(coroutine.into_stack());
         }
     });
-    None
 }

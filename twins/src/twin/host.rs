@@ -5,9 +5,9 @@ use std::marker::PhantomData;
 use twinstep_ee::{Access, Core, Place, Port};
 use twinstep_pack::__private::{Declaration, Host, Register, Request, Target};
 
-use super::fiber::{Lent, Paused, Yielder};
+use super::fiber::{Lent, Paused, WayOut};
 use super::stubs::Stub;
-use super::{HandSet, Side, Wait, register, set_register, watchdog};
+use super::{HandSet, Side, Wait, overflow, register, set_register, watchdog};
 use crate::abi::{self, A0, RA, SP, TRAMPOLINE, V0, V1};
 use crate::memory::{Span, read_string};
 use crate::program::links::Link;
@@ -23,19 +23,19 @@ pub struct Serving<'a> {
     /// `None` once the twin is to unwind.
     lent: Option<Lent>,
     /// `None` for code that is not on a fiber, and so cannot wait.
-    yielder: Option<&'a Yielder>,
+    way_out: Option<&'a WayOut<'a>>,
     borrow: PhantomData<&'a mut Core>,
 }
 
 impl<'a> Serving<'a> {
     #[inline]
-    pub(super) fn on_fiber(lent: Option<Lent>, yielder: &'a Yielder) -> Self {
-        Self { lent, yielder: Some(yielder), borrow: PhantomData }
+    pub(super) fn on_fiber(lent: Option<Lent>, way_out: &'a WayOut<'a>) -> Self {
+        Self { lent, way_out: Some(way_out), borrow: PhantomData }
     }
 
     pub fn directly(core: &'a mut Core, side: &'a mut Side) -> Self {
         let lent = Lent { core: core.into(), side: side.into(), answer: 0 };
-        Self { lent: Some(lent), yielder: None, borrow: PhantomData }
+        Self { lent: Some(lent), way_out: None, borrow: PhantomData }
     }
 
     #[inline]
@@ -54,7 +54,7 @@ impl<'a> Serving<'a> {
     /// Ends the turn. Returns the answer that the next one brings.
     pub(super) fn wait(&mut self, wait: Wait) -> Result<u128, Stop> {
         let pc = self.parts()?.0.regs.pc;
-        let Some(yielder) = self.yielder else {
+        let Some(WayOut { yielder, .. }) = self.way_out else {
             return match wait {
                 Wait::SystemCall => Err(Stop::Syscall { pc }),
                 Wait::Outside(access) => Err(Stop::Outside { pc, access }),
@@ -69,14 +69,15 @@ impl<'a> Serving<'a> {
     #[inline(always)]
     fn attend<R>(&mut self, request: impl FnOnce(&mut Self) -> Result<R, Stop>) -> Option<R> {
         watchdog::rest();
+        let overflows = self.way_out.is_some_and(overflow::is_near);
         let counted = self.parts().and_then(|(_, side)| {
             side.left = side.left.checked_sub(1).ok_or(Stop::Endless)?;
-            Ok(())
+            if overflows { Err(Stop::Overflow) } else { Ok(()) }
         });
         let answer = counted
             .and_then(|()| request(self))
             .map_err(|stop| self.parts().map(|(_, side)| _ = side.stop.get_or_insert(stop)));
-        self.yielder.inspect(|yielder| watchdog::watch(yielder));
+        self.way_out.inspect(|way_out| watchdog::watch(way_out));
         answer.ok()
     }
 

@@ -8,6 +8,7 @@ mod callee;
 pub mod fiber;
 pub mod history;
 pub mod host;
+mod overflow;
 pub mod stack;
 pub mod stubs;
 pub mod vu0;

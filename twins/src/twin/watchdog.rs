@@ -8,7 +8,9 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicU32, AtomicU64, compiler_fence};
 
-use super::fiber::{Paused, Yielder};
+#[cfg(unix)]
+pub use self::system::{is_in_libc, leave, running_stack_limit};
+use super::fiber::WayOut;
 
 /// What a thread that runs twins shows the watchdog.
 #[derive(Default)]
@@ -23,15 +25,15 @@ struct Pulse {
 thread_local! {
     static PULSE: system::Watched = system::Watched::new(Arc::default());
     /// The running twin's way out, while its own code runs.
-    static WAY_OUT: Cell<Option<(*const Yielder, *const Pulse)>> = const { Cell::new(None) };
+    static WAY_OUT: Cell<Option<(*const WayOut<'static>, *const Pulse)>> = const { Cell::new(None) };
 }
 
-/// Says that a twin's own code runs from now on. `yielder` must last until [`rest`].
+/// Says that a twin's own code runs from now on. `way_out` must last until [`rest`].
 #[inline]
-pub fn watch(yielder: &Yielder) {
+pub fn watch(way_out: &WayOut<'_>) {
     _ = PULSE.try_with(|watched| {
         watched.0.beats.store((watched.0.beats.load(Relaxed) + 1) | 1, Relaxed);
-        WAY_OUT.set(Some((yielder, Arc::as_ptr(&watched.0))));
+        WAY_OUT.set(Some((std::ptr::from_ref(way_out).cast(), Arc::as_ptr(&watched.0))));
     });
     compiler_fence(SeqCst);
 }
@@ -53,7 +55,9 @@ mod system {
     use std::sync::{Mutex, Once, PoisonError};
     use std::time::Duration;
 
-    use super::{Arc, Paused, Pulse, Relaxed, WAY_OUT};
+    use super::{Arc, Pulse, Relaxed, WAY_OUT};
+    use crate::stop::Stop;
+    use crate::twin::fiber::Paused;
 
     /// Looks are counted, and not seconds, so a process that was suspended has lost none.
     const LOOK_EVERY: Duration = Duration::from_millis(50);
@@ -124,23 +128,39 @@ mod system {
     }
 
     extern "C" fn leave_twin(_: c_int, _: *mut libc::siginfo_t, context: *mut c_void) {
-        let Some((yielder, pulse)) = WAY_OUT.get() else { return };
-        // SAFETY: both last while `WAY_OUT` is set, and then this handler is on the twin's stack.
-        // The fiber never resumes a twin that is stuck, and never frees its stack.
+        let Some((_, pulse)) = WAY_OUT.get() else { return };
+        // SAFETY: the pulse lasts while `WAY_OUT` is set, and this is a handler.
         unsafe {
             let patience = if is_in_libc(context) { MOST_MISSED_IN_LIBC } else { MOST_MISSED };
             if (*pulse).missed.load(Relaxed) > patience {
                 (*pulse).missed.store(0, Relaxed);
-                super::rest();
-                (*yielder).suspend(Paused::Stuck);
+                leave(Stop::Stuck);
             }
+        }
+    }
+
+    /// `None` unless a twin's own code is running on this thread.
+    pub fn running_stack_limit() -> Option<usize> {
+        // SAFETY: it lasts while `WAY_OUT` is set.
+        WAY_OUT.get().map(|(way_out, _)| unsafe { (*way_out).stack_limit })
+    }
+
+    /// If a twin's own code is running, switches to the emulator's stack for good.
+    ///
+    /// # Safety
+    /// For a signal handler only.
+    pub unsafe fn leave(why: Stop) {
+        if let Some((way_out, _)) = WAY_OUT.get() {
+            super::rest();
+            // SAFETY: it is on the twin's stack, which the fiber never resumes and never frees.
+            unsafe { (*way_out).yielder.suspend(Paused::Abandoned(why)) };
         }
     }
 
     /// # Safety
     /// `context` must be a signal handler's.
     #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
-    unsafe fn is_in_libc(context: *mut c_void) -> bool {
+    pub unsafe fn is_in_libc(context: *mut c_void) -> bool {
         // SAFETY: all zeroes is an empty `Dl_info`, and `dladdr` takes any address.
         let library_of = |address: *const c_void| unsafe {
             let mut info: libc::Dl_info = std::mem::zeroed();
@@ -153,7 +173,7 @@ mod system {
     }
 
     #[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
-    unsafe fn is_in_libc(_: *mut c_void) -> bool {
+    pub unsafe fn is_in_libc(_: *mut c_void) -> bool {
         false
     }
 }

@@ -1,6 +1,7 @@
 //! Twins of functions that a real compiler has built, under both calling conventions.
 
 mod mods;
+mod runaways;
 mod signatures;
 mod waiting;
 
