@@ -183,6 +183,11 @@ impl Core {
         self.at_event_point
     }
 
+    /// For an observer: the delay slot of the jump that has just led to `regs.pc`.
+    pub fn came_from(&self) -> u32 {
+        self.came_from
+    }
+
     /// Whether `regs.pc` is a branch's delay slot.
     pub fn in_delay_slot(&self) -> bool {
         self.delay.is_some_and(|delay| delay.slot == self.regs.pc)

@@ -7,6 +7,7 @@ mod debug;
 mod diagnosis;
 mod dmac;
 mod error;
+mod injected;
 mod intc;
 mod machine;
 mod patches;

@@ -25,12 +25,12 @@ impl Error {
         Self::of(format_args!("{subject}: {cause}"))
     }
 
-    pub(crate) fn stopped(subject: &str, clause: &str) -> Self {
+    /// A [failure of the guest](Self::is_guest_failure), which prints as `subject clause`.
+    pub fn stopped(subject: &str, clause: &str) -> Self {
         Self { text: format!("{subject} {clause}"), is_guest_failure: true }
     }
 
-    /// Whether a call was made and did not end well: it faulted, did not return, or reached for the
-    /// kernel or the hardware.
+    /// Whether a call was made and did not end well: it faulted, or did not return.
     pub fn is_guest_failure(&self) -> bool {
         self.is_guest_failure
     }

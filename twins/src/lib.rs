@@ -23,6 +23,7 @@ pub use check::recording::{CaseFile, Recording};
 pub use error::{Error, Result};
 pub use live::call::{Called, Change};
 pub use live::dispatch::Probe;
+pub use live::injected::Engine;
 pub use live::profile::{Profile, ProfileLine};
 pub use live::session::Session;
 pub use live::slot::HookReport;

@@ -6,13 +6,16 @@ use crate::check::crossing::describe_access;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Stop {
-    /// These two end only a call that is made aside, with no machine to wait for.
+    /// These three end only a call that is made aside, with no machine to wait for.
     Syscall {
         pc: u32,
     },
     Outside {
         pc: u32,
         access: Access,
+    },
+    Waits {
+        pc: u32,
     },
     Privileged {
         pc: u32,
@@ -67,6 +70,17 @@ impl Stop {
         )
     }
 
+    /// Whether a call that stops so with time held may end well on the running machine.
+    pub fn needs_machine(&self) -> bool {
+        matches!(
+            self,
+            Self::Syscall { .. }
+                | Self::Outside { .. }
+                | Self::Waits { .. }
+                | Self::Privileged { .. }
+        )
+    }
+
     /// Whether each call of a twin that stops so would take seconds, or megabytes that are never freed.
     pub fn is_runaway(&self) -> bool {
         matches!(self, Self::Stuck | Self::Overflow)
@@ -93,6 +107,7 @@ impl Stop {
             Self::Outside { pc, access } => {
                 format!("reaches the hardware ({}) from {}", describe_access(*access), name(*pc))
             }
+            Self::Waits { pc } => format!("waits for memory to change at {}", name(*pc)),
             Self::Privileged { pc } => format!("runs the kernel's own code at {}", name(*pc)),
             Self::Exception { pc, cause, address } => {
                 format!("faults at {} ({cause:?}, address {address:#010x})", name(*pc))

@@ -30,7 +30,7 @@ use twinstep_support::Unknowns;
 pub use self::calls::{call_name, provides};
 use self::guest::Guest;
 use self::layout::Entry;
-pub use self::threads::ThreadView;
+pub use self::threads::{INJECTED_EXIT, INJECTED_STACK, ThreadView};
 
 /// What the kernel needs of the machine, beyond its registers.
 pub trait Devices: Bus {

@@ -5,7 +5,7 @@ use twinstep_twins::{Image, Located};
 
 use super::Game;
 use crate::input::Action;
-use crate::{Called, Error, Guest, Json, Result};
+use crate::{Error, Json, Result};
 
 impl Game {
     /// Reads a variable by its path, typed by the program's debug information where there is any:
@@ -29,23 +29,6 @@ impl Game {
     pub fn write_memory(&mut self, address: u32, bytes: &[u8]) -> Result<()> {
         let is_there = self.session.machine_mut().poke(Processor::Ee, address, bytes);
         if is_there { Ok(()) } else { Err(no_memory(address, bytes.len())) }
-    }
-
-    /// Runs a guest function by its symbol, with arguments as `twinstep call` takes them. If its
-    /// overlay is not in memory, that is put there first. What it writes stays.
-    pub fn call(&mut self, symbol: &str, arguments: &[&str]) -> Result<Called> {
-        self.session.place_overlay_of(symbol)?;
-        let arguments = arguments.iter().map(ToString::to_string).collect();
-        self.input.call(symbol.into(), arguments, &mut self.session)
-    }
-
-    /// Runs `body` as if it were a twin: it can use globals, and call guest functions, twins and
-    /// originals. What it writes stays, unless it fails.
-    ///
-    /// If it calls into an overlay that is not in memory, the overlay is put there and `body` starts
-    /// again.
-    pub fn with<R>(&mut self, body: impl FnMut(&mut Guest<'_>) -> R) -> Result<R> {
-        self.session.with(body)
     }
 
     /// `CLOUD::Move+0x1c`, by the overlay that is in memory; or else the address.

@@ -30,6 +30,8 @@ pub struct Input {
     pub origin: u64,
     /// The machine's count of cycles at the last frame.
     boundary: u64,
+    /// Whether a call of the script's is running on the machine.
+    awaits_call: bool,
 }
 
 impl Input {
@@ -38,7 +40,7 @@ impl Input {
             check(&step.action, session).with_context(|| place(&script, step))?;
         }
         let (checker, origin) = (Checker::new(&script), session.machine().frames());
-        Ok(Self { script, checker, recorder: None, origin, boundary: 0 })
+        Ok(Self { script, checker, recorder: None, origin, boundary: 0, awaits_call: false })
     }
 
     pub fn frame_at(&self, since_power_on: u64) -> Frame {
@@ -66,14 +68,19 @@ impl Input {
     pub fn frame(&mut self, session: &mut Session, notices: &mut Vec<Notice>) -> Result<()> {
         let now = self.now(session);
         let Some(frame) = now.in_run else { return Ok(()) };
+        let tell = |called: Called| {
+            let result = called.to_string().replace('\n', "\n  ");
+            Notice::Called(format!("{now}: {}\n  {result}", called.function))
+        };
+        if self.awaits_call {
+            notices.extend(session.take_called().map(tell));
+            self.awaits_call = session.is_call_running();
+        }
         for step in self.script.steps_at(frame).to_vec() {
             let desync = self.checker.compare(&step.action, now, session.machine_mut());
             notices.extend(desync.map(|desync| self.warning(&desync)));
             let done = self.act(step.action.clone(), session);
-            if let Some(called) = done.with_context(|| place(&self.script, &step))? {
-                let result = called.to_string().replace('\n', "\n  ");
-                notices.push(Notice::Called(format!("{now}: {}\n  {result}", called.function)));
-            }
+            notices.extend(done.with_context(|| place(&self.script, &step))?.map(tell));
         }
         self.boundary = session.machine().cycles();
         let saved = self.recorder.as_mut().map(|it| it.frame(frame, session.machine_mut()));
@@ -92,12 +99,16 @@ impl Input {
         Notice::Warning(format!("{}: {text}", self.script.path.display()))
     }
 
-    /// Does it and records it. Returns a call's result.
+    /// Does it and records it. Returns the result of a call that needed no time.
     pub fn act(&mut self, action: Action, session: &mut Session) -> Result<Option<Called>> {
         match action {
             Action::Pad { port, state } => self.set_pad(port, state, session),
             Action::Call { function, arguments } => {
-                return Ok(Some(self.call(function, arguments, session)?));
+                if let Some(called) = self.call(&function, &arguments, session)? {
+                    return Ok(Some(called));
+                }
+                self.start_call(&function, &arguments, session)?;
+                self.awaits_call = true;
             }
             Action::Write { ref place, ref value } => {
                 session.write(place, value)?;
@@ -117,15 +128,37 @@ impl Input {
         self.note(Action::Pad { port, state }, session);
     }
 
+    /// As [`Session::call`].
     pub fn call(
         &mut self,
-        function: String,
-        arguments: Vec<String>,
+        function: &str,
+        arguments: &[String],
         session: &mut Session,
-    ) -> crate::Result<Called> {
-        let called = session.call(&function, &arguments)?;
-        self.note(Action::Call { function, arguments }, session);
-        Ok(called)
+    ) -> crate::Result<Option<Called>> {
+        let called = session.call(function, arguments)?;
+        Ok(called.inspect(|_| self.note_call(function, arguments, session)))
+    }
+
+    /// As [`Session::start_call`].
+    pub fn start_call(
+        &mut self,
+        function: &str,
+        arguments: &[String],
+        session: &mut Session,
+    ) -> crate::Result<()> {
+        session.start_call(function, arguments)?;
+        self.awaits_call = false;
+        self.note_call(function, arguments, session);
+        Ok(())
+    }
+
+    fn note_call(&mut self, function: &str, arguments: &[String], session: &Session) {
+        self.note(Action::Call { function: function.into(), arguments: arguments.into() }, session);
+    }
+
+    /// Whether nothing has run since the last frame began.
+    pub fn is_at_frame(&self, session: &Session) -> bool {
+        session.machine().cycles() == self.boundary
     }
 
     fn note(&mut self, action: Action, session: &Session) {
@@ -171,7 +204,7 @@ impl Input {
     pub fn finish(&mut self, session: &mut Session, is_intact: bool) -> Result<()> {
         let Some(mut recorder) = self.recorder.take() else { return Ok(()) };
         let frame = self.now(session).in_run.unwrap_or_default();
-        if is_intact && session.machine().cycles() == self.boundary {
+        if is_intact && self.is_at_frame(session) {
             recorder.note(frame, Action::Hash(session.machine_mut().state_hash()));
             recorder.note(frame, Action::End);
         } else {

@@ -109,13 +109,13 @@ impl Apart {
                 DetachedExit::Outside(access) => {
                     let recorded = answers.take(check, Crossing::Outside(access));
                     let value = recorded.map_or_else(|| answers.made_up_read(), Crossed::read);
-                    let bytes =
-                        if let Port::Device { bytes, .. } = access.port { bytes } else { 4 };
-                    let value = if access.written.is_some() {
-                        0
-                    } else {
-                        value & u128::MAX >> (128 - 8 * bytes)
+                    let bits = match access.port {
+                        Port::Device { bytes, .. } => 8 * bytes,
+                        Port::DmaCondition => 1,
+                        _ => 32,
                     };
+                    let value = value & u128::MAX >> (128 - bits);
+                    let value = if access.written.is_some() { 0 } else { value };
                     let outcome = check.outside(core, access, value);
                     if let Some(outcome) = ends_run(check, core, outcome) {
                         return Ok(outcome);

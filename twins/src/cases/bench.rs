@@ -12,7 +12,7 @@ use super::verdict::Verdict;
 use crate::check::places::{Home, Places};
 use crate::check::recording::Recording;
 use crate::check::{self, Check, Outcome};
-use crate::live::call::parse_argument;
+use crate::live::arguments::parse_argument;
 use crate::live::session::Session;
 use crate::memory::Mark;
 use crate::program::bind::{Bindings, Hook, Watched};
@@ -64,7 +64,7 @@ impl Bench {
         let bindings = session.bindings()?.clone();
         let mut core = session.machine().ee.core.clone();
         core.memory.ram_mut(ARENA.start as usize..ARENA.end as usize).fill(0);
-        aside::step_aside(&mut core, bindings.image().gp(), 0);
+        aside::step_aside(&mut core, bindings.image().gp());
         // A register that only one side changes shows only if it was not zero already.
         let mut random = Random::for_case(0, 0);
         for number in (16..24).chain([30]) {

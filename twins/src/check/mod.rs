@@ -17,6 +17,7 @@ mod turn;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use rustc_hash::FxHashSet;
 use twinstep_ee::{Access, Core, CpuState, Observer, Place, Registers};
 
 use self::crossing::{Crossing, Shown};
@@ -86,6 +87,8 @@ pub struct Check {
     /// The twin agreed only once it called the originals of other hooks.
     pub needed_originals: bool,
 
+    /// Where the original has gone through pointers, unless it is a sample or has no such jump.
+    pointer_targets: Option<FxHashSet<u32>>,
     entry: Registers,
     returns_to: Frame,
     /// Where the original comes back from a crossing that is not followed, and since when it is away.
@@ -137,6 +140,7 @@ impl Check {
             is_decided: false,
             is_stuck: false,
             needed_originals: false,
+            pointer_targets: None,
             entry: Registers::default(),
             returns_to: Frame::default(),
             away: None,
@@ -169,6 +173,9 @@ impl Check {
         if tracks_ways {
             self.ways.resize(self.hook.ways(&self.side.links).all.len(), false);
         }
+        let has_pointers =
+            self.longest.is_none() && self.hook.ways(&self.side.links).has_pointers();
+        self.pointer_targets = has_pointers.then(FxHashSet::default);
         (self.instructions, self.crossings, self.declared_calls) = (0, 0, 0);
         (self.is_decided, self.is_stuck, self.needed_originals) = (false, false, false);
         (self.entry, self.returns_to) = (core.regs, Frame::of_caller(&core.regs));
@@ -183,6 +190,12 @@ impl Check {
         self.stages.clear();
         self.stage_ends.clear();
         self.passed.clear();
+    }
+
+    /// Whether the twin has left to the guest each function that the original reached through a
+    /// pointer. The ways of such a function are not known, so a twin that does its work is unproven.
+    pub fn has_followed_pointers(&self) -> bool {
+        self.pointer_targets.as_ref().is_none_or(|it| it.is_subset(&self.side.pointer_targets))
     }
 
     pub fn returns_to(&self) -> Frame {
@@ -364,6 +377,12 @@ impl Observer for Check {
     fn stops(&mut self, core: &Core) -> bool {
         let Frame { pc, sp } = Frame::here(&core.regs);
         self.note_way(pc | REACHED);
+        if let Some(targets) = &mut self.pointer_targets
+            && !core.cop0.status.exl()
+            && self.hook.ways(&self.side.links).leaves_by_pointer(core.came_from(), pc)
+        {
+            targets.insert(pc);
+        }
         pc == self.returns_to.pc
             || core.issued() > self.limit
             || self.has_left(sp)

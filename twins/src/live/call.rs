@@ -1,90 +1,25 @@
-//! Calling a guest function by name, with arguments that a person has typed.
+//! Calling a guest function by name, and telling what it did.
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::ops::Range;
 
 use serde::Serialize;
 use twinstep_ee::Core;
 use twinstep_float::F32;
-
 use twinstep_pack::__private::{ARENA, Declaration, Kind, Passing, Shape};
 
+use super::arguments::{Typed, conform, parse_argument};
 use super::session::Session;
-use crate::abi::{self, Abi};
-use crate::memory::{Mark, Span};
-use crate::program::image::{Image, Wanted};
+use crate::abi;
+use crate::memory::{Journal, Mark, Span};
+use crate::program::image::{Image, Located};
 use crate::stop::Stop;
 use crate::twin::{Side, aside};
 use crate::{Error, Result};
 
-/// Their slots must fit above the call's stack.
-const MOST_ARGUMENTS: usize = 1000;
 /// Zeroes after each buffer.
 const MARGIN: u32 = 16;
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Typed {
-    Integer(u64),
-    Float(F32),
-    /// Passed by its address.
-    Buffer(Vec<u8>),
-}
-
-impl Typed {
-    pub fn register(&self) -> u64 {
-        match self {
-            Self::Integer(value) => *value,
-            Self::Float(value) => value.to_bits() as i32 as u64,
-            Self::Buffer(_) => 0,
-        }
-    }
-}
-
-/// `12`, `-0x1f`, `1.5`, a symbol for its address, `"text"`, `[1.0,2.0,3]` for words in a buffer, or
-/// `[0;64]` for 64 zeroed words.
-pub fn parse_argument(image: &Image, text: &str) -> Result<Typed> {
-    let text = text.trim();
-    if let Some(string) = text.strip_prefix('"').and_then(|text| text.strip_suffix('"')) {
-        return Ok(Typed::Buffer([string.as_bytes(), &[0]].concat()));
-    }
-    let Some(list) = text.strip_prefix('[').and_then(|text| text.strip_suffix(']')) else {
-        return parse_scalar(image, text);
-    };
-    let (list, times) = list.split_once(';').unwrap_or((list, "1"));
-    let times: u16 =
-        times.trim().parse().map_err(|_| Error::of(format!("`{times}` is not a count")))?;
-    let word = |text: &str| Ok((parse_scalar(image, text.trim())?.register() as u32).to_le_bytes());
-    let words = list.split(',').map(word).collect::<Result<Vec<_>>>()?.concat();
-    if words.len() * usize::from(times) > ARENA.len() {
-        return Err(Error::of("the arguments take more than 320 KB"));
-    }
-    Ok(Typed::Buffer(words.repeat(times.into())))
-}
-
-pub fn parse_integer(text: &str) -> Option<i128> {
-    let (sign, digits) = text.strip_prefix('-').map_or((1, text), |digits| (-1, digits));
-    let magnitude = digits
-        .strip_prefix("0x")
-        .map_or_else(|| digits.parse(), |hex| u64::from_str_radix(hex, 16));
-    magnitude.ok().map(|magnitude| sign * i128::from(magnitude))
-}
-
-fn parse_scalar(image: &Image, text: &str) -> Result<Typed> {
-    if let Some(number) = parse_integer(text) {
-        // A number that fits 32 bits is an int or an unsigned, which the EE keeps sign-extended.
-        return Ok(Typed::Integer(
-            u32::try_from(number).map_or(number as u64, |n| n as i32 as u64),
-        ));
-    }
-    if let Some(number) = text.parse::<f32>().ok().filter(|number| number.is_finite()) {
-        return Ok(Typed::Float(F32::from_f32(number)));
-    }
-    let data = image.resolve(text, Wanted::Data(0), |_| false);
-    let found = data.or_else(|_| image.resolve(text, Wanted::Function, |_| false));
-    let found =
-        found.map_err(|_| Error::of(format!("`{text}` is neither a number nor a symbol")))?;
-    Ok(Typed::Integer(found.symbol.address as i32 as u64))
-}
 
 /// What a guest function did.
 #[derive(Clone, Debug, Serialize)]
@@ -97,7 +32,7 @@ pub struct Called {
     /// The float result, if the function has one.
     #[serde(serialize_with = "as_number")]
     pub f0: F32,
-    /// EE cycles, by the pipeline model.
+    /// EE cycles, by the pipeline model, with any that it has waited.
     pub cycles: u64,
     /// The words of memory that it changed, outside its own stack.
     pub writes: Vec<Change>,
@@ -142,12 +77,46 @@ impl fmt::Display for Called {
     }
 }
 
+/// A function with its arguments.
+pub struct Call {
+    function: Located,
+    declared: Option<&'static Declaration>,
+    arguments: Vec<Typed>,
+    /// Each buffer's place among the arguments, and in memory once it has been passed.
+    buffers: Vec<(usize, Span)>,
+}
+
+/// What a call has overwritten since a mark, and its own stack, which does not count.
+pub type Writes<'a> = (&'a Journal, Mark, Range<u32>);
+
 impl Session {
-    /// Runs a guest function's own code to its end, with events held and on a stack of its own. What
-    /// it writes to memory stays; on an error nothing does.
-    pub fn call(&mut self, name: &str, arguments: &[impl AsRef<str>]) -> Result<Called> {
-        let budget = self.budget();
+    /// Runs a guest function's own code to its end, with time held and on a stack of its own. What
+    /// it writes to memory stays. Nothing does on an error, or with `None`, which means that the
+    /// function needs [`Self::start_call`].
+    pub fn call(&mut self, name: &str, arguments: &[impl AsRef<str>]) -> Result<Option<Called>> {
+        let (mut call, budget) = (self.prepare_call(name, arguments)?, self.budget());
+        if call.arguments.iter().any(|argument| matches!(argument, Typed::Buffer(_))) {
+            self.check_no_call_runs(name)?;
+        }
         let (core, bindings) = self.parts()?;
+        let outcome = aside::run(core, &bindings.links, budget, |host| {
+            let (core, side) = host.parts()?;
+            call.pass(core, side)?;
+            let (start, mark) = (core.cycle, side.journal.mark());
+            core.regs.pc = call.address();
+            host.run_callee()?;
+            let (core, side) = host.parts()?;
+            let writes = (&side.journal, mark, side.stack.used(core));
+            Ok(call.outcome(core, bindings.image(), start, writes))
+        });
+        match outcome {
+            Err(stop) if stop.needs_machine() => Ok(None),
+            outcome => outcome.map(Some).map_err(|stop| self.describe_stop(name, &stop)),
+        }
+    }
+
+    pub(super) fn prepare_call(&self, name: &str, arguments: &[impl AsRef<str>]) -> Result<Call> {
+        let (core, bindings) = (&self.machine().ee.core, self.bindings()?);
         let image = bindings.image();
         let function = image.function(core, name)?;
         if let Some(overlay) = function.overlay.filter(|&overlay| !image.is_loaded(core, overlay)) {
@@ -167,32 +136,11 @@ impl Session {
         });
         let arguments = arguments.iter().map(|text| parse_argument(image, text.as_ref()));
         let arguments = conform(name, arguments.collect::<Result<_>>()?, declared)?;
-        let outcome = aside::run(core, &bindings.links, budget, |host| {
-            let (core, side) = host.parts()?;
-            let buffers = pass(core, side, image.abi, &arguments)?;
-            let (start, mark) = (core.cycle, side.journal.mark());
-            core.regs.pc = function.symbol.address;
-            host.run_callee()?;
-            let (core, side) = host.parts()?;
-            let result = declared.map(|f| {
-                let mut word = [0];
-                image.abi.result(core, 0, f.result, &mut word);
-                if let Shape::Nothing = f.result.shape {
-                    "none".into()
-                } else {
-                    f.result.show(word[0])
-                }
-            });
-            Ok(Called {
-                function: function.symbol.plain_name(),
-                v0: core.regs.get(abi::V0) as i64,
-                f0: F32::from_bits(core.regs.fpr[0]),
-                cycles: core.cycle - start,
-                writes: changes(core, side, mark, image, &buffers),
-                result,
-            })
-        });
-        outcome.map_err(|stop| Error::stopped(name, &stop.describe(|at| image.describe(core, at))))
+        Ok(Call { function, declared, arguments, buffers: Vec::new() })
+    }
+
+    pub(super) fn describe_stop(&self, subject: &str, stop: &Stop) -> Error {
+        Error::stopped(subject, &stop.describe(|address| self.describe(address)))
     }
 }
 
@@ -204,101 +152,88 @@ fn is_whole_and_plain(function: &Declaration) -> bool {
         && layouts.all(|layout| !layout.is_aggregate() && !matches!(layout.shape, Shape::Variable))
 }
 
-/// Where a pack declares the function, `2` may stand for a float, and the count is checked.
-fn conform(
-    name: &str,
-    mut arguments: Vec<Typed>,
-    declared: Option<&Declaration>,
-) -> Result<Vec<Typed>> {
-    let Some(Declaration { parameters, .. }) = declared else {
-        let fits = arguments.len() <= MOST_ARGUMENTS;
-        return fits
-            .then_some(arguments)
-            .ok_or_else(|| Error::about(name, "at most 1000 arguments can be passed"));
-    };
-    if arguments.len() != parameters.len() {
-        let names: Vec<_> = parameters.iter().map(|parameter| parameter.name.get()).collect();
-        return Err(Error::of(format!(
-            "{name} takes ({}), and {} arguments were given",
-            names.join(", "),
-            arguments.len()
-        )));
+impl Call {
+    pub fn address(&self) -> u32 {
+        self.function.symbol.address
     }
-    for (argument, parameter) in arguments.iter_mut().zip(*parameters) {
-        match argument {
-            Typed::Integer(number) if parameter.is_float() => {
-                *argument = Typed::Float(F32::from_i32(*number as i32));
-            }
-            Typed::Buffer(bytes) if parameter.passing != Passing::Value => {
-                bytes.resize(bytes.len().max(parameter.layout.size as usize), 0);
-            }
-            _ if parameter.is_float() != matches!(argument, Typed::Float(_)) => {
-                let kind = if parameter.is_float() { "a" } else { "not a" };
-                return Err(Error::about(
-                    name,
-                    format!("its parameter `{}` is {kind} float", parameter.name),
-                ));
-            }
-            _ => {}
-        }
-    }
-    Ok(arguments)
-}
 
-/// Fills the argument slots. Returns each buffer's place among the arguments, and in memory.
-fn pass(
-    core: &mut Core,
-    side: &mut Side,
-    abi: Abi,
-    arguments: &[Typed],
-) -> Result<Vec<(usize, Span)>, Stop> {
-    let mut free_slots = abi.slots();
-    let slots: Vec<_> =
-        arguments.iter().map(|it| free_slots.next(matches!(it, Typed::Float(_)))).collect();
-    abi::set_address(&mut core.regs, abi::SP, side.stack.for_call(free_slots.stack_bytes, 0));
-    let (mut buffers, mut free) = (Vec::new(), ARENA.start);
-    for (index, (argument, slot)) in arguments.iter().zip(slots).enumerate() {
-        slot.set(core, &mut side.journal, argument.register())?;
-        if let Typed::Buffer(bytes) = argument {
-            let span = Span::locate(core, free, bytes.len() as u32)
-                .filter(|span| span.range().end <= ARENA.end);
-            let span = span.ok_or(Stop::BadPointer(free))?;
-            side.journal.open(core, span).copy_from_slice(bytes);
-            slot.set(core, &mut side.journal, free.into())?;
-            buffers.push((index, span));
-            free = (span.range().end + MARGIN).next_multiple_of(16);
-        }
+    pub fn buffers(&self) -> impl Iterator<Item = Span> {
+        self.buffers.iter().map(|&(_, span)| span)
     }
-    Ok(buffers)
-}
 
-/// The words that have changed since `mark`, in order of address.
-fn changes(
-    core: &Core,
-    side: &Side,
-    mark: Mark,
-    image: &Image,
-    buffers: &[(usize, Span)],
-) -> Vec<Change> {
-    let dead = side.stack.used(core);
-    let word = |start| Span { start, len: 4 }.number(core) as u32;
-    let notes: Vec<_> = side.journal.iter().collect();
-    let mut before = BTreeMap::new();
-    for (span, old) in notes.iter().rev().take(side.journal.since(mark).len()) {
-        for (at, &byte) in span.range().zip(*old).filter(|(at, _)| !dead.contains(at)) {
-            before.entry(at & !3).or_insert_with(|| word(at & !3).to_le_bytes())[at as usize % 4] =
-                byte;
+    /// Fills the argument slots, and the buffers that they point to.
+    pub fn pass(&mut self, core: &mut Core, side: &mut Side) -> Result<(), Stop> {
+        let Self { arguments, buffers, .. } = self;
+        let mut free_slots = side.abi().slots();
+        let slots: Vec<_> =
+            arguments.iter().map(|it| free_slots.next(matches!(it, Typed::Float(_)))).collect();
+        abi::set_address(&mut core.regs, abi::SP, side.stack.for_call(free_slots.stack_bytes, 0));
+        let mut free = ARENA.start;
+        for (index, (argument, slot)) in arguments.iter().zip(slots).enumerate() {
+            slot.set(core, &mut side.journal, argument.register())?;
+            if let Typed::Buffer(bytes) = argument {
+                let span = Span::locate(core, free, bytes.len() as u32)
+                    .filter(|span| span.range().end <= ARENA.end);
+                let span = span.ok_or(Stop::BadPointer(free))?;
+                side.journal.open(core, span).copy_from_slice(bytes);
+                slot.set(core, &mut side.journal, free.into())?;
+                buffers.push((index, span));
+                free = (span.range().end + MARGIN).next_multiple_of(16);
+            }
+        }
+        Ok(())
+    }
+
+    /// For the function that began at `first_cycle` and has just returned.
+    pub fn outcome(
+        &self,
+        core: &Core,
+        image: &Image,
+        first_cycle: u64,
+        writes: Writes<'_>,
+    ) -> Called {
+        let result = self.declared.map(|f| {
+            let mut word = [0];
+            image.abi.result(core, 0, f.result, &mut word);
+            if let Shape::Nothing = f.result.shape { "none".into() } else { f.result.show(word[0]) }
+        });
+        Called {
+            function: self.function.symbol.plain_name(),
+            v0: core.regs.get(abi::V0) as i64,
+            f0: F32::from_bits(core.regs.fpr[0]),
+            cycles: core.cycle - first_cycle,
+            writes: self.changes(core, image, writes),
+            result,
         }
     }
-    let change = |(address, old): (u32, [u8; 4])| {
-        let (old, new) = (u32::from_le_bytes(old), word(address));
-        let place = || match buffers.iter().find(|(_, span)| span.range().contains(&address)) {
-            Some((index, span)) => {
-                format!("argument {}[{}]", index + 1, (address - span.start) / 4)
+
+    /// The words that have changed, in order of address.
+    fn changes(
+        &self,
+        core: &Core,
+        image: &Image,
+        (journal, mark, dead): Writes<'_>,
+    ) -> Vec<Change> {
+        let word = |start| Span { start, len: 4 }.number(core) as u32;
+        let notes: Vec<_> = journal.iter().collect();
+        let mut before = BTreeMap::new();
+        for (span, old) in notes.iter().rev().take(journal.since(mark).len()) {
+            for (at, &byte) in span.range().zip(*old).filter(|(at, _)| !dead.contains(at)) {
+                before.entry(at & !3).or_insert_with(|| word(at & !3).to_le_bytes())
+                    [at as usize % 4] = byte;
             }
-            None => image.describe(core, address),
+        }
+        let change = |(address, old): (u32, [u8; 4])| {
+            let (old, new) = (u32::from_le_bytes(old), word(address));
+            let place =
+                || match self.buffers.iter().find(|(_, span)| span.range().contains(&address)) {
+                    Some((index, span)) => {
+                        format!("argument {}[{}]", index + 1, (address - span.start) / 4)
+                    }
+                    None => image.describe(core, address),
+                };
+            (old != new).then(|| Change { place: place(), address, old, new })
         };
-        (old != new).then(|| Change { place: place(), address, old, new })
-    };
-    before.into_iter().filter_map(change).collect()
+        before.into_iter().filter_map(change).collect()
+    }
 }

@@ -5,8 +5,10 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
+use twinstep_bios::ee::INJECTED_EXIT;
 use twinstep_ee::{Bus, Ee, Exit};
 
+use super::injected::Errand;
 use super::native::Natives;
 use super::sampling::Allowance;
 use super::slot::{Findings, Slot};
@@ -62,6 +64,7 @@ pub struct Dispatcher {
     pub thread: u32,
     /// Why the run cannot go on.
     pub failure: Option<String>,
+    pub(super) errand: Errand,
     pub(super) flows: Flows,
     pub(super) natives: Natives,
     pub(super) allowance: Allowance,
@@ -87,6 +90,7 @@ impl Default for Dispatcher {
             frame,
             thread,
             failure,
+            errand: Errand::None,
             flows,
             natives,
             allowance,
@@ -256,8 +260,9 @@ impl Dispatcher {
         self.drop_dead_flows(ee, is_alive);
         self.natives.drop_dead(is_alive);
         self.return_traps.retain(|&address, &mut needed| {
-            let stays =
-                address == TRAMPOLINE || needed >= self.frame || self.flows.waits_at(address);
+            let stays = matches!(address, TRAMPOLINE | INJECTED_EXIT)
+                || needed >= self.frame
+                || self.flows.waits_at(address);
             if !stays && !self.traps.contains_key(&address) {
                 ee.set_trap(address, false);
             }
@@ -274,6 +279,6 @@ impl Dispatcher {
 
     /// Forgets where the guest was, since it is somewhere else now.
     pub fn forget_place(&mut self) {
-        (self.flows, self.stopped_at) = Default::default();
+        (self.flows, self.stopped_at, self.errand) = Default::default();
     }
 }

@@ -1,7 +1,9 @@
 //! Hooks in a running game.
 
+pub mod arguments;
 pub mod call;
 pub mod dispatch;
+pub mod injected;
 mod native;
 pub mod profile;
 mod sampling;

@@ -22,12 +22,12 @@ use crate::twin::aside;
 use crate::{Error, Result};
 
 pub struct Session {
-    machine: Machine,
+    pub(super) machine: Machine,
     packs: Vec<Pack>,
     names: Names,
     /// What the user has asked for, which holds for the next ELF and the next build of a pack too.
     modes: Vec<(String, Mode)>,
-    hooks: Dispatcher,
+    pub(super) hooks: Dispatcher,
 }
 
 impl Session {
@@ -60,14 +60,33 @@ impl Session {
     pub fn run_probed(&mut self, probe: &dyn Probe) -> Event {
         self.follow_program();
         loop {
-            let Self { machine, hooks, .. } = self;
-            (hooks.frame, hooks.thread) = (machine.frames(), machine.kernel().current_thread());
-            let event =
-                machine.advance(|ee, bus| probe.run(bus, &mut |bus| hooks.run(ee, bus, probe)));
-            if let Some(event) = self.take_event(event) {
+            if let Some(event) = self.advance(probe) {
                 return event;
             }
         }
+    }
+
+    /// As [`Self::run`], but ends with `None` as soon as `is_done`.
+    pub fn run_until(&mut self, is_done: fn(&Self) -> bool) -> Option<Event> {
+        self.follow_program();
+        while !is_done(self) {
+            if let Some(event) = self.advance(&StopAtBreakpoints) {
+                return Some(event);
+            }
+        }
+        None
+    }
+
+    #[inline]
+    fn advance(&mut self, probe: &dyn Probe) -> Option<Event> {
+        let Self { machine, hooks, .. } = self;
+        (hooks.frame, hooks.thread) = (machine.frames(), machine.kernel().current_thread());
+        let event = if machine.kernel().in_injected_thread() {
+            machine.advance(|ee, bus| hooks.run_injected(ee, bus, probe))
+        } else {
+            machine.advance(|ee, bus| probe.run(bus, &mut |bus| hooks.run(ee, bus, probe)))
+        };
+        self.take_event(event)
     }
 
     /// As [`Machine::step`], which passes traps: a step into a hooked function runs its original.
@@ -99,6 +118,7 @@ impl Session {
         let is_alive =
             |id: u32| id == 0 || threads.iter().any(|it| it.id == id && it.state != "dormant");
         self.hooks.end_frame(&mut self.machine.ee, &is_alive);
+        self.offer_processor();
         let mut has_changed = false;
         for pack in &mut self.packs {
             if let Some(newer) = pack.0.origin.as_ref().and_then(|origin| origin.newer()) {
@@ -374,24 +394,21 @@ impl Session {
         overlay.map_or(Ok(()), |overlay| bindings.links.place(core, overlay))
     }
 
-    /// Runs `body` as if it were a twin, with time held.
-    pub fn with<R>(&mut self, mut body: impl FnMut(&mut Guest<'_>) -> R) -> Result<R> {
+    /// Runs `body` as if it were a twin, with time held. `None` means that it needs
+    /// [`Self::with_machine`], and has changed nothing.
+    pub fn with<R>(&mut self, mut body: impl FnMut(&mut Guest<'_>) -> R) -> Result<Option<R>> {
         let budget = self.budget();
         let (core, Bindings { links, .. }) = self.parts()?;
         let mut placed = Vec::new();
         loop {
             match aside::run(core, links, budget, |host| host.as_twin(&mut body)) {
-                Ok(result) => return Ok(result),
+                Ok(result) => return Ok(Some(result)),
+                Err(stop) if stop.needs_machine() => return Ok(None),
                 Err(Stop::NotResident(overlay)) if !placed.contains(&overlay) => {
                     placed.push(overlay);
                     links.place(core, overlay)?;
                 }
-                Err(stop) => {
-                    return Err(Error::stopped(
-                        "the call",
-                        &stop.describe(|at| links.image.describe(core, at)),
-                    ));
-                }
+                Err(stop) => return Err(self.describe_stop("the call", &stop)),
             }
         }
     }

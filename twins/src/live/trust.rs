@@ -81,10 +81,11 @@ pub struct Trust {
     pub not_comparable: u64,
     pub mismatches: u64,
     pub rolled_back: u64,
-    /// By the original, over the verified calls.
+    /// How many instructions the original has run in the verified calls.
     pub instructions: u64,
     /// Set by a mismatch, and cleared when a mode is chosen.
     pub failed: bool,
+    /// The twin calls the originals of other hooks, since it differed through their twins.
     pub originals_only: bool,
     /// Whether `ways` has all that trust needs.
     pub is_covered: bool,
@@ -133,6 +134,10 @@ impl Trust {
         count(&mut self.verified);
         self.instructions = self.instructions.saturating_add(check.instructions);
         if !earns_trust {
+            return;
+        }
+        if !check.has_followed_pointers() {
+            self.streak = 0;
             return;
         }
         count(&mut self.streak);

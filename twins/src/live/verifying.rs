@@ -219,7 +219,7 @@ impl Dispatcher {
         }
     }
 
-    fn park(&mut self, ee: &mut Ee, back: Frame) {
+    pub(super) fn park(&mut self, ee: &mut Ee, back: Frame) {
         let Some(flow) = self.flows.active() else { return };
         flow.following().for_each(|check| check.pause(&ee.core));
         let flow =

@@ -1,5 +1,7 @@
 //! The ways that an original can go, which a twin has to agree on before it is trusted.
 
+use std::ops::Range;
+
 use rustc_hash::FxHashMap;
 use twinstep_ee::{Flow, disassemble, flow};
 
@@ -27,8 +29,10 @@ pub struct Way {
 pub struct Ways {
     pub all: Vec<Way>,
     by_key: FxHashMap<u32, usize>,
-    /// False if the code can reach some that are not here: through a pointer, say.
-    pub is_whole: bool,
+    /// For each jump through a register, by its delay slot: the targets that are cases of a switch.
+    pointer_jumps: FxHashMap<u32, Range<u32>>,
+    /// False if the code calls some function whose ways could not be found.
+    is_whole: bool,
 }
 
 impl Ways {
@@ -59,6 +63,15 @@ impl Ways {
     #[inline]
     pub fn index(&self, key: u32) -> Option<usize> {
         self.by_key.get(&key).copied()
+    }
+
+    pub fn has_pointers(&self) -> bool {
+        !self.pointer_jumps.is_empty()
+    }
+
+    /// Whether a jump from the delay slot `from` is a call, or a tail call, through a pointer.
+    pub fn leaves_by_pointer(&self, from: u32, to: u32) -> bool {
+        self.pointer_jumps.get(&from).is_some_and(|cases| !cases.contains(&to))
     }
 
     /// Whether `taken`, which has a flag for each way, has them all.
@@ -101,23 +114,36 @@ impl Ways {
                 if reached.get_mut(at).is_none_or(|reached| std::mem::replace(reached, true)) {
                     continue;
                 }
-                match flow(words[at], start.wrapping_add(4 * at as u32)) {
+                let pc = start.wrapping_add(4 * at as u32);
+                let mut go_to = |target: u32| {
+                    if index(target) < words.len() {
+                        work.push(index(target));
+                    } else {
+                        callees.push(target);
+                    }
+                };
+                match flow(words[at], pc) {
                     Flow::Next if is_break(words[at]) => {}
                     Flow::Next => work.push(at + 1),
                     Flow::Branch { target, always: false, .. } => {
-                        work.extend([index(target), at + 2]);
+                        go_to(target);
+                        work.push(at + 2);
                     }
-                    Flow::Jump(target) if index(target) >= words.len() => callees.push(target),
-                    Flow::Branch { target, .. } | Flow::Jump(target) => work.push(index(target)),
+                    Flow::Branch { target, .. } | Flow::Jump(target) => go_to(target),
                     Flow::Call(target) => {
                         callees.push(target);
                         work.push(at + 2);
                     }
                     Flow::CallRegister => {
-                        self.is_whole = false;
+                        self.pointer_jumps.insert(pc.wrapping_add(4), 0..0);
                         work.push(at + 2);
                     }
-                    Flow::JumpRegister(register) => has_table |= register != RA,
+                    Flow::JumpRegister(RA) => {}
+                    Flow::JumpRegister(_) => {
+                        let own = start..start.wrapping_add(4 * words.len() as u32);
+                        self.pointer_jumps.insert(pc.wrapping_add(4), own);
+                        has_table = true;
+                    }
                 }
             }
             // What nothing else leads to is a case of a switch.

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use twinstep_bios::ee::INJECTED_STACK;
 use twinstep_ee::{Core, CpuState};
 use twinstep_pack::__private::{HostRef, enter};
 use twinstep_pack::Guest;
@@ -13,14 +14,11 @@ use crate::memory::{Journal, Mark};
 use crate::program::links::Links;
 use crate::stop::Stop;
 
-/// Such a call's stack: just under the lowest address that a program loads at.
-const STACK_TOP: u32 = 0xf_ff00;
-
-/// Sets the registers up for such a call, with room on the stack for `argument_bytes`.
-pub fn step_aside(core: &mut Core, gp: Option<u32>, argument_bytes: u32) {
+/// Sets the registers up for such a call.
+pub fn step_aside(core: &mut Core, gp: Option<u32>) {
     const COPROCESSORS_USABLE: u32 = 0x6000_0000;
     core.cop0.status.0 |= COPROCESSORS_USABLE;
-    abi::set_address(&mut core.regs, abi::SP, STACK_TOP.wrapping_sub(argument_bytes));
+    abi::set_address(&mut core.regs, abi::SP, INJECTED_STACK.end);
     abi::set_address(&mut core.regs, abi::RA, TRAMPOLINE);
     if let Some(gp) = gp {
         abi::set_address(&mut core.regs, abi::GP, gp);
@@ -36,7 +34,7 @@ pub fn run<R>(
 ) -> Result<R, Stop> {
     let (mut interrupted, mut side) = (CpuState::default(), Side::new(Arc::clone(links)));
     core.save_cpu(&mut interrupted);
-    step_aside(core, links.image.gp(), 0);
+    step_aside(core, links.image.gp());
     side.budget = budget;
     side.begin_bare(core);
     let result = call(&mut Serving::directly(core, &mut side));

@@ -18,6 +18,8 @@ impl Serving<'_> {
         // The watched call that is under way. What that calls is its own business.
         let mut inner = None;
         let (mut has_arrived, mut answer) = (true, None);
+        // With time held: whether the last whole slice has read memory and changed none.
+        let (is_time_held, mut is_polling) = (self.is_time_held(), false);
         loop {
             let (core, side) = self.parts()?;
             let here = Frame::here(&core.regs);
@@ -43,9 +45,19 @@ impl Serving<'_> {
             }
             let slice = side.left.min(SPIN);
             let (mut budget, returns) = (slice, [outer.pc, inner.unwrap_or(outer).pc]);
+            let mark = side.journal.mark();
+            if is_time_held {
+                side.reads.clear();
+            }
             let exit =
                 core.run_detached(&mut budget, answer.take(), &mut Watcher { side, returns });
             side.left -= slice - budget;
+            if is_time_held && slice - budget >= SPIN.min(side.budget / 2) {
+                let stack = side.stack.used(core);
+                let is_local = |span: &Span| stack.contains(&span.start);
+                is_polling = !side.reads.iter().all(is_local)
+                    && side.journal.since(mark).iter().all(is_local);
+            }
             let pc = core.regs.pc;
             match exit {
                 DetachedExit::Stopped => has_arrived = true,
@@ -60,6 +72,9 @@ impl Serving<'_> {
                     return Err(Stop::Exception { pc, cause, address });
                 }
                 DetachedExit::Privileged => return Err(Stop::Privileged { pc }),
+                DetachedExit::Budget if side.left == 0 && is_polling => {
+                    return Err(Stop::Waits { pc });
+                }
                 DetachedExit::Budget if side.left == 0 => return Err(Stop::Budget { pc }),
                 DetachedExit::Budget => _ = self.wait(Wait::Spin)?,
             }

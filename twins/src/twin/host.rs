@@ -1,6 +1,7 @@
 //! Serving a twin's requests.
 
 use std::marker::PhantomData;
+use std::ptr::NonNull;
 
 use twinstep_ee::{Access, Core, Place, Port};
 use twinstep_pack::__private::{Declaration, Host, Register, Request, Target};
@@ -19,23 +20,44 @@ const MOST_JOURNALLED: usize = 256 << 20;
 /// What a pause takes from the budget, where no time passes.
 const PAUSE_COST: u64 = 100;
 
+/// Waits for code that is not on a fiber, by running the machine itself.
+pub trait Waiter {
+    fn core(&mut self) -> &mut Core;
+
+    /// Returns what an access has read.
+    fn wait(&mut self, wait: Wait) -> Result<u128, Stop>;
+}
+
 pub struct Serving<'a> {
     /// `None` once the twin is to unwind.
     lent: Option<Lent>,
-    /// `None` for code that is not on a fiber, and so cannot wait.
+    /// `None` for code that is not on a fiber, which can wait only if it has a waiter.
     way_out: Option<&'a WayOut<'a>>,
+    waiter: Option<NonNull<dyn Waiter + 'a>>,
     borrow: PhantomData<&'a mut Core>,
 }
 
 impl<'a> Serving<'a> {
     #[inline]
     pub(super) fn on_fiber(lent: Option<Lent>, way_out: &'a WayOut<'a>) -> Self {
-        Self { lent, way_out: Some(way_out), borrow: PhantomData }
+        Self { lent, way_out: Some(way_out), waiter: None, borrow: PhantomData }
     }
 
     pub fn directly(core: &'a mut Core, side: &'a mut Side) -> Self {
         let lent = Lent { core: core.into(), side: side.into(), answer: 0 };
-        Self { lent: Some(lent), way_out: None, borrow: PhantomData }
+        Self { lent: Some(lent), way_out: None, waiter: None, borrow: PhantomData }
+    }
+
+    pub fn on_machine(waiter: &'a mut dyn Waiter, side: &'a mut Side) -> Self {
+        let mut waiter = NonNull::from(waiter);
+        // SAFETY: it has just been made from an exclusive reference that lasts for `'a`.
+        let core = unsafe { waiter.as_mut() }.core();
+        Self { waiter: Some(waiter), ..Self::directly(core, side) }
+    }
+
+    /// Whether nothing can happen in the machine until the served code has ended.
+    pub(super) fn is_time_held(&self) -> bool {
+        self.way_out.is_none() && self.waiter.is_none()
     }
 
     #[inline]
@@ -54,10 +76,21 @@ impl<'a> Serving<'a> {
     /// Ends the turn. Returns the answer that the next one brings.
     pub(super) fn wait(&mut self, wait: Wait) -> Result<u128, Stop> {
         let pc = self.parts()?.0.regs.pc;
+        if let (Some(mut waiter), Some(lent)) = (self.waiter, &mut self.lent) {
+            // SAFETY: as in `on_machine`. The core that it has lent is taken anew afterwards.
+            let waiter = unsafe { waiter.as_mut() };
+            let answer = waiter.wait(wait);
+            lent.core = waiter.core().into();
+            let side = self.parts()?.1;
+            side.history.clear();
+            side.begin_turn();
+            return answer;
+        }
         let Some(WayOut { yielder, .. }) = self.way_out else {
             return match wait {
                 Wait::SystemCall => Err(Stop::Syscall { pc }),
                 Wait::Outside(access) => Err(Stop::Outside { pc, access }),
+                Wait::Pause => Err(Stop::Waits { pc }),
                 _ => Ok(0),
             };
         };
@@ -205,6 +238,9 @@ impl<'a> Serving<'a> {
             && side.history.input(side.links.image.is_loaded(core, overlay).into()) == 0
         {
             return Err(Stop::NotResident(overlay));
+        }
+        if matches!(target, Target::Address(_)) && !side.is_native {
+            side.pointer_targets.insert(link.address);
         }
         side.hand_set.iter_mut().for_each(|set| set.is_after_last_call = false);
         let (abi, is_native) = (side.abi(), side.is_native);

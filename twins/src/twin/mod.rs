@@ -16,6 +16,7 @@ mod watchdog;
 
 use std::sync::Arc;
 
+use rustc_hash::FxHashSet;
 use twinstep_ee::{Access, Core};
 use twinstep_pack::__private::Register;
 
@@ -82,6 +83,8 @@ pub struct Side {
     pub charged: u64,
     /// Whether the call has entered the twin of another hook.
     pub used_helper: bool,
+    /// In a comparison, the functions that it has called through pointers.
+    pub pointer_targets: FxHashSet<u32>,
     /// The hooked function.
     address: u32,
     /// The first argument register, which may hold the address for the result.
@@ -110,6 +113,7 @@ impl Side {
             history: History::default(),
             charged: 0,
             used_helper: false,
+            pointer_targets: FxHashSet::default(),
             address: 0,
             first_argument: 0,
             left: 0,
@@ -129,6 +133,7 @@ impl Side {
         self.first_argument = abi::address_in(&core.regs, A0);
         self.dead.clear();
         self.hand_set.clear();
+        self.pointer_targets.clear();
         self.history.clear();
         (self.charged, self.used_helper, self.stop) = (0, false, None);
         self.begin_turn();

@@ -11,7 +11,7 @@ use twinstep_formats::debug_info::{TypeId, TypeKind};
 use twinstep_pack::__private::{Layout, Shape};
 use twinstep_pack::{F32, Mat4, Ptr, Value, Vec4};
 
-use crate::live::call::{Typed, parse_argument, parse_integer};
+use crate::live::arguments::{Typed, parse_argument, parse_integer};
 use crate::live::session::Session;
 use crate::memory::{Span, read_number};
 use crate::program::bind::Bindings;

@@ -2,11 +2,13 @@
 //!
 //! Results and state changes are those of ps2autotests' kernel/ee/thread.
 
+mod injected;
 mod views;
 
 use serde::{Deserialize, Serialize};
 use twinstep_ee::Registers;
 
+pub use self::injected::{INJECTED_EXIT, INJECTED_STACK};
 pub use self::views::ThreadView;
 use super::calls::{Answer, SWITCH_CYCLES};
 use super::context::{self, Context, RESERVED_BYTES, TOP_GAP};
@@ -115,7 +117,9 @@ impl Threads {
         if self.slots.get(id as usize).and_then(Option::as_ref).is_some_and(Thread::runnable) {
             let priority = priority_of(id as usize);
             let place = self.ready.partition_point(|&other| priority_of(other.into()) <= priority);
-            self.ready.insert(place, id as u16);
+            let is_injected = self.slots[id as usize].as_ref().is_some_and(Thread::is_injected);
+            let goes_first = is_injected && priority == Some(0);
+            self.ready.insert(if goes_first { 0 } else { place }, id as u16);
         }
     }
 

@@ -1,8 +1,10 @@
 //! Twins of functions that a real compiler has built, under both calling conventions.
 
+mod calls;
 mod mods;
 mod runaways;
 mod signatures;
+mod trust;
 mod waiting;
 
 use std::process::Command;

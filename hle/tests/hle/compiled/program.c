@@ -132,6 +132,28 @@ ORIGINAL int square(int n) {
 /* Goes another way only late in a run. */
 ORIGINAL int late(int n) { return n == 1777 ? 0 : n + 5; }
 
+ORIGINAL int apply(int (*function)(int), int n) { return function(n) + 1; }
+ORIGINAL int hand_on(int (*function)(int), int n) { return function(n); }
+ORIGINAL int thrice(int n) { return 3 * n; }
+
+/* Only the tests call these. */
+
+void await_transfers(void) { __asm__ volatile(".set push; .set noreorder; 1: bc0f 1b; nop; .set pop"); }
+
+static void wake(int alarm, int time, int thread) { kernel(-0x34, thread, 0, 0); }
+
+/* Sleeps for some lines of the screen, and then has the kernel describe its thread. */
+int nap(int lines, int *status) {
+    kernel(0x18, lines, (int)wake, kernel(0x2f, 0, 0, 0));
+    kernel(0x32, 0, 0, 0);
+    kernel(0x30, 0, (int)status, 0);
+    return lines;
+}
+
+void sleep_for_ever(void) { kernel(0x32, 0, 0, 0); }
+void count_for_ever(void) { for (;;) blanks++; }
+int crash_late(void) { return REGISTER(send(1) + 3); }
+
 static void serve(void) {
     for (;;) {
         kernel(0x44, requests, 0, 0);
@@ -146,7 +168,7 @@ static int count_blank(void) {
 }
 
 static char server_stack[0x2000] __attribute__((aligned(16)));
-int rounds, late_sum;
+int rounds, late_sum, pointer_sum;
 
 int main(void) {
     static int server[9];
@@ -159,6 +181,10 @@ int main(void) {
     REGISTER(0x1000e000) = 1;
     __asm__ volatile("ei");
     for (int n = 1; n <= 2000; n++) late_sum += late(n);
+    for (int n = 1; n <= 600; n++) {
+        int (*function)(int) = n == 580 ? thrice : twice;
+        pointer_sum += apply(function, n) + hand_on(function, n);
+    }
     for (;; rounds++) {
         signatures(rounds);
         waiting_sum += send(rounds) + ask_twice(rounds);

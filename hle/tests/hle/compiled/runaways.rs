@@ -1,4 +1,4 @@
-//! Twins that never come back. Each fails as any wrong twin does, and the process lives.
+//! Twins that recurse without end. Each fails as any wrong twin does, and the process lives.
 #![cfg(unix)]
 
 use std::hint::black_box;
@@ -36,12 +36,6 @@ fn recurses_after_waiting(g: &mut Guest, _n: i32) -> i32 {
     descend(0, &mut || ())
 }
 
-#[hook("late")]
-fn spins(_: &mut Guest, n: i32) -> i32 {
-    while black_box(true) {}
-    n
-}
-
 #[test]
 fn a_twin_that_overflows_its_stack_is_wrong_and_the_game_goes_on() {
     let new = || Pack::new("deep");
@@ -62,14 +56,5 @@ fn a_twin_that_overflows_its_stack_is_wrong_and_the_game_goes_on() {
         }
         let mut game = start(program, &new().hook::<recurses_after_waiting>(), Some(Mode::Native));
         assert!(game.run(2).unwrap_err().to_string().contains("ask overflows its stack"));
-    }
-}
-
-#[test]
-fn a_twin_that_loops_without_touching_the_guest_is_given_up() {
-    for program in PROGRAMS.iter().take(1) {
-        let game = play(program, &Pack::new("endless").hook::<spins>(), Mode::Verify, 2);
-        assert!(game.mismatches()[0].to_string().contains("without touching the guest"));
-        assert_eq!(report(&game, "late").mode, Mode::Off);
     }
 }

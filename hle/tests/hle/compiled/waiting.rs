@@ -89,7 +89,7 @@ fn square(_: &mut Guest, n: i32) -> i32 {
     n.wrapping_mul(n)
 }
 
-fn all() -> Pack {
+pub fn all() -> Pack {
     let pack = Pack::new("waiting").hook::<send>().hook::<create_semaphore>().hook::<ask>();
     pack.hook::<ask_twice>().hook::<poll_blank>().hook::<await_handler>().hook::<square>()
 }
@@ -281,6 +281,20 @@ fn made_up_cases_go_through_crossings_too() {
         let verdict =
             at_main(program, &Pack::new("wrong").hook::<never_sends>()).diff("send", 200).unwrap();
         assert!(verdict.to_string().contains("D9_MADR") && !verdict.passed(), "{verdict}");
+    }
+}
+
+#[hook("await_transfers")]
+fn await_transfers(g: &mut Guest) {
+    while !g.dma_condition() {}
+}
+
+#[test]
+fn a_made_up_dma_condition_means_the_same_to_both_sides() {
+    for program in &*PROGRAMS {
+        let mut game = at_main(program, &Pack::new("condition").hook::<await_transfers>());
+        let verdict = game.diff("await_transfers", 200).unwrap();
+        assert!(verdict.passed() && verdict.missed_ways.is_empty(), "{verdict}");
     }
 }
 
