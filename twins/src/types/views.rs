@@ -40,7 +40,7 @@ pub fn write(info: &DebugInfo, names: &[String]) -> Result<String> {
             .any(|line| line.split(|c: char| !c.is_alphanumeric()).any(|word| word == *name))
     };
     let imports: Vec<_> = IMPORTS.into_iter().filter(is_used).chain(["guest_struct"]).collect();
-    Ok(format!("use twinstep_hle::{{{}}};\n{body}", imports.join(", ")))
+    Ok(format!("use twinstep_pack::{{{}}};\n{body}", imports.join(", ")))
 }
 
 struct Views<'a> {
