@@ -144,10 +144,17 @@ impl Gs {
         }
     }
 
-    /// A 32-bit store, which leaves the register's other half as it is.
-    pub fn write_privileged_word(&mut self, paddr: u32, value: u32) {
+    /// A store of up to four `bytes`, which leaves the rest of the register as it is.
+    pub fn write_privileged_part(&mut self, paddr: u32, bytes: u32, value: u32) {
         let (state, upper) = (&self.privileged, paddr & 4 != 0);
         let old = match paddr & DECODED {
+            address::PMODE => state.pmode.0,
+            address::SMODE1 => state.smode1.0,
+            address::SMODE2 => state.smode2.0,
+            address::SYNCV => state.syncv.0,
+            address::BGCOLOR => state.bgcolor.into(),
+            address::IMR => u64::from(!state.unmasked) << 8,
+            address::BUSDIR => state.busdir.into(),
             address::DISPFB1 => state.dispfb[0].0,
             address::DISPFB2 => state.dispfb[1].0,
             address::DISPLAY1 => state.display[0].0,
@@ -156,8 +163,9 @@ impl Gs {
             _ if upper => return,
             _ => 0,
         };
-        let shift = 32 * upper as u32;
-        self.write_privileged(paddr, old & !(0xffff_ffff << shift) | (value as u64) << shift);
+        let shift = 8 * (paddr & 7);
+        let part = u64::from(u32::MAX >> (32 - 8 * bytes.clamp(1, 4))) << shift;
+        self.write_privileged(paddr, old & !part | u64::from(value) << shift & part);
     }
 
     /// Whether BUSDIR points from the GS to the host.

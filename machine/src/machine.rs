@@ -20,10 +20,7 @@ use crate::program::load;
 use crate::storage::{Storage, host_files};
 use crate::{Buffers, Error, Program, Result};
 
-/// What `LoadExecPS2` clears: all RAM above the kernel's.
-const USER_RAM: std::ops::Range<usize> = 0x8_2000..32 << 20;
-
-/// Clearing that RAM takes about 8 cycles a quadword, and the file adds one a byte. Assumed.
+/// `LoadExecPS2` clears RAM at about 8 cycles a quadword, and the file adds one a byte. Assumed.
 const LOAD_EXEC_CYCLES: u64 = 16 << 20;
 
 /// Sound that nobody takes is dropped after this many samples.
@@ -206,7 +203,6 @@ impl Machine {
         let arguments = [std::slice::from_ref(&path), arguments].concat();
         let missing = || Error::Program { file: path.clone(), cause: "no such file".into() };
         let elf = Elf::parse(&path, self.read_file(&path).ok_or_else(missing)?)?;
-        self.ee.core.memory.ram_mut(USER_RAM).fill(0);
         self.kernel.clear(&mut self.ee.core, &mut self.board.with(&mut self.iop_kernel));
         self.board.reboot_iop(&mut self.iop_kernel, self.ee.core.cycle);
         self.chained_path = Some(path);

@@ -22,7 +22,8 @@ bitfield! {
     }
 }
 
-const FLAGS: u32 = 0xc00;
+/// The two flags in `Tn_MODE`, which a one clears.
+pub const FLAGS: u32 = 0xc00;
 const LINE_CLOCK: u8 = 3;
 const WRAP: u64 = 0x1_0000;
 

@@ -154,7 +154,7 @@ impl EeKernel {
             0x35 | 0x36 => self.threads.cancel_wakeups(a),
             0x37 | 0x38 => self.threads.suspend(a),
             0x39 | 0x3a => self.threads.resume(a),
-            0x3c => self.setup_thread(guest, a, b, c, d),
+            0x3c => self.setup_thread(guest, [a, b, c, d, e]),
             0x3d => self.threads.setup_heap(a, b),
             0x3e => self.threads.end_of_heap(),
             0x40 => self.semaphores.create(guest.words(a)),

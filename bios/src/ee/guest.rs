@@ -135,8 +135,12 @@ impl Guest<'_> {
         self.devices.read(self.core, address, 4) as u32
     }
 
+    /// The store is made at exception level, where it can clear a request that is not served yet.
     pub fn set_io(&mut self, address: u32, value: u32) {
+        let status = self.core.cop0.status;
+        self.core.cop0.status = status.with_exl(true);
         self.devices.write(self.core, address, 4, value.into());
+        self.core.cop0.status = status;
         self.core.cycle += DEVICE_CYCLES;
     }
 

@@ -6,6 +6,7 @@
 use twinstep_ee::host_call;
 
 use super::guest::Guest;
+use super::memory::RAM_BYTES;
 
 /// The system-call table. `SetSyscall` does not check its index, and libraries rely on that.
 pub const CALL_TABLE: u32 = 0x8001_4d00;
@@ -20,6 +21,12 @@ pub const INTC_TABLE: u32 = CALL_TABLE + 0x120 * 4;
 /// vector and the common one share a table. Zero stands for our own routine.
 pub const EXCEPTION_TABLE: u32 = 0x8001_5400;
 pub const INTERRUPT_TABLE: u32 = 0x8001_5500;
+
+/// Holds the routine that a thread's function returns to, from `SetupThread`. Zero ends the thread.
+pub const THREAD_ROOT: u32 = INTERRUPT_TABLE + 0x40;
+
+/// What `LoadExecPS2` clears starts here, unless a program has patched the kernel.
+const USER_RAM_START: u32 = 0x8_2000;
 
 /// Where the console's kernel looks a system call up in its table.
 const CALL_TABLE_LOAD: u32 = 0x8000_02f0;
@@ -132,6 +139,24 @@ fn install_signposts(guest: &mut Guest) {
     }
     // `InitDebug` takes the first call in `ResetEE` for the kernel's `printf`.
     guest.set_words(stub(0x01) + 12, &[jal | stub(0x75) >> 2 & 0x3ff_ffff]);
+}
+
+/// Where `LoadExecPS2`'s routine loads the start of the RAM that it clears.
+fn user_ram_load() -> u32 {
+    stub(0x06) + 16
+}
+
+/// `sbv_patch_user_mem_clear` searches the kernel for these instructions, and puts another address
+/// in them. They never run.
+pub fn install_user_ram_start(guest: &mut Guest) {
+    let (lui_a0, jal, ori_a0) = (0x3c04_0000, 0x0c00_0000, 0x3484_0000);
+    let (upper, lower) = (USER_RAM_START >> 16, USER_RAM_START & 0xffff);
+    guest.set_words(user_ram_load(), &[lui_a0 | upper, jal, ori_a0 | lower]);
+}
+
+pub fn user_ram_start(guest: &Guest) -> u32 {
+    let [upper, _, lower] = guest.words(user_ram_load());
+    ((upper << 16 | lower & 0xffff) & 0x1fff_ffff).clamp(USER_RAM_START, RAM_BYTES)
 }
 
 pub fn install(guest: &mut Guest) {

@@ -84,6 +84,7 @@ impl EeKernel {
         core.map_like_kernel();
         let guest = &mut Guest { core, devices };
         layout::install(guest);
+        layout::install_user_ram_start(guest);
         let mut kernel = Self::default();
         kernel.power_on(guest);
         kernel.switch_threads(guest);
@@ -102,10 +103,12 @@ impl EeKernel {
         self.start_program(&mut Guest { core, devices }, entry, 0, arguments);
     }
 
-    /// Undoes what a program has left behind: its system calls and handlers, its TLB entries, its
-    /// transfers, and its link to the IOP.
+    /// Undoes what a program has left behind: its RAM, its system calls and handlers, its TLB
+    /// entries, its transfers, and its link to the IOP.
     pub fn clear(&mut self, core: &mut Core, devices: &mut dyn Devices) {
         let guest = &mut Guest { core, devices };
+        let user_ram = layout::user_ram_start(guest) as usize..memory::RAM_BYTES as usize;
+        guest.core.memory.ram_mut(user_ram).fill(0);
         layout::install(guest);
         memory::reset_tlb(guest);
         self.reset_hardware(guest);
@@ -130,7 +133,10 @@ impl EeKernel {
             Some(Entry::Interrupt) => return self.interrupt(guest),
             Some(Entry::HandlerReturn) => self.handler_returned(guest),
             Some(Entry::CallReturn) => calls::return_from_guest_call(guest),
-            Some(Entry::ThreadReturn) => return self.serve(guest, calls::EXIT_THREAD),
+            Some(Entry::ThreadReturn) => match guest.word(layout::THREAD_ROOT) {
+                0 => return self.serve(guest, calls::EXIT_THREAD),
+                root => guest.core.regs.pc = root,
+            },
             Some(Entry::Call(number)) => return self.serve(guest, number),
             None => {
                 let pc = guest.core.regs.pc.wrapping_sub(4);

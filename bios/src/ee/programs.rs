@@ -66,6 +66,7 @@ impl EeKernel {
         self.interrupts = super::interrupts::Interrupts::default();
         self.alarms = alarms::Alarms::default();
         self.deci2 = super::deci2::Deci2::default();
+        guest.set_words(layout::THREAD_ROOT, &[0]);
 
         // Close every line but the alarms', and leave timers 2 and 3 running.
         let open = guest.io(INTC_MASK);
@@ -96,14 +97,13 @@ impl EeKernel {
     }
 
     /// `SetupThread`: gives the caller its stack and its arguments, and returns its stack pointer.
+    /// From now on, threads' functions return to `root`.
     pub(super) fn setup_thread(
         &mut self,
         guest: &mut Guest,
-        gp: u32,
-        stack: u32,
-        bytes: u32,
-        block: u32,
+        [gp, stack, bytes, block, root]: [u32; 5],
     ) -> Answer {
+        guest.set_words(layout::THREAD_ROOT, &[root]);
         let thread = self.threads.get(self.threads.current.into())?;
         thread.stack = if stack == u32::MAX { STACK_TOP.wrapping_sub(bytes) } else { stack };
         (thread.stack_bytes, thread.gp) = (bytes, gp);
@@ -158,7 +158,10 @@ pub(super) fn reset_units(guest: &mut Guest, units: u32) -> Answer {
         let stat = guest.io(DMAC_STAT);
         guest.set_io(DMAC_STAT, stat & !0x00e0_00e0);
         guest.set_io(0x1000_e000, 1);
-        guest.set_io(0x1000_e020, 0);
+        // D_PCR, D_SQWC, D_RBSR, D_RBOR and D_STADR.
+        for register in (0x1000_e020..=0x1000_e060).step_by(16) {
+            guest.set_io(register, 0);
+        }
     }
     if chosen(1) {
         guest.devices.vu1().reset();

@@ -56,6 +56,7 @@ impl Semaphores {
             threads.release(waiter, true);
         }
         self.free.push(id);
+        threads.reschedule = true;
         Some(id)
     }
 

@@ -67,11 +67,13 @@ fn blanks_interrupt_once_until_acknowledged() {
 }
 
 #[test]
-fn a_word_store_keeps_the_other_half() {
+fn a_narrow_store_keeps_the_rest_of_a_privileged_register() {
     let mut gs = Gs::new();
     gs.write_privileged(PMODE, 1);
-    gs.write_privileged_word(DISPLAY1 + 4, 0x904f);
-    gs.write_privileged_word(DISPLAY1, 3 << 23);
+    gs.write_privileged_part(DISPLAY1 + 4, 4, 0x904f);
+    gs.write_privileged_part(DISPLAY1, 4, 3 << 23);
+    gs.write_privileged_part(DISPLAY1 + 7, 1, 0);
+    gs.write_privileged_part(PMODE + 1, 1, 0xff);
     let picture = gs.picture();
     assert_eq!((picture.width, picture.height), (20, 10));
 }

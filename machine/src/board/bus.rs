@@ -7,12 +7,18 @@ use twinstep_vu::Vu;
 use super::Board;
 use super::ports::{read_unit, write_unit};
 use crate::scheduler::{Due, NEVER};
+use crate::{dmac, timers};
 
 const INTC_MASK: u32 = 0x1000_f010;
-const D_STAT: u32 = 0x1000_e010;
+const IPU_CTRL: u32 = 0x10;
+const TIMER_MODE: u32 = 0x10;
 const SERIAL_TRANSMIT: u32 = 0x1000_f180;
 const ROM: u32 = 0x1fc0_0000;
 const VIF1_STAT: u32 = 0x1000_3c00;
+
+/// The two controllers' lines, by their masks in the EE's Status.
+const INTC_LINE: u32 = 1 << 10;
+const DMAC_LINE: u32 = 1 << 11;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Region {
@@ -37,7 +43,7 @@ enum Region {
 fn region(address: u32) -> Region {
     match address {
         0x1000_0000..0x1000_2000 => Region::Timers,
-        0x1000_2000..0x1000_2040 => Region::Ipu,
+        0x1000_2000..0x1000_3000 if address & 0xff < 0x40 => Region::Ipu,
         0x1000_3000..0x1000_3800 => Region::Gif,
         0x1000_3800..0x1000_3c00 => Region::Vif0,
         0x1000_3c00..0x1000_4000 => Region::Vif1,
@@ -49,7 +55,7 @@ fn region(address: u32) -> Region {
         0x1000_f200..0x1000_f270 => Region::Sif,
         0x1000_f100..0x1000_f200 | 0x1000_f400..0x1000_f520 => Region::Quiet,
         0x1100_0000..0x1101_0000 => Region::VuMemory,
-        0x1200_0000..0x1200_2000 => Region::Gs,
+        0x1200_0000..0x1201_0000 => Region::Gs,
         0x1c00_0000..0x1c20_0000 | 0x1e00_0000..ROM => Region::Iop,
         ROM..0x2000_0000 => Region::Rom,
         _ => Region::Nothing,
@@ -64,6 +70,13 @@ fn low(value: u128, bytes: u32) -> u128 {
 /// `old` with `bytes` bytes of `value` put in at byte `offset`.
 fn merge(old: u128, offset: u32, bytes: u32, value: u128) -> u128 {
     old & !(low(u128::MAX, bytes) << (8 * offset)) | low(value, bytes) << (8 * offset)
+}
+
+/// Those of a controller's `requests` that a store cannot clear, since the EE is about to take them.
+/// A console takes an interrupt at once, and ours only after the next branch.
+fn being_taken(core: &Core, line: u32, requests: u32) -> u32 {
+    let status = core.cop0.status;
+    if status.interrupts_enabled() && status.0 & line != 0 { requests } else { 0 }
 }
 
 /// IOP RAM appears at 0x1c00_0000; its registers keep their addresses.
@@ -132,10 +145,10 @@ impl Board {
             // Only the low word of each quadword is a register.
             _ if offset >= 4 => region != Region::Nothing,
             _ => {
-                // A narrow store keeps the other bits, except where a set bit is a command.
-                let keeps = bytes < 4 && region == Region::Dmac && aligned != D_STAT;
-                let old =
-                    if keeps { self.read_register(kernel, core, aligned).unwrap_or(0) } else { 0 };
+                if region == Region::Dmac {
+                    self.await_channel(kernel, core, aligned);
+                }
+                let old = if bytes < 4 { self.kept_bits(kernel, core, aligned) } else { 0 };
                 self.write_register(
                     kernel,
                     core,
@@ -194,6 +207,19 @@ impl Board {
         self.unknown_pc = Some(core.regs.pc);
     }
 
+    /// What a store of a byte or a halfword leaves in the rest of a register: its settings, and
+    /// none of the bits that are commands when they are set.
+    fn kept_bits(&mut self, kernel: &mut IopKernel, core: &mut Core, address: u32) -> u32 {
+        let kept = match region(address) {
+            Region::Ipu if address & 0x30 == IPU_CTRL => return self.ipu.read(IPU_CTRL) as u32,
+            Region::Timers if address & 0x7ff == TIMER_MODE => !timers::FLAGS,
+            Region::Dmac if dmac::is_stat(address) => return 0,
+            Region::Timers | Region::Dmac | Region::Vif0 | Region::Vif1 => u32::MAX,
+            _ => return 0,
+        };
+        self.read_register(kernel, core, address).unwrap_or(0) & kept
+    }
+
     fn read_register(
         &mut self,
         kernel: &mut IopKernel,
@@ -247,9 +273,16 @@ impl Board {
                     self.gif.forget_vif1();
                 }
             }
+            Region::Dmac if dmac::is_stat(address) => {
+                let kept = being_taken(core, DMAC_LINE, self.dmac.requests());
+                return self.write_dmac(address, value & !kept, now);
+            }
             Region::Dmac => return self.write_dmac(address, value, now),
             Region::Intc if address == INTC_MASK => self.intc.toggle_mask(value),
-            Region::Intc => self.intc.acknowledge(value),
+            Region::Intc => {
+                let kept = being_taken(core, INTC_LINE, self.intc.stat & self.intc.mask);
+                self.intc.acknowledge(value & !kept);
+            }
             Region::Sif => {
                 self.run_iop(kernel, now);
                 self.iop.sif_write(address & 0xff, value);
@@ -266,9 +299,7 @@ impl Board {
         match bytes {
             _ if address & 8 != 0 => {}
             8.. => self.gs.write_privileged(address, value as u64),
-            _ => self
-                .gs
-                .write_privileged_word(address & !3, merge(0, address & 3, bytes, value) as u32),
+            _ => self.gs.write_privileged_part(address, bytes, value as u32),
         }
         self.gif.reversed = self.gs.bus_reversed();
         self.watch_line(core.cycle);

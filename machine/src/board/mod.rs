@@ -124,7 +124,7 @@ impl Board {
         let intc =
             self.intc.line(core.cycle, core.cop0.status.with_exl(false).interrupts_enabled());
         self.scheduler.no_later_than(Due::Timers, self.intc.end_of_hold());
-        core.set_interrupt_lines(intc, self.dmac.interrupt_pending());
+        core.set_interrupt_lines(intc, self.dmac.requests() != 0);
         core.cpcond0 = self.dmac.condition();
         core.deadline = core.deadline.min(self.scheduler.next());
     }

@@ -134,10 +134,15 @@ impl Sink for Vec<u128> {
     }
 }
 
-/// The quadword at an address in a unit's windows: code, then data, 16 KB each.
+/// A unit has two windows of 16 KB: its code, and then its data.
+fn is_data(address: u32) -> bool {
+    address & 0x4000 != 0
+}
+
+/// The quadword at an address in a unit's windows.
 pub(super) fn read_unit(vu: &Vu, address: u32) -> u128 {
     let index = (address as usize / 16) % vu.data().len();
-    if address & 0x4000 != 0 {
+    if is_data(address) {
         return vu.data()[index];
     }
     u128::from(vu.code()[index * 2]) | u128::from(vu.code()[index * 2 + 1]) << 64
@@ -145,23 +150,24 @@ pub(super) fn read_unit(vu: &Vu, address: u32) -> u128 {
 
 pub(super) fn write_unit(vu: &mut Vu, address: u32, value: u128) {
     let index = (address as usize / 16) % vu.data().len();
-    if address & 0x4000 != 0 {
+    if is_data(address) {
         vu.data_mut()[index] = value;
     } else {
         vu.write_code(index * 16, &value.to_le_bytes());
     }
 }
 
-/// The scratchpad's channels also reach the vector units' data memories.
+/// The scratchpad's channels also reach the vector units' memories.
 pub(super) struct WithUnits<'a> {
     pub memory: &'a mut Memory,
     pub units: [&'a mut Vu; 2],
 }
 
 impl WithUnits<'_> {
+    /// The unit that `address` lies in, and the quadword in its code or its data.
     fn place(&self, address: u32) -> Option<(usize, usize)> {
         let unit = (address >> 15 & 1) as usize;
-        (address & !0xbfff == 0x1100_4000)
+        (address >> 16 == 0x1100)
             .then(|| (unit, address as usize / 16 % self.units[unit].data().len()))
     }
 }
@@ -169,15 +175,21 @@ impl WithUnits<'_> {
 impl Store for WithUnits<'_> {
     fn quadwords(&self, address: u32) -> &[u128] {
         match self.place(address) {
-            Some((unit, index)) => &self.units[unit].data()[index..],
+            Some((unit, index)) if is_data(address) => &self.units[unit].data()[index..],
+            Some((unit, index)) => bytemuck::cast_slice(&self.units[unit].code()[index * 2..]),
             None => self.memory.quadwords(address),
         }
     }
 
-    fn quadwords_mut(&mut self, address: u32, count: usize) -> &mut [u128] {
+    fn put(&mut self, address: u32, data: &[u128]) {
         match self.place(address) {
-            Some((unit, index)) => &mut self.units[unit].data_mut()[index..index + count],
-            None => self.memory.quadwords_mut(address, count),
+            Some((unit, index)) if is_data(address) => {
+                self.units[unit].data_mut()[index..][..data.len()].copy_from_slice(data);
+            }
+            Some((unit, index)) => {
+                self.units[unit].write_code(index * 16, bytemuck::cast_slice(data));
+            }
+            None => self.memory.put(address, data),
         }
     }
 }

@@ -70,8 +70,10 @@ impl Dmac {
         source: &mut impl Source,
         until: u64,
     ) -> bool {
-        let fills_ring = id == Id::FromSpr && self.control.ring_drain().is_some();
         let mut madr = self.channels[id as usize].madr;
+        // SOCOM II fills the ring before it names a drain (PCSX2).
+        let is_in_ring = self.ring_mask != 0 && self.in_ring(madr) == madr;
+        let fills_ring = id == Id::FromSpr && (self.control.ring_drain().is_some() || is_in_ring);
         let mut count = self.allowance(id, until).min(BURST);
         if fills_ring {
             madr = self.in_ring(madr);
@@ -83,7 +85,7 @@ impl Dmac {
         if given == 0 {
             return false;
         }
-        store.quadwords_mut(madr, given).copy_from_slice(&buffer[..given]);
+        store.put(madr, &buffer[..given]);
         self.moved(id, given);
         let channel = &self.channels[id as usize];
         let (chcr, madr) = (channel.chcr, channel.madr);

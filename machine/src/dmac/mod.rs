@@ -15,6 +15,7 @@ use twinstep_support::Unknowns;
 use twinstep_vu::vif::DMA_SLICE;
 
 use self::registers::{Chcr, Control, Mode, Stat};
+pub use self::registers::{is_stat, parameter_at};
 pub use self::source::Sink;
 
 const CYCLES_PER_QUADWORD: u64 = 2;
@@ -82,8 +83,8 @@ pub struct Dmac {
 pub trait Store {
     fn quadwords(&self, address: u32) -> &[u128];
 
-    /// At most `count` quadwords, all of which the caller overwrites.
-    fn quadwords_mut(&mut self, address: u32, count: usize) -> &mut [u128];
+    /// Stores `data`, which must not run past the end of its memory.
+    fn put(&mut self, address: u32, data: &[u128]);
 }
 
 fn scratchpad_offset(address: u32) -> Option<usize> {
@@ -107,13 +108,13 @@ impl Store for Memory {
         })
     }
 
-    fn quadwords_mut(&mut self, address: u32, count: usize) -> &mut [u128] {
-        let bytes = self.quadwords(address).len().min(count) * 16;
-        let start = address as usize & RAM_MASK;
-        bytemuck::cast_slice_mut(match scratchpad_offset(address) {
+    fn put(&mut self, address: u32, data: &[u128]) {
+        let (bytes, start) = (size_of_val(data), address as usize & RAM_MASK);
+        let place = match scratchpad_offset(address) {
             Some(offset) => &mut self.scratchpad_mut()[offset..offset + bytes],
             None => self.ram_mut(start..start + bytes),
-        })
+        };
+        place.copy_from_slice(bytemuck::cast_slice(data));
     }
 }
 
@@ -191,8 +192,15 @@ impl Dmac {
             .any(|index| self.channels.get(index).is_some_and(|it| it.clock >= time))
     }
 
-    pub fn interrupt_pending(&self) -> bool {
-        self.stat.causes() & self.stat.masks() != 0
+    /// The causes in D_STAT that are raised and not masked.
+    pub fn requests(&self) -> u32 {
+        (self.stat.causes() & self.stat.masks()).into()
+    }
+
+    /// MADR, QWC and TADR: how far the channel has come.
+    pub fn progress(&self, id: Id) -> [u32; 3] {
+        let channel = &self.channels[id as usize];
+        [channel.madr, channel.qwc, channel.tadr]
     }
 
     /// CPCOND0: every channel that D_PCR watches has finished.

@@ -120,6 +120,16 @@ fn channel_at(address: u32) -> Option<Id> {
     })
 }
 
+/// The channel that has an address or its count at `address`.
+pub fn parameter_at(address: u32) -> Option<Id> {
+    channel_at(address).filter(|_| matches!(address & 0xff, 0x10..=0x50 | 0x80))
+}
+
+/// Whether `address` is D_STAT. Burnout 2 and Midway's games use it at the second address.
+pub fn is_stat(address: u32) -> bool {
+    matches!(address & 0xffff, 0xe010 | 0xe100)
+}
+
 impl Dmac {
     pub fn read(&self, address: u32) -> Option<u32> {
         if let Some(id) = channel_at(address) {
@@ -138,7 +148,7 @@ impl Dmac {
         }
         Some(match address & 0xffff {
             0xe000 => self.control.0,
-            0xe010 => self.stat.0,
+            _ if is_stat(address) => self.stat.0,
             0xe020 => self.pcr,
             0xe030 => self.sqwc,
             0xe040 => self.ring_mask,
@@ -157,8 +167,7 @@ impl Dmac {
         }
         match address & 0xffff {
             0xe000 => self.control = Control(value & 0x7ff),
-            // Midway's games write D_STAT at the second address.
-            0xe010 | 0xe100 => {
+            _ if is_stat(address) => {
                 self.stat = Stat(self.stat.0 & !(value & 0xffff) ^ value & 0x63ff_0000);
             }
             0xe020 => self.pcr = value & 0x83ff_03ff,

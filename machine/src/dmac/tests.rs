@@ -15,8 +15,8 @@ impl Store for Ram {
         &self.0[address as usize / 16..]
     }
 
-    fn quadwords_mut(&mut self, address: u32, count: usize) -> &mut [u128] {
-        &mut self.0[address as usize / 16..][..count]
+    fn put(&mut self, address: u32, data: &[u128]) {
+        self.0[address as usize / 16..][..data.len()].copy_from_slice(data);
     }
 }
 

@@ -75,8 +75,24 @@ impl Vif {
                 Phase::Microprogram { byte, words: left } => {
                     at += self.load_program(&words[at..], byte, left, vu);
                 }
-                // PATH2 carries whole quadwords.
-                Phase::Direct { .. } if !at.is_multiple_of(4) => at = at.next_multiple_of(4),
+                // The data follows its command directly, and the half of a DMA tag counts too.
+                Phase::Direct { quadwords } if !at.is_multiple_of(4) => {
+                    self.phase = Phase::DirectWords { quadwords, words: [0; 3], count: 0 };
+                }
+                Phase::DirectWords { quadwords, mut words, count: count @ ..3 } => {
+                    at += 1;
+                    words[usize::from(count)] = word;
+                    self.phase = Phase::DirectWords { quadwords, words, count: count + 1 };
+                }
+                // The last word stays in the FIFO until the GIF has taken its quadword.
+                waiting @ Phase::DirectWords { quadwords, words: [x, y, z], .. } => {
+                    let quadword = bytemuck::cast([x, y, z, word]);
+                    if self.direct(&[quadword], quadwords, vu, out, until) == 0 {
+                        self.phase = waiting;
+                        break;
+                    }
+                    at += 1;
+                }
                 Phase::Direct { quadwords } => {
                     match self.direct(&data[at / 4..], quadwords, vu, out, until) {
                         0 => break,
@@ -135,6 +151,8 @@ impl Vif {
                     self.stat.set_bad_code(true);
                     self.interrupt = true;
                 }
+                // The top bit of a word that is no command is no interrupt bit (PCSX2).
+                return;
             }
         }
         if matches!(self.phase, Phase::Idle) {

@@ -70,6 +70,13 @@ enum Phase {
         quadwords: u32,
     },
     Unpack(Unpack),
+    /// A DIRECT whose next quadword lies across two of the stream's, and the `count` words of it
+    /// that have come.
+    DirectWords {
+        quadwords: u32,
+        words: [u32; 3],
+        count: u8,
+    },
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -246,6 +246,7 @@ impl Threads {
             return self.release(id, false);
         }
         thread.wakeups = thread.wakeups.saturating_add(1);
+        self.reschedule = true;
         Some(id)
     }
 
@@ -358,7 +359,9 @@ impl EeKernel {
         if let Some(thread) = threads.get(next.into())
             && let Some(context) = thread.context.take()
         {
-            guest.resume(&context);
+            // The console keeps no Status for a thread, so DI and EI hold across a switch.
+            let status = context.status.with_eie(guest.status().eie());
+            guest.resume(&Context { status, ..context });
             if let Some(frame) = thread.frame.take() {
                 guest.pop_registers(frame);
             }

@@ -3,6 +3,7 @@
 //! These run behind the EE, in slices. Slices start short after each store to one of their
 //! registers and grow, so a small transfer ends on time and a long one costs few events.
 
+mod busy;
 mod fifos;
 #[cfg(test)]
 mod tests;

@@ -141,3 +141,18 @@ fn the_iop_raises_sbus_causes_and_that_latches_the_timers() {
     assert_eq!(finish(&mut machine), Stop::Exited(0));
     assert_eq!((machine.iop().sif.msflag & 8, machine.iop().intc.stat & 2), (8, 2));
 }
+
+#[test]
+fn a_request_that_can_interrupt_is_served_although_straight_code_clears_it() {
+    const D_STAT: u32 = 0x1000_e010;
+    const IPU: u32 = 8;
+    let mut asm = Asm::default();
+    asm.call(ADD_DMAC_HANDLER, &[9, place(1), 0, 0]).call(ENABLE_DMAC, &[9]);
+    asm.store(0x1000_d420, 1).store(0x1000_d400, 0x100).words(&[0; 80]).store(D_STAT, 1 << 9);
+    asm.dawdle(100).call(ADD_INTC_HANDLER, &[IPU, place(2), 0, 0]).call(ENABLE_INTC, &[IPU]);
+    // A reset of the IPU interrupts.
+    asm.store(0x1000_2010, 1 << 30).store(INTC_STAT, 1 << IPU).dawdle(100);
+    asm.words(&[DI, SYNC_P]).store(0x1000_2010, 1 << 30).store(INTC_STAT, 1 << IPU).words(&[EI]);
+    asm.exit().at(1).say('d').returns(0).at(2).say('i').returns(0);
+    assert_eq!(asm.output(), "di");
+}

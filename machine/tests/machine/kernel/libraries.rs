@@ -97,3 +97,24 @@ fn a_deci2_send_ends_with_an_error_for_a_null_buffer_and_sockets_run_out() {
     asm.say_digit(V0).returns(0);
     assert_eq!(asm.output(), "3/4/");
 }
+
+#[test]
+fn a_patch_of_the_kernel_keeps_load_exec_from_clearing_the_ram_below_an_address() {
+    const KEPT: u32 = 0x9_0000;
+    const CLEARED: u32 = 0xa_0000;
+    let folder = tempfile::tempdir().unwrap();
+    let mut next = Asm::default();
+    next.must_hold(KEPT, 1).must_hold(CLEARED, 0).say('n').exit();
+    std::fs::write(folder.path().join("next.elf"), next.elf()).unwrap();
+
+    let mut asm = Asm::default();
+    // The search is for `lui a0, 8`, a `jal`, and `ori a0, a0, 0x2000`.
+    asm.call(FIND_ADDRESS, &[0x8000_1000, 0x8008_0000, 0x3c04_0008]).copy(S0, V0);
+    asm.words(&[lw(V0, 4, S0)]).keep_bits(V0, 0x7c00_0000).must_be(V0, 0x0c00_0000);
+    asm.words(&[lw(V0, 8, S0)]).must_be(V0, 0x3484_2000);
+    asm.set(V0, 0x3c04_0000 | CLEARED >> 16).words(&[sw(V0, 0, S0)]);
+    asm.set(V0, 0x3484_0000).words(&[sw(V0, 8, S0)]).store(KEPT, 1).store(CLEARED, 1);
+    asm.call(LOAD_EXEC, &[place(1), 0, 0]).at(1).text("next.elf");
+    let mut machine = asm.boot(&Options { host: Some(folder.path().into()), ..Options::default() });
+    assert_eq!((finish(&mut machine), machine.take_console()), (Stop::Exited(0), b"n".to_vec()));
+}

@@ -82,3 +82,35 @@ fn semaphores_start_at_0_keep_their_option_and_forget_a_terminated_waiter() {
     asm.call(REFER_SEMA, &[0, ZEROS]).must_hold(ZEROS, 1).must_hold(ZEROS + 12, 0).exit();
     asm.at(1).call(WAIT_SEMA, &[0]).say('!').passes();
 }
+
+#[test]
+fn di_and_ei_hold_across_a_switch() {
+    fn eie_must_be(asm: &mut Asm, enabled: bool) -> &mut Asm {
+        asm.words(&[mfc0(V0, STATUS)]).keep_bits(V0, 1 << 16).must_be(V0, u32::from(enabled) << 16)
+    }
+    let mut asm = Asm::default();
+    spawn(asm.call(CHANGE_PRIORITY, &[0, 20]).words(&[DI, SYNC_P]), 1, 5);
+    eie_must_be(&mut asm, true).say('m').exit();
+    eie_must_be(asm.at(1), false).say('t').words(&[EI]).call(SLEEP, &[]);
+    assert_eq!(asm.output(), "tm");
+}
+
+#[test]
+fn a_threads_function_returns_to_the_routine_that_setup_thread_was_given() {
+    let mut asm = Asm::default();
+    asm.call(SETUP_THREAD, &[0, u32::MAX, 0x1000, ZEROS, place(2)]).call(CHANGE_PRIORITY, &[0, 20]);
+    spawn(&mut asm, 1, 5).call(REFER_THREAD, &[2, 0]).must_be(V0, 0).exit();
+    asm.at(1).say('t').returns(0).at(2).say('r').call(EXIT_DELETE_THREAD, &[]);
+    assert_eq!(asm.output(), "tr");
+}
+
+#[test]
+fn counting_a_wakeup_or_deleting_a_semaphore_makes_a_switch_that_was_due() {
+    for (call, id) in [(WAKE, 2), (DELETE_SEMA, 0)] {
+        let mut asm = Asm::default();
+        asm.call(CHANGE_PRIORITY, &[0, 20]).call(CREATE_SEMA, &[ZEROS]);
+        spawn(&mut asm, 1, 5).call(I_WAKE, &[2]).say('m').call(call, &[id]).say('M').exit();
+        asm.at(1).call(SLEEP, &[]).say('t').returns(0);
+        assert_eq!(asm.output(), "mtM");
+    }
+}

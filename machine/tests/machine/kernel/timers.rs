@@ -103,3 +103,17 @@ fn an_alarm_passes_its_id_its_due_count_and_its_argument() {
     asm.at(1).must_be(A0, 0).must_be(A0 + 1, 4).must_be(A0 + 2, 9).call(I_WAKE, &[1]).returns(0);
     asm.passes();
 }
+
+#[test]
+fn a_narrow_store_keeps_the_rest_of_a_timers_register_and_its_flags() {
+    let store_byte = |asm: &mut Asm, address, value| {
+        asm.set(S0, address).set(V0, value).words(&[sw(V0, 0, S0) & !0x0c00_0000]);
+    };
+    let mut asm = Asm::default();
+    asm.store(COUNT, 0xfff0).store(MODE, 0x280).wait(MODE, 0x800, true);
+    store_byte(&mut asm, MODE, 2);
+    asm.must_hold(MODE, 0xa02).store(COUNT, 0x1234);
+    store_byte(&mut asm, MODE + 1, 8);
+    store_byte(&mut asm, COUNT + 1, 0x56);
+    asm.must_hold(MODE, 2).must_hold(COUNT, 0x5634).exit().passes();
+}

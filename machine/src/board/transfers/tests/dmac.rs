@@ -122,10 +122,11 @@ fn counts_and_addresses_lose_the_bits_that_they_lack() {
 }
 
 #[test]
-fn d_stat_also_takes_stores_at_e100() {
+fn d_stat_is_also_at_e100() {
     let mut probe = Probe::new();
     probe.write(D_PCR, 2).send_codes(&[0]);
     assert!(probe.core.cpcond0);
+    assert_eq!(probe.store(0x1000_e101, 1, 1).read(0x1000_e100), 2);
     assert_eq!(probe.write(0x1000_e100, 2).read(D_STAT), 0);
     assert!(!probe.core.cpcond0);
 }
@@ -207,4 +208,41 @@ fn only_cnts_tags_move_the_stall_address() {
     probe.scratchpad()[..4].copy_from_slice(&[tag(0, 1, DATA), 1, tag(END, 1, LIST), 2]);
     probe.write(D_CTRL, 0x21).start(FROM_SPR, 0, 0, 0x104).settle();
     assert_eq!((probe.read(D_STADR), probe.ram(LIST, 1)[0]), (DATA + 16, 2));
+}
+
+#[test]
+fn the_scratchpads_channels_reach_micro_memory() {
+    let mut probe = Probe::new();
+    probe.scratchpad()[..2].copy_from_slice(&[7 << 64 | 6, 8]);
+    probe.start(FROM_SPR, 0x1100_8010, 1, STR).settle().start(FROM_SPR, 0x1100_1000, 1, STR);
+    probe.settle().start(TO_SPR, 0x1100_0000, 1, STR).settle();
+    assert_eq!(probe.board.vu1.code()[2..4], [6, 7]);
+    assert_eq!((probe.scratchpad()[0], probe.ram(0x100_8010, 1)[0]), (8, 0));
+}
+
+#[test]
+fn setting_up_a_channel_that_still_moves_data_waits_for_its_end() {
+    let (mut probe, data) = (Probe::new(), (1..=800).collect::<Vec<u128>>());
+    probe.put(DATA, &data).put(LIST, &[9]).start(TO_SPR, DATA, 800, STR);
+    probe.start(TO_SPR, LIST, 1, STR).settle();
+    assert_eq!(probe.scratchpad()[..801], [&data[..], &[9]].concat());
+
+    probe.put(DATA, &[tag(END, 1, 0), labelled(3, 2)[1]]);
+    let list = [&[tag(END, 501, 0)], &labelled(2, 500)[..], &labelled(3, 2)[..1]].concat();
+    probe.start_chain(GIF, &list, CHAIN).write(GIF + TADR, DATA);
+    assert_eq!((probe.is_started(GIF), probe.label()), (false, 2));
+    assert_eq!(probe.write(GIF, CHAIN).settle().label(), 3);
+}
+
+#[test]
+fn setting_up_a_channel_that_waits_or_loops_does_not_hang_the_ee() {
+    let mut probe = Probe::new();
+    probe.write(GIF_MODE, 1).send(GIF, &labelled(1, 100)).settle();
+    let start = probe.core.cycle;
+    assert!(probe.write(GIF + QWC, 5).core.cycle - start < 100);
+    assert_eq!(probe.read(GIF + QWC), 5);
+
+    let list = [tag(NEXT, 0, LIST + 16), tag(NEXT, 0, LIST + 32), tag(NEXT, 0, LIST)];
+    probe.start_chain(VIF1, &list, CHAIN).write(VIF1 + MADR, DATA);
+    assert!(probe.is_started(VIF1) && probe.core.cycle - start < 300_000);
 }

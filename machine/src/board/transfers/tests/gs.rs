@@ -158,3 +158,10 @@ fn a_second_signal_holds_every_path_and_loses_none_of_their_data() {
     assert_eq!(probe.write(CSR, 1).settle().load(SIGLBLID, 8), 3 << 32 | 2);
     assert_eq!(probe.read(CSR) & 1, 1);
 }
+
+#[test]
+fn the_privileged_registers_repeat_through_64_kilobytes() {
+    let mut probe = Probe::new();
+    assert_eq!(probe.write(SIGLBLID + 0xec04, 5).label(), 5);
+    assert_eq!(probe.read(CSR + 0x2000) >> 16, 0x551b);
+}

@@ -92,3 +92,10 @@ fn a_conversion_runs_between_places_in_the_scratchpad_in_any_pieces() {
     assert_eq!(words(&probe.scratchpad()[256..320]), [0x8082_8282; 256]);
     assert_eq!((probe.read(IPU_CTRL), probe.read(INTC_STAT)), (0, IPU_INTERRUPT));
 }
+
+#[test]
+fn the_ipus_registers_repeat_and_a_byte_store_keeps_the_other_settings() {
+    let mut probe = Probe::new();
+    probe.write(IPU_CTRL + 0x100, 0x0011_0000).store(IPU_CTRL + 3, 1, 2);
+    assert_eq!(probe.read(IPU_CTRL + 0xf00), 0x0211_0000);
+}

@@ -108,3 +108,13 @@ fn a_ring_without_a_size_still_lets_the_scratchpads_transfer_end() {
     probe.write(D_CTRL, 9).write(0x1000_e050, RING).write(FROM_SPR + MADR, RING).fill_ring(&[1; 9]);
     assert_eq!((probe.is_started(FROM_SPR), probe.ram(RING + 16, 1)[0]), (false, 0));
 }
+
+#[test]
+fn a_transfer_into_the_ring_wraps_before_a_drain_is_named() {
+    let mut probe = Probe::new();
+    probe.write(0x1000_e040, 0xf0).write(0x1000_e050, RING);
+    probe.write(FROM_SPR + MADR, RING + 0xf0).fill_ring(&[1, 2]);
+    assert_eq!((probe.ram(RING, 1)[0], probe.ram(RING + 0x100, 1)[0]), (2, 0));
+    probe.write(FROM_SPR + MADR, DATA + 0xf0).fill_ring(&[3, 4]);
+    assert_eq!(probe.ram(DATA + 0xf0, 2), [3, 4]);
+}

@@ -221,3 +221,40 @@ fn a_store_to_the_fifo_leaves_the_channel_alone_and_may_be_a_word() {
     probe.write(VIF1 + QWC, 5).write(VIF1_FIFO, MARK | 2);
     assert_eq!((probe.read(VIF1_MARK), probe.read(VIF1 + QWC)), (2, 5));
 }
+
+#[test]
+fn the_data_of_a_direct_follows_its_command_at_any_word() {
+    let data = [labelled(1, 2), labelled(2, 3)].concat();
+    for padding in 0..4 {
+        let mut probe = Probe::new();
+        let codes = [&vec![0; padding][..], &[DIRECT | 5], words(&data), &[MARK | 7]].concat();
+        // The GIF takes nothing at first, and the stream comes in two transfers.
+        probe.write(GIF_CTRL, 8).send_codes(&codes[..12]).write(GIF_CTRL, 0).settle();
+        assert_eq!((probe.label(), probe.read(VIF1_MARK)), (1, 0), "{padding}");
+        probe.send_codes(&codes[12..]);
+        assert_eq!((probe.label(), probe.read(VIF1_MARK)), (2, 7), "{padding}");
+    }
+}
+
+#[test]
+fn the_halves_of_tags_are_data_to_a_direct() {
+    let mut probe = Probe::new();
+    let [head, write] = labelled(9, 2)[..] else { unreachable!() };
+    let list = [
+        tag(CNT, 1, 0) | u128::from(DIRECT | 2) << 96,
+        head,
+        tag(CNT, 0, 0) | write << 64,
+        tag(END, 1, 0) | write >> 64 << 64,
+        (MARK | 7).into(),
+    ];
+    probe.start_chain(VIF1, &list, CHAIN | TTE).settle();
+    assert_eq!((probe.label(), probe.read(VIF1_MARK)), (9, 7));
+}
+
+#[test]
+fn a_bad_command_has_no_interrupt_bit() {
+    let mut probe = Probe::new();
+    probe.write(VIF1_ERR, 4).send_codes(&[INTERRUPT | 0x0800_0000, 0, MARK | 7]);
+    assert_eq!(probe.read(VIF1_STAT) & INTERRUPT_STALL, 0);
+    assert_eq!((probe.read(VIF1_MARK), probe.read(INTC_STAT)), (7, 0));
+}
