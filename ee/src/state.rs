@@ -125,6 +125,8 @@ pub struct Core {
     #[serde(skip)]
     pub(crate) came_from: u32,
     #[serde(skip)]
+    pub(crate) in_flight: Vec<crate::interpreter::InFlight>,
+    #[serde(skip)]
     pub(crate) decoded: DecodeCache,
     #[serde(skip)]
     pub(crate) rewrites: Vec<crate::Rewrite>,
@@ -155,6 +157,7 @@ impl Default for Core {
             caches: Caches::default(),
             memory: Memory::default(),
             came_from: 0,
+            in_flight: Vec::new(),
             rewrites: Vec::new(),
             decoded: DecodeCache::default(),
             stats: Stats::default(),

@@ -4,6 +4,7 @@
 
 use twinstep_vu::{NoPort, Port};
 
+use super::late::Late;
 use super::{Detour, Environment, Executed};
 use crate::decode::{Instruction, Op};
 use crate::{Access, Bus, Core, outside};
@@ -11,6 +12,7 @@ use crate::{Access, Bus, Core, outside};
 /// How long an instruction waits for a microprogram before it lets the machine take its events.
 pub const VU0_PATIENCE: u64 = 4096;
 
+const Q: u32 = 22;
 const CMSAR0: u32 = 27;
 const FBRST: u32 = 28;
 const VPU_STAT: u32 = 29;
@@ -106,9 +108,17 @@ impl Core {
             Op::Vcallms => self.vu0.start(Some(i.word >> 6 & 0x7fff), self.cycle),
             Op::Vcallmsr => self.vu0.start(Some(self.vu0.read_control(CMSAR0)), self.cycle),
             Op::Vnop | Op::Vwaitq => {}
-            _ => with_port(environment, |port| self.vu0.execute_macro_with(i.word, port)),
+            _ => self.execute_macro(i, environment),
         }
         Ok(())
+    }
+
+    fn execute_macro(&mut self, i: Instruction, environment: &mut impl Environment) {
+        self.keep_earlier_result(i);
+        let earlier = self.awaited(Late::Q).filter(|_| Late::Q.is_read_by(i.word)).map(|it| it.q);
+        let newest = earlier.map(|q| std::mem::replace(&mut self.vu0.regs.q, q));
+        with_port(environment, |port| self.vu0.execute_macro_with(i.word, port));
+        self.vu0.regs.q = newest.unwrap_or(self.vu0.regs.q);
     }
 
     fn set_vf(&mut self, register: usize, value: u128) {
@@ -122,7 +132,11 @@ impl Core {
         register: u32,
         environment: &mut impl Environment,
     ) -> Result<u32, Detour> {
+        let awaited = Late::in_register(register).and_then(|result| self.awaited(result));
+        let flags = awaited.map_or(self.vu0.regs.flags, |it| it.flags);
+        let newest = std::mem::replace(&mut self.vu0.regs.flags, flags);
         let own = self.vu0.read_control(register);
+        self.vu0.regs.flags = newest;
         let (own, port) = match register {
             FBRST => (own, outside::Port::Vu1Control),
             VPU_STAT => (own | u32::from(self.vu0_busy()), outside::Port::Vu1Status),
@@ -144,6 +158,9 @@ impl Core {
         };
         if let Some((port, value)) = for_vu1 {
             environment.outside(self, Access::write(port, value.into()))?;
+        }
+        if let Some(result) = Late::in_register(register).or((register == Q).then_some(Late::Q)) {
+            self.overtake(result);
         }
         self.vu0.write_control(register, value);
         Ok(())

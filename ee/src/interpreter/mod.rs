@@ -7,11 +7,13 @@ mod cop2;
 mod environment;
 mod execute;
 mod fpu;
+mod late;
 mod mmi;
 mod multiply;
 
 pub(crate) use cop2::VU0_PATIENCE;
 pub(crate) use environment::{Environment, Live};
+pub(crate) use late::InFlight;
 
 use crate::decode::{Instruction, Op};
 use crate::state::Delay;

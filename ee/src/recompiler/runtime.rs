@@ -112,7 +112,7 @@ fn core_was_replaced() -> ! {
 #[inline]
 pub fn set_counter(core: &mut Core, until: u64, behind: u32, instructions: u32) {
     let limit = core.next_event().min(until).max(core.cycle);
-    let (cycle, busy) = (core.cycle, core.vu0_busy());
+    let (cycle, busy) = (core.cycle, core.vu0_busy() || core.has_result_in_flight());
     let workspace = Workspace::of(&mut core.memory);
     if workspace.limit != limit {
         workspace.idle_rounds = -1;

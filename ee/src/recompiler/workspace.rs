@@ -104,6 +104,7 @@ pub struct Workspace {
     /// One more than the number of the `Guesses` that the last exit came through; else 0.
     pub failed_guesses: u32,
     pub product: u32,
+    /// A microprogram runs, or a result that is read too early is on its way.
     pub vu0_busy: u32,
     pub to_host_mode: usize,
     pub to_guest_mode: usize,

@@ -7,6 +7,7 @@ mod detached;
 mod equivalence;
 mod float_loops;
 mod floats;
+mod late_results;
 mod random;
 mod recompiler;
 mod rig;

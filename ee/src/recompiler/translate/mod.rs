@@ -237,7 +237,7 @@ impl<'a> Translator<'a> {
     fn instruction(&mut self, i: Instruction, pc: u32, delay: Option<Delay>) {
         self.issue(i, pc);
         let narrow = self.path.known.narrow;
-        let native = !self.never_continues(i) && self.native(i);
+        let native = !self.never_continues(i) && !self.core.is_read_early(i, pc) && self.native(i);
         if !native {
             self.path.known.overwrite(i.gpr_written());
             self.path.known.in_rdx = None;

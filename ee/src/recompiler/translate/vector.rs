@@ -38,7 +38,7 @@ fn field(register: usize, lane: u32) -> i32 {
 }
 
 impl Translator<'_> {
-    /// The interlocks are the interpreter's.
+    /// The interlocks, and the results that are read too early, are the interpreter's.
     pub(super) fn require_vu0_idle(&mut self) {
         emit!(self; cmp DWORD [r14 + in_workspace!(vu0_busy)], BYTE 0);
         self.slow_if(!Flag::EQUAL);
