@@ -136,6 +136,16 @@ ORIGINAL int apply(int (*function)(int), int n) { return function(n) + 1; }
 ORIGINAL int hand_on(int (*function)(int), int n) { return function(n); }
 ORIGINAL int thrice(int n) { return 3 * n; }
 
+/* Reads and writes the coprocessors, with interrupts off. */
+ORIGINAL unsigned coprocessors(unsigned n) {
+    unsigned status, compare, vpu;
+    __asm__ volatile("mfc0 %0, $12; di; sync.p" : "=r"(status));
+    __asm__ volatile("mtc0 %1, $11; sync.p; mfc0 %0, $11" : "=r"(compare) : "r"(~n));
+    __asm__ volatile("cfc2 %0, $29" : "=r"(vpu));
+    if (status & 0x10000) __asm__ volatile("ei");
+    return compare + (vpu >> 8 & 0xff);
+}
+
 /* Only the tests call these. */
 
 void await_transfers(void) { __asm__ volatile(".set push; .set noreorder; 1: bc0f 1b; nop; .set pop"); }
@@ -187,7 +197,7 @@ int main(void) {
     }
     for (;; rounds++) {
         signatures(rounds);
-        waiting_sum += send(rounds) + ask_twice(rounds);
+        waiting_sum += send(rounds) + ask_twice(rounds) + coprocessors(rounds);
         waiting_sum += rounds & 1 ? poll_blank() : await_handler();
     }
 }

@@ -99,6 +99,25 @@ fn twins_that_wait_are_verified_on_every_call_and_run_natively() {
     assert_twins_are_right(&all());
 }
 
+#[hook("coprocessors")]
+fn coprocessors(g: &mut Guest, n: u32) -> u32 {
+    const COMPARE: usize = 11;
+    let were_enabled = g.enable_interrupts(false);
+    g.set_cop0(COMPARE, !n);
+    let sum = g.cop0(COMPARE).wrapping_add(g.vu1_status().into());
+    g.enable_interrupts(were_enabled);
+    sum
+}
+
+#[test]
+fn a_twin_reaches_the_coprocessors_and_holds_interrupts_off() {
+    let pack = Pack::new("coprocessors").hook::<coprocessors>();
+    assert_twins_are_right(&pack);
+    for program in &*PROGRAMS {
+        at_main(program, &pack).diff("coprocessors", 200).unwrap().assert_passed();
+    }
+}
+
 #[test]
 fn a_callee_may_wait_whether_or_not_it_is_declared() {
     assert_twins_are_right(&Pack::new("plain").hook::<ask_twice>().hook::<await_in_guest>());
