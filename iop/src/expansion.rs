@@ -16,11 +16,15 @@ const OHCI_PORT_STATUS: [u32; 2] = [0x1f80_1654, 0x1f80_1658];
 const OHCI_PORT_POWERED: u32 = 1 << 8;
 const LINK_NODE_ID: u32 = 0x1f80_8400;
 const LINK_RESETS: u32 = 0x1f80_8408;
-const LINK_RESETTING: u32 = 0x0300_0000;
+const LINK_RESETTING: u32 = 0x0380_0000;
 const LINK_CONTROL: u32 = 0x1f80_8410;
 const LINK_PHY_ACCESS: u32 = 0x1f80_8414;
-const LINK_INTERRUPTS: u32 = 0x1f80_8420;
+const LINK_PHY_READ: u32 = 1 << 31;
+/// Writing a one clears a bit of these.
+const LINK_INTERRUPTS: [u32; 3] = [0x1f80_8420, 0x1f80_8428, 0x1f80_8430];
 const LINK_PHY_DATA_RECEIVED: u32 = 1 << 30;
+const LINK_PACKET_HANDLERS: [u32; 2] = [0x1f80_8480, 0x1f80_8500];
+const LINK_HANDLER_RESETTING: u32 = 1 << 21;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Expansion {
@@ -33,7 +37,7 @@ fn is_latch(address: u32) -> bool {
         0x1f80_1000..0x1f80_1070 // bus timing, the unused serial ports, RAM size
         | 0x1f80_1400..0x1f80_1480 // more bus timing, DEV9 control
         | 0x1f80_14b0..0x1f80_14d0 // timer hold
-        | 0x1f80_15f0..0x1f80_1700 // DMA priority 3, USB
+        | 0x1f80_1580..0x1f80_1700 // i.LINK's DMA, USB
         | 0x1f80_2000..0x1f80_2080 // POST display
         | 0x1f80_8400..0x1f80_8580 // i.LINK
         | 0x1ffe_0100..0x1ffe_0180) // cache control
@@ -59,13 +63,13 @@ impl Expansion {
             _ if OHCI_PORT_STATUS.contains(&address) => OHCI_PORT_POWERED,
             // Node 0 of the local bus, valid.
             LINK_NODE_ID => 0xffc0_0001,
-            // The transmitter and the receiver reset at once.
+            // Each part resets at once.
             LINK_RESETS => written & !LINK_RESETTING,
+            _ if LINK_PACKET_HANDLERS.contains(&address) => written & !LINK_HANDLER_RESETTING,
             // The PHY's clock is running.
             LINK_CONTROL => written | 8,
             // Requests to the PHY complete at once, and its registers read as zero.
             LINK_PHY_ACCESS => 0,
-            LINK_INTERRUPTS => LINK_PHY_DATA_RECEIVED,
             _ if is_latch(address) || is_empty(address) => written,
             _ => return None,
         })
@@ -73,7 +77,11 @@ impl Expansion {
 
     /// Returns whether anything is at that address.
     pub fn write(&mut self, address: u32, value: u32, lanes: u32) -> bool {
-        if is_latch(address) {
+        if LINK_INTERRUPTS.contains(&address) {
+            *self.written.entry(address).or_default() &= !value;
+        } else if address == LINK_PHY_ACCESS && value & LINK_PHY_READ != 0 {
+            *self.written.entry(LINK_INTERRUPTS[0]).or_default() |= LINK_PHY_DATA_RECEIVED;
+        } else if is_latch(address) {
             let word = self.written.entry(address).or_default();
             *word = *word & !lanes | value;
         }

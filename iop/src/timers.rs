@@ -4,7 +4,7 @@ use proc_bitfield::bitfield;
 use serde::{Deserialize, Serialize};
 use twinstep_support::EE_CYCLES_PER_IOP_CYCLE;
 
-use crate::{Intc, Irq, NEVER};
+use crate::{IOP_HZ, Intc, Irq, NEVER};
 
 const IRQS: [Irq; 6] =
     [Irq::Timer0, Irq::Timer1, Irq::Timer2, Irq::Timer3, Irq::Timer4, Irq::Timer5];
@@ -13,6 +13,9 @@ const VIDEO_TIMERS: [usize; 2] = [1, 3];
 /// 13.5 MHz against 36.864 MHz.
 const PIXEL_CLOCK: Rate = Rate { ticks: 375, cycles: 1024 };
 const NTSC_LINE_EE_CYCLES: u64 = 18_743;
+/// The horizontal blank, which is timer 0's gate, is the first 11 of a line's 64 parts.
+const BLANK_PARTS: u64 = 11;
+const LINE_PARTS: u64 = 64;
 
 bitfield! {
     #[derive(Clone, Copy, Default, Serialize, Deserialize)]
@@ -115,6 +118,19 @@ impl Timer {
         armed
     }
 
+    /// Applies the gate at the start or the end of its blank.
+    fn pass_edge(&mut self, start: bool) {
+        let gate = self.mode.gate();
+        if gate == Gate::OnlyInBlank || gate == Gate::ClearAtEnd && !start {
+            self.count = 0;
+        }
+        self.paused = match gate {
+            Gate::PauseInBlank => start,
+            Gate::OnlyInBlank => !start,
+            Gate::ClearAtEnd | Gate::StartAtEnd => self.paused && start,
+        };
+    }
+
     fn ticks_to_interrupt(&self, range: u64) -> Option<u64> {
         let (to_target, to_wrap) = self.distances(range);
         let causes = [
@@ -174,7 +190,32 @@ impl Timers {
         }
     }
 
+    /// The first edge of the horizontal blank after `cycle`, and whether it is the blank's start.
+    fn next_hblank_edge(&self, cycle: u64) -> (u64, bool) {
+        let ticks = EE_CYCLES_PER_IOP_CYCLE * LINE_PARTS;
+        let parts = Rate { ticks, cycles: self.line_ee_cycles.max(1) };
+        let part = parts.ticks_at(cycle);
+        let starts = part % LINE_PARTS >= BLANK_PARTS;
+        let edge = part - part % LINE_PARTS + if starts { LINE_PARTS } else { BLANK_PARTS };
+        (parts.cycle_of(edge), starts)
+    }
+
     fn advance(&mut self, index: usize, now: u64, intc: &mut Intc) {
+        if index == 0 && self.units[0].mode.gated() {
+            // Each edge is an event, so only a damaged state is more than a moment behind.
+            let mut from = self.units[0].cycle.max(now.saturating_sub(IOP_HZ));
+            while let (edge, start) = self.next_hblank_edge(from)
+                && edge <= now
+            {
+                self.count_until(0, edge, intc);
+                self.units[0].pass_edge(start);
+                from = edge;
+            }
+        }
+        self.count_until(index, now, intc);
+    }
+
+    fn count_until(&mut self, index: usize, now: u64, intc: &mut Intc) {
         let rate = self.rate(index);
         let timer = &mut self.units[index];
         let ticks = rate.ticks_at(now).saturating_sub(rate.ticks_at(timer.cycle));
@@ -190,7 +231,9 @@ impl Timers {
             let rate = self.rate(index);
             Some(rate.cycle_of(rate.ticks_at(timer.cycle) + ticks))
         });
-        self.due = times.min().unwrap_or(NEVER);
+        let first = &self.units[0];
+        let edge = first.mode.gated().then(|| self.next_hblank_edge(first.cycle).0);
+        self.due = times.chain(edge).min().unwrap_or(NEVER);
     }
 
     pub(crate) fn catch_up(&mut self, now: u64, intc: &mut Intc) {
@@ -215,16 +258,7 @@ impl Timers {
                 continue;
             }
             self.advance(index, now, intc);
-            let timer = &mut self.units[index];
-            let gate = timer.mode.gate();
-            if gate == Gate::OnlyInBlank || gate == Gate::ClearAtEnd && !start {
-                timer.count = 0;
-            }
-            timer.paused = match gate {
-                Gate::PauseInBlank => start,
-                Gate::OnlyInBlank => !start,
-                Gate::ClearAtEnd | Gate::StartAtEnd => timer.paused && start,
-            };
+            self.units[index].pass_edge(start);
             self.schedule();
         }
     }
@@ -237,7 +271,11 @@ impl Timers {
             0 => timer.count,
             4 => {
                 let cleared = timer.mode.with_reached_target(false).with_overflowed(false);
-                std::mem::replace(&mut timer.mode, cleared).0.into()
+                let mode = std::mem::replace(&mut timer.mode, cleared.with_armed(true));
+                if !mode.armed() {
+                    self.schedule();
+                }
+                mode.0.into()
             }
             8 => timer.target,
             _ => 0,
@@ -254,18 +292,17 @@ impl Timers {
     ) {
         let index = index_of(address);
         self.advance(index, now, intc);
+        let in_blank = if index == 0 { !self.next_hblank_edge(now).1 } else { self.in_vblank };
         let timer = &mut self.units[index];
         let merge = |old: u32| (old & !lanes | value) & (range_of(index) - 1) as u32;
         match address & 0xc {
             0 => timer.count = merge(timer.count),
             4 if lanes & 1 != 0 => {
                 let mode = Mode(value as u16 & 0x63ff).with_armed(true);
-                let has_signal = VIDEO_TIMERS.contains(&index);
+                let has_signal = index == 0 || VIDEO_TIMERS.contains(&index);
                 timer.paused = mode.gated()
                     && match mode.gate() {
-                        // Timer 0's gate is the horizontal blank, which is not modelled.
-                        _ if index == 0 => false,
-                        Gate::PauseInBlank => self.in_vblank || !has_signal,
+                        Gate::PauseInBlank => in_blank || !has_signal,
                         Gate::ClearAtEnd => false,
                         Gate::OnlyInBlank => true,
                         Gate::StartAtEnd => has_signal,

@@ -74,6 +74,8 @@ pub struct Module {
     /// Empty bytes at the start of its text and in its bss, for programs that patch or read them.
     pub text: u32,
     pub bss: u32,
+    /// A program may stop it, which ends its servers, and unload it.
+    pub removable: bool,
     /// Runs once its libraries, servers and devices are registered. It cannot wait or call the guest.
     pub start: fn(&mut Sys),
 }
@@ -88,6 +90,7 @@ impl Module {
         devices: &[],
         text: 0,
         bss: 0,
+        removable: false,
         start: |_| {},
     };
 }

@@ -37,6 +37,7 @@ impl Channel {
     fn cycles_per_word(self) -> u64 {
         match self {
             Self::Core0 | Self::Core1 => crate::sound::DMA_CYCLES_PER_WORD,
+            Self::Drive => crate::drive::DMA_CYCLES_PER_WORD,
             _ => 1,
         }
     }
@@ -61,7 +62,7 @@ bitfield! {
         pub interrupt: bool @ 30,
         pub end: bool @ 31,
         /// The bits above it are a cache mode.
-pub words: u32 @ 32..=51,
+        pub words: u32 @ 32..=51,
     }
 }
 
@@ -136,6 +137,7 @@ fn channel_at(address: u32) -> Option<usize> {
 impl Dma {
     const FLAGS: u32 = 0x7f00_0000;
     const MASTER_ENABLE: u32 = 1 << 23;
+    const FORCE_INTERRUPT: u32 = 1 << 15;
 
     #[inline]
     pub(crate) fn due(&self) -> u64 {
@@ -154,9 +156,9 @@ impl Dma {
     }
 
     fn master_flag(&self) -> bool {
-        self.interrupts[0] & Self::MASTER_ENABLE != 0
-            && self.interrupt_control & 1 != 0
-            && self.flags() != 0
+        let enabled =
+            self.interrupts[0] & Self::MASTER_ENABLE != 0 && self.interrupt_control & 1 != 0;
+        enabled && self.flags() != 0 || self.interrupts[0] & Self::FORCE_INTERRUPT != 0
     }
 
     /// Whether the channel is started, enabled and between moves.

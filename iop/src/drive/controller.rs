@@ -61,7 +61,7 @@ impl Drive {
             (0x03, 0x30) => vec![OK, 0],
             (0x03, 0x45) => ok(&CONSOLE_ID),
             (0x05, _) => {
-                self.tray_moved = false;
+                (self.tray_moved, self.registers.past_status) = (false, 0);
                 vec![OK]
             }
             (0x06, _) => {

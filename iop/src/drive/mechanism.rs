@@ -1,8 +1,9 @@
 //! How long the spindle and the sled take.
 //!
-//! The disc turns at a constant speed, so the data rate grows with the radius, to 4x for a DVD and
-//! 24x for a CD at the rim. After a read the drive goes on into a small buffer.
+//! The disc turns at a constant speed, so that the data rate grows with the radius, or slows
+//! towards the rim to keep the rate steady. After a read the drive goes on into a small buffer.
 
+use proc_bitfield::bitfield;
 use serde::{Deserialize, Serialize};
 
 use crate::IOP_HZ;
@@ -15,17 +16,34 @@ const LONG_SEEK: u64 = 100 * MILLISECOND;
 /// What the controller takes over any command.
 pub const COMMAND_CYCLES: u64 = MILLISECOND / 4;
 const READ_AHEAD_SECTORS: u64 = 16;
-/// A buffered sector crosses the bus at about 16 MB/s.
-const TRANSFER_CYCLES: u64 = 4_700;
+/// What the drive's DMA takes (PCSX2 afacc47f3).
+pub(crate) const DMA_CYCLES_PER_WORD: u64 = 12;
+const TRANSFER_CYCLES: u64 = super::SECTOR_BYTES as u64 / 4 * DMA_CYCLES_PER_WORD;
 /// The data area, in tenths of a millimetre.
 const INNER_RADIUS: u64 = 240;
 const OUTER_RADIUS: u64 = 580;
 
-/// What the timing needs to know of a disc.
+bitfield! {
+    /// The speed that a read asks for.
+    #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+    pub struct Spindle(pub u8) {
+        /// 1x, 2x, 4x, 12x or 24x, counted from 1. With 0 the drive keeps its last speed.
+        pub step: u8 @ 0..=5,
+        /// The disc turns evenly, and reaches that speed only at the rim.
+        pub constant_turn: bool @ 7,
+    }
+}
+
+impl Spindle {
+    pub const FASTEST: Self = Self(0x85);
+}
+
+/// What the timing needs to know of a disc, and how it turns.
 #[derive(Clone, Copy)]
 pub(super) struct Geometry {
     pub is_dvd: bool,
     pub layer_break: Option<u32>,
+    pub spindle: Spindle,
 }
 
 impl Geometry {
@@ -38,12 +56,18 @@ impl Geometry {
     }
 
     fn sector_cycles(self, lba: u32) -> u64 {
-        let (full_disc, rim_sectors_per_second) =
-            if self.is_dvd { (2_295_104, 4 * 675) } else { (333_000, 24 * 75) };
+        // Speeds are in tenths of 1x. A steady rate is at most what the hub allows (PCSX2's CDVD.cpp).
+        let (full_disc, sectors_at_1x, fastest, fastest_steady) =
+            if self.is_dvd { (2_295_104, 675, 40, 16) } else { (333_000, 75, 240, 103) };
+        let spindle = if self.spindle.step() == 0 { Spindle::FASTEST } else { self.spindle };
+        let speed = fastest.min([10, 20, 40, 120, 240][usize::from(spindle.step().min(5)) - 1]);
+        if !spindle.constant_turn() {
+            return 10 * IOP_HZ / (sectors_at_1x * speed.min(fastest_steady));
+        }
         let area =
             (OUTER_RADIUS.pow(2) - INNER_RADIUS.pow(2)) * self.track_position(lba).min(full_disc);
         let radius = (INNER_RADIUS.pow(2) + area / full_disc).isqrt();
-        IOP_HZ * OUTER_RADIUS / (rim_sectors_per_second * radius)
+        10 * IOP_HZ * OUTER_RADIUS / (sectors_at_1x * speed * radius)
     }
 
     fn seek_cycles(self, from: u32, to: u32) -> u64 {
@@ -59,12 +83,15 @@ pub(super) struct Mechanism {
     /// The sector after the last one asked for, and when the head reached it.
     pub head: u32,
     head_cycle: u64,
+    /// When the head reaches the first sector of the last seek or read.
+    pub arrival: u64,
+    pub spindle: Spindle,
 }
 
 /// The boot ROM has just read the disc.
 impl Default for Mechanism {
     fn default() -> Self {
-        Self { spinning: true, head: 0, head_cycle: 0 }
+        Self { spinning: true, head: 0, head_cycle: 0, arrival: 0, spindle: Spindle::default() }
     }
 }
 
@@ -80,7 +107,7 @@ impl Mechanism {
         } else {
             now + disc.seek_cycles(self.head, lba)
         };
-        self.head = lba;
+        (self.head, self.arrival) = (lba, self.head_cycle);
         self.head_cycle
     }
 

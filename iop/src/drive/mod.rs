@@ -13,7 +13,8 @@ use serde::{Deserialize, Serialize};
 
 pub use clock::{DEFAULT_CLOCK, DateTime, from_bcd, to_bcd};
 pub use locale::{Language, Locale, Region};
-pub use mechanism::COMMAND_CYCLES;
+pub(crate) use mechanism::DMA_CYCLES_PER_WORD;
+pub use mechanism::{COMMAND_CYCLES, Spindle};
 
 use crate::IOP_HZ;
 use mechanism::{Geometry, Mechanism};
@@ -78,8 +79,11 @@ pub mod error {
     pub const COMMAND: u8 = 0x10;
     pub const TRAY_OPEN: u8 = 0x11;
     pub const NO_DISC: u8 = 0x12;
+    pub const NOT_READY: u8 = 0x13;
+    pub const WRONG_KIND_OF_DISC: u8 = 0x14;
     pub const POSITION: u8 = 0x20;
     pub const SECTOR_COUNT: u8 = 0x21;
+    pub const PARAMETER: u8 = 0x22;
     pub const READ: u8 = 0x30;
     /// A read began on the disc and ran over its end.
     pub const END_OF_DISC: u8 = 0x32;
@@ -170,6 +174,14 @@ impl Drive {
         Geometry {
             is_dvd: self.medium().is_none_or(Medium::is_dvd),
             layer_break: self.medium().and_then(Medium::layer_break),
+            spindle: self.mechanism.spindle,
+        }
+    }
+
+    /// Sets the speed of the reads that follow.
+    pub fn set_spindle(&mut self, spindle: Spindle) {
+        if spindle.step() != 0 {
+            self.mechanism.spindle = spindle;
         }
     }
 

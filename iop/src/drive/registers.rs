@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::{COMMAND_CYCLES, Drive, SectorFormat, error, status};
+use super::{COMMAND_CYCLES, DMA_CYCLES_PER_WORD, Drive, SectorFormat, Spindle, error, status};
 use crate::dma::Channel;
 use crate::{Iop, Irq, NEVER};
 
@@ -18,8 +18,8 @@ const BUSY: u8 = 0x88;
 const FAILED: u8 = 0x01;
 const NO_RESULT: u8 = 0x40;
 const COMMAND_COMPLETE: u8 = 0x01;
-/// The bits of a read's spindle parameter that name a speed. 0 keeps the last.
-const SPEED_BITS: u8 = 0x3f;
+/// From the end of a command's DMA to its interrupt. Drivers rely on that order.
+const AFTER_DMA_CYCLES: u64 = 128;
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
 enum Work {
@@ -36,13 +36,17 @@ pub(super) struct Registers {
     s_command: u8,
     s_parameters: Vec<u8>,
     s_result: VecDeque<u8>,
+    /// What the command in progress is going to end with.
     error: u8,
+    /// Reading it clears it, but not `failed`.
+    error_register: u8,
+    failed: bool,
+    /// The bits of each status since the driver last asked about the tray.
+    pub past_status: u8,
     interrupts: u8,
     work: Option<Work>,
     due: Option<u64>,
     data: VecDeque<u8>,
-    /// The speed that a read last asked for, counted from 1; 0 before any has.
-    speed: u8,
 }
 
 impl Drive {
@@ -53,25 +57,28 @@ impl Drive {
 
     /// Drops the command in progress.
     pub fn abort(&mut self, now: u64) {
-        self.registers = Registers { speed: self.registers.speed, ..Registers::default() };
+        self.registers = Registers::default();
         self.mechanism.interrupt(now);
     }
 
-    fn status(&self) -> u8 {
+    fn status(&self, now: u64) -> u8 {
         match self.registers.work {
+            Some(Work::Reading { .. }) if now < self.mechanism.arrival => status::SEEKING,
             Some(Work::Reading { .. }) => status::READING,
-            Some(Work::Finishing) if self.registers.n_command == 0x05 => status::SEEKING,
+            Some(Work::Finishing) if matches!(self.registers.n_command, 0x02 | 0x05) => {
+                status::SEEKING
+            }
             _ => self.resting_status(),
         }
     }
 
     /// After a read error, cdvdman tries again more slowly until the low four bits are 0.
     fn speed_register(&self) -> u8 {
-        match (self.registers.speed, self.holds_dvd()) {
+        match (self.mechanism.spindle.step(), self.holds_dvd()) {
             _ if self.resting_status() != status::PAUSED => 0,
             (0, true) => 0x12,
             (0, false) => 4,
-            (speed, true) => speed.wrapping_add(0x0f),
+            (speed, true) => speed + 0x0f,
             (speed, false) => speed - 1,
         }
     }
@@ -98,8 +105,13 @@ impl Drive {
             [0, 4].map(|at| u32::from_le_bytes([p[at], p[at + 1], p[at + 2], p[at + 3]]));
         self.registers.n_command = command;
         self.registers.data.clear();
-        let now = now + COMMAND_CYCLES;
+        let (given, now) = (now, now + COMMAND_CYCLES);
         let (time, error) = match command {
+            0x01..=0x0f if self.medium().is_none() => (now, self.check(0)),
+            0x07 if self.holds_dvd() => (now, error::WRONG_KIND_OF_DISC),
+            0x08 if !self.holds_dvd() => (now, error::WRONG_KIND_OF_DISC),
+            // A DVD has one size of sector, and a CD three.
+            0x06 | 0x08 if p[10] > if self.holds_dvd() { 0 } else { 2 } => (now, error::PARAMETER),
             // No operation, pause, and spindle control.
             0x00 | 0x01 | 0x04 | 0x0f => (now, error::NONE),
             0x02 => (self.time_seek(0, now), self.check(0)),
@@ -113,13 +125,12 @@ impl Drive {
                     (_, 2) => SectorFormat::Cd2340,
                     _ => SectorFormat::Data,
                 };
-                if p[9] & SPEED_BITS != 0 {
-                    self.registers.speed = p[9] & SPEED_BITS;
-                }
+                self.set_spindle(Spindle(p[9]));
                 match self.check_read(lba) {
                     error::NONE if count == 0 => (now, error::SECTOR_COUNT),
                     error::NONE => {
                         self.read_next(lba, count, format, now);
+                        self.registers.past_status |= self.status(given) | status::READING;
                         return true;
                     }
                     error => (now, error),
@@ -132,6 +143,7 @@ impl Drive {
             _ => (now, error::COMMAND),
         };
         self.finish_at(time, error);
+        self.registers.past_status |= self.status(given);
         error != error::COMMAND
     }
 }
@@ -148,12 +160,23 @@ impl Iop {
         match offset {
             0x04 => drive.registers.n_command,
             0x05 if drive.registers.work.is_some() => BUSY,
-            0x05 if drive.registers.error > error::ABORTED => READY | FAILED,
+            0x05 if drive.registers.failed => READY | FAILED,
             0x05 => READY,
-            0x06 => drive.registers.error,
+            0x06 => {
+                self.poll.forget();
+                std::mem::take(&mut drive.registers.error_register)
+            }
             0x08 => drive.registers.interrupts,
-            0x0a => drive.status(),
-            0x0b => drive.status() | u8::from(drive.tray_moved),
+            0x0a => {
+                // A seek turns into a read with no event.
+                if self.cycle < drive.mechanism.arrival {
+                    self.poll.forget();
+                }
+                drive.status(self.cycle)
+            }
+            0x0b => {
+                drive.resting_status() | drive.registers.past_status | u8::from(drive.tray_moved)
+            }
             0x0c..=0x0e => super::cd_position(drive.mechanism.head)[offset as usize - 0x0c],
             0x0f => drive.disc_type(),
             0x13 => drive.speed_register(),
@@ -170,6 +193,10 @@ impl Iop {
     pub(crate) fn write_drive(&mut self, offset: u32, value: u8) {
         let (drive, now) = (&mut self.drive, self.cycle);
         match offset {
+            0x04 if drive.registers.work.is_some() => {
+                drive.registers.n_parameters.clear();
+                self.report_command(error::NOT_READY);
+            }
             0x04 if !drive.n_command(value, now) => {
                 self.unknowns.note(format!("drive N command {value:#04x}"));
             }
@@ -208,16 +235,22 @@ impl Iop {
                 }
             }
             Some(Work::Finishing) if drive.registers.data.is_empty() => {
-                // The line is a level: it gives no new edge until the driver has acknowledged the last.
-                if drive.registers.interrupts & COMMAND_COMPLETE == 0 {
-                    self.intc.raise(Irq::Drive);
-                }
-                drive.registers.interrupts |= COMMAND_COMPLETE;
                 drive.registers.work = None;
+                self.report_command(self.drive.registers.error);
             }
             _ => {}
         }
         self.request_dma(Channel::Drive);
+    }
+
+    fn report_command(&mut self, error: u8) {
+        let registers = &mut self.drive.registers;
+        (registers.error_register, registers.failed) = (error, error != error::NONE);
+        // The line is a level: it gives no new edge until the driver has acknowledged the last.
+        if registers.interrupts & COMMAND_COMPLETE == 0 {
+            self.intc.raise(Irq::Drive);
+        }
+        registers.interrupts |= COMMAND_COMPLETE;
     }
 
     /// Returns how many bytes were delivered.
@@ -227,8 +260,14 @@ impl Iop {
         for (slot, byte) in self.ram[span].iter_mut().zip(registers.data.drain(..count)) {
             *slot = byte;
         }
-        if count != 0 && registers.work.is_some() {
-            registers.due.get_or_insert(self.cycle + count as u64 / 4);
+        let moved = self.cycle + count as u64 / 4 * DMA_CYCLES_PER_WORD;
+        match registers.work {
+            _ if count == 0 => {}
+            Some(Work::Finishing) => {
+                registers.due = registers.due.max(Some(moved + AFTER_DMA_CYCLES));
+            }
+            Some(Work::Reading { .. }) => registers.due = registers.due.or(Some(moved)),
+            None => {}
         }
         count
     }

@@ -30,13 +30,18 @@ fn with_disc() -> Iop {
 
 /// Gives the milliseconds taken.
 fn read(iop: &mut Iop, lba: u32, count: u32) -> u64 {
-    start_dma(iop, 3, 0x1_0000, 12, 43 * count, false);
-    for byte in [lba, count].map(u32::to_le_bytes).concat() {
-        iop.write8(0x1f40_2005, byte);
-    }
-    iop.write8(0x1f40_2004, 8);
-    assert_eq!(iop.read8(0x1f40_2005) & 0xc0, 0x80);
+    start_read(iop, lba, count, 0);
     wait_for(iop, Irq::Drive) * 1000 / IOP_HZ
+}
+
+fn start_read(iop: &mut Iop, lba: u32, count: u32, spindle: u8) {
+    start_dma(iop, 3, 0x1_0000, 12, 43 * count, false);
+    command(iop, 8, &[lba.to_le_bytes(), count.to_le_bytes(), [0, spindle, 0, 0]].concat()[..11]);
+    assert_eq!(iop.read8(0x1f40_2005) & 0xc0, 0x80);
+}
+
+fn registers<const N: usize>(iop: &mut Iop, offsets: [u32; N]) -> [u8; N] {
+    offsets.map(|offset| iop.read8(0x1f40_2000 + offset))
 }
 
 #[test]
@@ -67,7 +72,7 @@ fn reads_without_a_sector_fail() {
     ] {
         let mut iop = if has_disc { with_disc() } else { Iop::new() };
         read(&mut iop, lba, count);
-        assert_eq!([6, 5].map(|offset| iop.read8(0x1f40_2000 + offset)), [error, 0x49]);
+        assert_eq!(registers(&mut iop, [6, 5, 6]), [error, 0x49, error::NONE]);
     }
 }
 
@@ -127,10 +132,10 @@ fn a_break_leaves_the_drive_paused_and_a_stop_stopped() {
     command(&mut iop, 6, &[0, 0, 1, 0, 200]);
     iop.write8(0x1f40_2007, 1);
     wait_for(&mut iop, Irq::Drive);
-    assert_eq!([6, 0x0a].map(|offset| iop.read8(0x1f40_2000 + offset)), [error::ABORTED, 0x0a]);
+    assert_eq!(registers(&mut iop, [6, 5, 0x0a]), [error::ABORTED, 0x49, 0x0a]);
     command(&mut iop, 3, &[]);
     wait_for(&mut iop, Irq::Drive);
-    assert_eq!([0x0a, 0x13].map(|offset| iop.read8(0x1f40_2000 + offset)), [0, 0]);
+    assert_eq!(registers(&mut iop, [0x0a, 0x13]), [0, 0]);
 }
 
 #[test]
@@ -166,4 +171,66 @@ fn the_table_of_contents_tells_of_a_second_layer() {
     assert_eq!((toc[14] & 0x60, &toc[20..24]), (0x40, &[0, 0x22, 0xff, 0xff][..]));
     read(&mut iop, 0x20_0001, 1);
     assert_eq!(iop.ram()[0x1_0000..][..4], [0x21, 3, 0, 1]);
+}
+
+#[test]
+fn a_read_goes_at_the_speed_that_it_asks_for() {
+    // A second's worth at 1x, at the rim: steady 1x, 2x and 4x, then turning evenly.
+    for (spindle, milliseconds) in [(1, 1000), (2, 625), (3, 625), (0x82, 500), (0x83, 250)] {
+        let mut iop = with_disc();
+        read(&mut iop, 2_294_000, 1);
+        start_read(&mut iop, 2_294_001, 675, spindle);
+        let taken = wait_for(&mut iop, Irq::Drive) * 1000 / IOP_HZ;
+        assert!(taken.abs_diff(milliseconds) <= 1, "{taken} ms for {spindle:#x}");
+    }
+}
+
+#[test]
+fn a_read_seeks_first_and_the_sticky_status_remembers_both() {
+    let mut iop = with_disc();
+    start_read(&mut iop, 1_000_000, 100, 0);
+    assert_eq!(registers(&mut iop, [0x0a]), [0x12]);
+    iop.idle(IOP_HZ / 8);
+    assert_eq!(registers(&mut iop, [0x0a]), [0x06]);
+    wait_for(&mut iop, Irq::Drive);
+    assert_eq!(registers(&mut iop, [0x0a, 0x0b]), [0x0a, 0x1e]);
+    iop.write8(0x1f40_2016, 5);
+    assert_eq!(registers(&mut iop, [0x0b]), [0x0a]);
+}
+
+#[test]
+fn a_reads_interrupt_comes_after_that_of_its_dma() {
+    let mut iop = with_disc();
+    start_read(&mut iop, 16, 3, 0);
+    iop.write32(0x1f80_10f4, 0x0088_0000);
+    wait_for(&mut iop, Irq::Dma);
+    assert_eq!(registers(&mut iop, [8]), [0]);
+    assert!((100..200).contains(&wait_for(&mut iop, Irq::Drive)));
+}
+
+#[test]
+fn a_command_is_refused_while_another_runs() {
+    let mut iop = with_disc();
+    start_read(&mut iop, 0x1005, 1, 0);
+    command(&mut iop, 5, &[0; 4]);
+    assert_eq!(registers(&mut iop, [8, 6]), [1, error::NOT_READY]);
+    iop.write32(0x1f80_1070, 0);
+    iop.write8(0x1f40_2008, 1);
+    wait_for(&mut iop, Irq::Drive);
+    assert_eq!((registers(&mut iop, [6, 5]), iop.ram()[0x1_0010]), ([error::NONE, 0x48], 5));
+}
+
+#[test]
+fn a_command_must_suit_what_is_in_the_drive() {
+    for (has_disc, number, format, error) in [
+        (false, 0, 0, error::NONE),
+        (false, 4, 0, error::NO_DISC),
+        (true, 7, 0, error::WRONG_KIND_OF_DISC),
+        (true, 6, 2, error::PARAMETER),
+    ] {
+        let mut iop = if has_disc { with_disc() } else { Iop::new() };
+        command(&mut iop, number, &[16, 0, 0, 0, 1, 0, 0, 0, 0, 0, format]);
+        wait_for(&mut iop, Irq::Drive);
+        assert_eq!(registers(&mut iop, [6]), [error], "command {number}");
+    }
 }

@@ -92,3 +92,36 @@ fn a_target_behind_the_count_is_reached_after_the_wrap() {
     iop.write16(0x1f80_1128, 1000);
     assert_eq!(wait_for(&mut iop, Irq::Timer2), 1 << 16);
 }
+
+#[test]
+fn timer_0_is_gated_by_the_horizontal_blank() {
+    // A line of 2,048 cycles has a blank of 352. The counts are read 100 and 500 into the third.
+    for (mode, counts) in [(1, [3392, 3540]), (3, [1796, 148]), (5, [100, 0]), (7, [3844, 4244])] {
+        let mut iop = Iop::new();
+        iop.set_line_cycles(8 * 2048);
+        iop.write16(0x1f80_1104, mode);
+        let seen = [100, 500].map(|offset| {
+            iop.idle(2 * 2048 + offset);
+            iop.read16(0x1f80_1100)
+        });
+        assert_eq!(seen, counts, "mode {mode}");
+    }
+}
+
+#[test]
+fn reading_the_mode_lets_a_single_shot_interrupt_again() {
+    let mut iop = Iop::new();
+    iop.write32(0x1f80_1498, 100);
+    iop.write16(0x1f80_1494, 0x18);
+    for _ in 0..3 {
+        assert_eq!(wait_for(&mut iop, Irq::Timer4), 100);
+        assert_eq!([(); 2].map(|()| iop.read16(0x1f80_1494) & 0xc00), [0x800, 0x400]);
+    }
+}
+
+#[test]
+fn a_bit_of_the_dma_controller_forces_its_interrupt() {
+    let mut iop = Iop::new();
+    iop.write32(0x1f80_10f4, 0x8000);
+    assert_eq!((iop.read32(0x1f80_10f4), iop.intc.stat), (0x8000_8000, 1 << Irq::Dma as u32));
+}

@@ -4,7 +4,7 @@
 use std::collections::VecDeque;
 
 use serde::{Deserialize, Serialize};
-use twinstep_iop::drive::{COMMAND_CYCLES, SectorFormat, error, status};
+use twinstep_iop::drive::{COMMAND_CYCLES, SectorFormat, Spindle, error, status};
 
 use super::drive;
 use super::ee_writer::EeWriter;
@@ -65,6 +65,7 @@ pub struct Command {
     pub kind: Kind,
     pub extents: VecDeque<Extent>,
     pub format: SectorFormat,
+    pub spindle: Spindle,
     /// It came through the library, whose user may have set a callback.
     pub calls_back: bool,
     /// Where the EE keeps its count of bytes read, and its record of ragged ends; or 0.
@@ -74,8 +75,8 @@ pub struct Command {
 
 impl Command {
     pub fn new(kind: Kind) -> Self {
-        let (extents, format) = (VecDeque::new(), SectorFormat::Data);
-        Self { kind, extents, format, calls_back: false, ee_progress: 0, ee_record: 0 }
+        let (extents, format, spindle) = (VecDeque::new(), SectorFormat::Data, Spindle::FASTEST);
+        Self { kind, extents, format, spindle, calls_back: false, ee_progress: 0, ee_record: 0 }
     }
 
     pub fn seek(lba: u32) -> Self {
@@ -95,7 +96,7 @@ impl Command {
         Self { extents: extents.collect(), ..Self::new(Kind::Read) }
     }
 
-    /// Takes the sector size from a read mode's third byte. DVDs have only one.
+    /// Takes the speed and the sector size from a read mode. DVDs have only one size.
     pub fn in_mode(self, sys: &mut Sys, mode: u32) -> Self {
         let is_cd = drive(sys).medium().is_some_and(|medium| !medium.is_dvd());
         let format = match mode >> 16 & 0xff {
@@ -103,8 +104,28 @@ impl Command {
             2 if is_cd => SectorFormat::Cd2340,
             _ => SectorFormat::Data,
         };
-        Self { format, ..self }
+        Self { format, spindle: spindle_for(sys, mode), ..self }
     }
+}
+
+/// What the driver asks of the drive for a read mode's second byte (ps2sdk's cdvdman).
+pub fn spindle_for(sys: &mut Sys, mode: u32) -> Spindle {
+    let [dvd, cd] = match mode >> 8 & 0xff {
+        // For streams: the fastest rate that holds over the whole disc.
+        0 => [2, 4],
+        2 | 14 => [1, 1],
+        3 => [2, 2],
+        4 => [2, 0x83],
+        5 => [3, 4],
+        12 => [4, 2],
+        15 => [0x82, 0x82],
+        16 => [0x82, 0x83],
+        17 => [0x82, 0x84],
+        18 => [1, 0x83],
+        20 => [3, 5],
+        _ => return Spindle::FASTEST,
+    };
+    Spindle(if drive(sys).holds_dvd() { dvd } else { cd })
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -171,10 +192,14 @@ pub fn run(sys: &mut Sys, command: Command) -> Outcome {
 }
 
 /// Returns false if the drive is busy.
-pub fn start(sys: &mut Sys, command: Command) -> bool {
+pub fn start(sys: &mut Sys, mut command: Command) -> bool {
     if is_busy(sys) {
         return false;
     }
+    for extent in &mut command.extents {
+        extent.lba = super::drive_sector(sys, extent.lba);
+    }
+    drive(sys).set_spindle(command.spindle);
     let (kind, lba) = (command.kind, command.extents.front().map_or(0, |extent| extent.lba));
     tracing::debug!(target: "cdvd", "{kind:?} at sector {lba}");
     let state = &mut sys.k.cdvd;

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use twinstep_formats::Entry;
-use twinstep_iop::drive::SECTOR_BYTES;
+use twinstep_iop::drive::{SECTOR_BYTES, Spindle};
 
 use super::command::{self, Command, Kind, Target};
 use super::stream::{self, Owner, Taking};
@@ -177,7 +177,7 @@ fn open(sys: &mut Sys, file: File, path: &str, flags: u32) -> Outcome {
     let streams = flags & STREAM != 0;
     sys.k.cdvd.files.insert(file.key, Open::File(Opened { lba, size, position: 0, streams }));
     if streams {
-        Owner::Iop.restart(sys, Some(lba)).ok();
+        Owner::Iop.start(sys, lba, Spindle::FASTEST).ok();
     }
     sys.delay(search::SEARCH_CYCLES)
 }
@@ -205,7 +205,8 @@ fn read(sys: &mut Sys, key: u32, buffer: u32, size: u32) -> Outcome {
 
 fn copy(sys: &mut Sys, key: u32, buffer: u32, size: u32) -> Outcome {
     let (disc, file) = (disc(sys).ok_or(error::ENODEV)?, *opened(sys, key)?);
-    disc.read_bytes(file.lba, file.position.into(), sys.bytes_mut(buffer, size))
+    let lba = super::drive_sector(sys, file.lba);
+    disc.read_bytes(lba, file.position.into(), sys.bytes_mut(buffer, size))
         .inspect_err(|error| tracing::warn!("{error}"))
         .map_err(|_| error::EIO)?;
     sys.charge((size.min(SECTOR) / BYTES_PER_CYCLE).into());
@@ -259,7 +260,8 @@ fn devctl(sys: &mut Sys, Control { command, input, input_size, output, .. }: Con
             sys.put_bytes(output, &result);
             return OK;
         }
-        // Media mode, spindle speeds, retries, timeouts and the path cache: none changes a read.
+        // Media mode, spindle speeds, retries, timeouts and the path cache. Files are always read at
+        // the fastest speed.
         0x4324 | 0x4380..=0x4382 | 0x4388 | 0x438c..=0x4390 | 0x4395 | 0x4397 => return OK,
         _ => {
             sys.note(format!("cdrom0: devctl {command:#x}"));

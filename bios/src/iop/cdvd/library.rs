@@ -79,7 +79,7 @@ pub const LIBRARY: Library = Library {
         56 "sceCdStInit" => |sys| Owner::Iop.init(sys, sys.arg(0), sys.arg(1)),
         57 "sceCdStRead" => read_stream,
         58 "sceCdStSeek" => |sys| Owner::Iop.restart(sys, Some(sys.arg(0))),
-        59 "sceCdStStart" => |sys| Owner::Iop.restart(sys, Some(sys.arg(0))),
+        59 "sceCdStStart" => start_stream,
         60 "sceCdStStat" => |sys| done(Owner::Iop.stream(sys).readable()),
         61 "sceCdStStop" => stream::stop_for_library,
         62 "sceCdRead0" => read,
@@ -200,6 +200,12 @@ fn search_file(sys: &mut Sys, layer: u32) -> Outcome {
     }
     sys.thread_id()
         .map_or(OK, |_| sys.then(Step::Give(found.is_some().into())).delay(search::SEARCH_CYCLES))
+}
+
+fn start_stream(sys: &mut Sys) -> Outcome {
+    let [lba, mode] = sys.args();
+    let spindle = command::spindle_for(sys, sys.word(mode));
+    Owner::Iop.start(sys, lba, spindle)
 }
 
 fn read_stream(sys: &mut Sys) -> Outcome {
@@ -386,7 +392,7 @@ fn system_control(sys: &mut Sys) -> Outcome {
         // Spindle speed, and whether the disc is of the kind that the program has named.
         -8 | -12 | -13 => done(1),
         -22 => done(drive(sys).medium().is_some().into()),
-        -23 => done(sys.word(pointer)),
+        -23 => done(super::drive_sector(sys, sys.word(pointer))),
         -26 => {
             sys.put_word(pointer, sys.k.cdvd.power_off_callback.function);
             done(sys.k.cdvd.power_off_callback.argument)

@@ -50,6 +50,7 @@ const CDVDFSV: Module = Module {
         exports: exports![4 "cdvdfsv_dummyentry" => |_| done(1), 5 "sceCdChangeThreadPriority" => |_| OK],
     }],
     servers: servers::SERVERS,
+    removable: true,
     ..Module::EMPTY
 };
 
@@ -81,6 +82,8 @@ pub struct State {
     buffered: std::ops::Range<u32>,
     settings_blocks: u8,
     tray_checked: bool,
+    /// In a state of format 1, the program has been told the image's own sector numbers.
+    numbers_as_the_image: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -131,6 +134,20 @@ pub(super) fn drive<'a>(sys: &'a mut Sys) -> &'a mut Drive {
         sys.iop.drive.insert(Some(Box::new(DiscMedium(disc.clone()))));
     }
     &mut sys.iop.drive
+}
+
+/// How much higher than the drive the driver numbers the second layer's sectors, so that the
+/// layer's volume can count from the layer's start.
+fn second_layer_offset(sys: &Sys) -> u32 {
+    if sys.k.cdvd.numbers_as_the_image { 0 } else { LAYER_OVERLAP }
+}
+
+/// The drive's number for a sector that the program names.
+fn drive_sector(sys: &mut Sys, lba: u32) -> u32 {
+    match drive(sys).medium().and_then(Medium::layer_break) {
+        Some(first) if lba >= first => lba - second_layer_offset(sys),
+        _ => lba,
+    }
 }
 
 /// The disc, unless the tray is open.

@@ -15,7 +15,9 @@ pub const RECORD_BYTES: usize = 32;
 pub fn find(sys: &mut Sys, layer: u32, path: &str) -> Option<Entry> {
     let found = disc(sys)?.lookup(layer as usize, path.trim_end_matches(' '));
     tracing::debug!(target: "cdvd", "search for {path}: {found:?}");
-    found.inspect_err(|error| tracing::warn!("{error}")).ok()?
+    let entry = found.inspect_err(|error| tracing::warn!("{error}")).ok()??;
+    let offset = if layer == 0 { 0 } else { super::second_layer_offset(sys) };
+    Some(Entry { lba: entry.lba.saturating_add(offset), ..entry })
 }
 
 pub fn time_of(entry: &Entry) -> [u8; 8] {

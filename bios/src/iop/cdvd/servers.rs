@@ -137,7 +137,7 @@ fn n_command(sys: &mut Sys, Request { function, buffer, size, .. }: Request) -> 
         6 => Command::new(Kind::Standby),
         7 => Command::new(Kind::Stop),
         8 => Command::new(Kind::Pause),
-        9 => return stream_command(sys, [lba, count, address, mode]),
+        9 => return stream_command(sys, sys.words(buffer)),
         11 | 17 => {
             let Some(id) = settings::disc_id(sys) else { return sys.reply(&[]) };
             return sys.reply(&[&bytes_of(&[1])[..], &id].concat());
@@ -168,7 +168,7 @@ fn n_command(sys: &mut Sys, Request { function, buffer, size, .. }: Request) -> 
     command::run(sys.then(Step::Finished), command)
 }
 
-fn stream_command(sys: &mut Sys, [lba, count, address, command]: [u32; 4]) -> Outcome {
+fn stream_command(sys: &mut Sys, [lba, count, address, command, mode]: [u32; 5]) -> Outcome {
     if command == 2 {
         // It gives what the ring holds. For a blocking read, the EE's library calls again.
         let all = Taking::all(Owner::Ee, count & 0xffff, Target::Ee(EeWriter::new(address)));
@@ -176,8 +176,12 @@ fn stream_command(sys: &mut Sys, [lba, count, address, command]: [u32; 4]) -> Ou
     }
     sys.then(Step::Reply);
     match command {
-        1 | 4 => Owner::Ee.restart(sys, Some(lba)),
+        1 => {
+            let spindle = command::spindle_for(sys, mode);
+            Owner::Ee.start(sys, lba, spindle)
+        }
         3 => Owner::Ee.restart(sys, None),
+        4 => Owner::Ee.restart(sys, Some(lba)),
         // The first two words are the ring's sectors and banks.
         5 => Owner::Ee.init(sys, lba, count),
         6 => done(Owner::Ee.stream(sys).readable()),

@@ -114,7 +114,8 @@ pub fn tray(sys: &mut Sys, request: u32) -> Option<u32> {
 /// Whether the disc has two layers, and the sector from which the second one's volume counts.
 pub fn layers(sys: &mut Sys) -> [u32; 2] {
     let second = drive(sys).medium().and_then(twinstep_iop::Medium::layer_break);
-    [second.is_some().into(), second.map_or(0, |first| first - super::LAYER_OVERLAP)]
+    let origin = |first| first - super::LAYER_OVERLAP + super::second_layer_offset(sys);
+    [second.is_some().into(), second.map_or(0, origin)]
 }
 
 /// Five bytes that a disc carries outside its sectors. Images lack them, so the length stands in.

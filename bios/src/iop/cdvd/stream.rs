@@ -3,10 +3,10 @@
 //! The ring is only counted. Sectors come from the disc when they are taken out of it.
 
 use serde::{Deserialize, Serialize};
-use twinstep_iop::drive::{COMMAND_CYCLES, SectorFormat, error};
+use twinstep_iop::drive::{COMMAND_CYCLES, SectorFormat, Spindle, error};
 
 use super::command::{self, Kind, Target, is_busy};
-use super::drive;
+use super::{drive, drive_sector};
 use crate::iop::sys::{OK, Outcome, Sys, done};
 use crate::iop::threads::Signal;
 
@@ -31,6 +31,7 @@ pub enum Owner {
 pub struct Stream {
     capacity: u32,
     bank: u32,
+    spindle: Spindle,
     /// The next sector to hand out, if the stream is started.
     pub position: Option<u32>,
     pub buffered: u32,
@@ -47,6 +48,7 @@ impl Default for Stream {
         Self {
             capacity: 80,
             bank: 16,
+            spindle: Spindle::FASTEST,
             position: None,
             buffered: 0,
             paused: false,
@@ -137,13 +139,19 @@ impl Owner {
         self.restart(sys, None)
     }
 
+    pub fn start(self, sys: &mut Sys, lba: u32, spindle: Spindle) -> Outcome {
+        self.stream(sys).spindle = spindle;
+        self.restart(sys, Some(lba))
+    }
+
     /// Starts or moves the stream, or (with `None`) stops it. What it had read is dropped.
     pub fn restart(self, sys: &mut Sys, position: Option<u32>) -> Outcome {
         let stream = self.stream(sys);
-        let Stream { capacity, bank, serial, .. } = *stream;
+        let Stream { capacity, bank, spindle, serial, .. } = *stream;
         *stream = Stream {
             capacity,
             bank,
+            spindle,
             position,
             serial: serial.wrapping_add(1),
             ..Stream::default()
@@ -191,11 +199,14 @@ pub fn read_ahead(sys: &mut Sys) {
     let mut owners = [Owner::Iop, Owner::Ee];
     owners.sort_by_key(|owner| owner.stream(sys).buffered);
     for owner in owners {
-        let Stream { capacity, bank, position, buffered, paused, serial, .. } = *owner.stream(sys);
+        let Stream { capacity, bank, spindle, position, buffered, paused, serial, .. } =
+            *owner.stream(sys);
         let Some(position) = position.filter(|_| !paused && buffered + bank <= capacity) else {
             continue;
         };
-        let (lba, begin) = (position.saturating_add(buffered), sys.k.cdvd.free_at.max(sys.now()));
+        let lba = drive_sector(sys, position.saturating_add(buffered));
+        let begin = sys.k.cdvd.free_at.max(sys.now());
+        drive(sys).set_spindle(spindle);
         let end = drive(sys).time_read(lba, bank, begin);
         (owner.stream(sys).arriving, sys.k.cdvd.free_at) = (bank, end);
         sys.after(end - sys.now(), Step::Arrived { owner, serial });
@@ -211,7 +222,8 @@ pub fn take(sys: &mut Sys, mut taking: Taking) -> Outcome {
         && taking.taken < taking.wanted
         && error == error::NONE
     {
-        match drive(sys).sector(lba, SectorFormat::Data) {
+        let on_disc = drive_sector(sys, lba);
+        match drive(sys).sector(on_disc, SectorFormat::Data) {
             Ok(sector) => {
                 bytes.extend(sector);
                 let stream = owner.stream(sys);

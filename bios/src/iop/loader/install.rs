@@ -46,6 +46,7 @@ pub fn install(sys: &mut Sys, id: u32) -> bool {
     if let Some(loaded) = sys.k.modules.loaded.get_mut(&id) {
         (loaded.text, loaded.entry, loaded.name_address) = (text, text, text + text_size);
         (loaded.sizes, loaded.status) = ([text_size, data_size, module.bss], Status::Resident);
+        loaded.removable = module.removable;
     }
     let mut table = text + module.text;
     for (index, library) in module.libraries.iter().enumerate() {

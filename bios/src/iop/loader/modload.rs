@@ -7,10 +7,11 @@ use serde::{Deserialize, Serialize};
 use super::image::{self, Destination};
 use super::{Loaded, Status, install, link};
 use crate::iop::arena::Place;
-use crate::iop::builtin::{Library, Module, exports};
+use crate::iop::builtin::{self, Library, Module, exports};
 use crate::iop::error::{self, Code};
 use crate::iop::layout::RAM_SIZE;
 use crate::iop::memory::bytes_of;
+use crate::iop::sif::server;
 use crate::iop::sys::{GP, OK, Outcome, RA, Sys, checked, done};
 use crate::iop::threads::Signal;
 use crate::iop::{ModuleError, boot, secrman, sysmem};
@@ -262,6 +263,12 @@ fn stop(sys: &mut Sys, [id, length, args, result]: [u32; 4]) -> Outcome {
         Status::Stopping | Status::Stopped => return Err(error::ALREADY_STOPPED),
         Status::Resident if !module.removable => return Err(error::NOT_REMOVABLE),
         Status::Resident => {}
+    }
+    if let Some(own) = module.builtin.and_then(builtin::by_number) {
+        own.servers.iter().for_each(|own| server::stop(sys, own));
+        settle(sys, id, true, NOT_RESIDENT);
+        sys.put_result(result, NOT_RESIDENT);
+        return done(id);
     }
     let thread = launch(sys, id, b"other", &arguments(sys, length, args), true);
     sys.then(Step::Ended { id, result }).wait(Signal::ModuleEntry(thread))

@@ -50,8 +50,8 @@ pub static MODULE: Module = Module {
             5 "sceSifExitCmd" => exit,
             6 "sceSifGetSreg" => |sys| done(sys.k.sif.commands.registers[sys.arg(0) as usize % 32]),
             7 "sceSifSetSreg" => |sys| set_register(sys, sys.arg(0), sys.arg(1)),
-            // Handlers are kept here, so the guest's tables stay empty.
-            8 "sceSifSetCmdBuffer" => |_| OK,
+            8 "sceSifSetCmdBuffer" => set_table,
+            // The system's handlers are kept here, so this table stays empty.
             9 "sceSifSetSysCmdBuffer" => |_| OK,
             10 "sceSifAddCmdHandler" => |sys| set_handler(sys, optional_callback(sys, 1)),
             11 "sceSifRemoveCmdHandler" => |sys| set_handler(sys, None),
@@ -92,8 +92,24 @@ pub struct State {
     ee_buffer: u32,
     registers: [u32; 32],
     handlers: BTreeMap<u32, Callback>,
+    table: Table,
     /// Called at every arrival, before the packet is looked at.
     watcher: Option<Callback>,
+}
+
+/// The program's own table of handlers, each a function and its argument, which it may also write.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+struct Table {
+    address: u32,
+    length: u32,
+    gp: u32,
+}
+
+impl Table {
+    fn entry(self, command: u32) -> Option<u32> {
+        let is_inside = self.address != 0 && (0..self.length as i32).contains(&(command as i32));
+        is_inside.then(|| self.address.wrapping_add(command.wrapping_mul(8)))
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -123,7 +139,7 @@ fn dispatch(sys: &mut Sys) -> Outcome {
     let packet: Packet =
         std::array::from_fn(|index| crate::iop::memory::word_in(&bytes, 4 * index));
     let [_, _, command, option, first, second, ..] = packet;
-    if let Some(&handler) = sys.k.sif.commands.handlers.get(&command) {
+    if let Some(handler) = handler_of(sys, command) {
         let copy = sys.push_bytes(&bytes);
         sys.set_reg(GP, handler.gp);
         return sys.call(handler.function, &[copy, handler.argument]);
@@ -185,8 +201,27 @@ fn set_watcher(sys: &mut Sys, watcher: Option<Callback>) -> Outcome {
     OK
 }
 
+fn set_table(sys: &mut Sys) -> Outcome {
+    let [address, length] = sys.args();
+    let table = Table { address, length, gp: sys.reg(GP) };
+    done(std::mem::replace(&mut sys.k.sif.commands.table, table).address)
+}
+
+fn handler_of(sys: &Sys, command: u32) -> Option<Callback> {
+    let State { handlers, table, .. } = &sys.k.sif.commands;
+    let added = handlers.get(&command).copied();
+    let Some(entry) = table.entry(command) else { return added };
+    let [function, argument] = sys.words(entry);
+    let gp = added.filter(|added| added.function == function).map_or(table.gp, |added| added.gp);
+    (function != 0).then_some(Callback { function, argument, gp })
+}
+
 fn set_handler(sys: &mut Sys, handler: Option<Callback>) -> Outcome {
     let command = sys.arg(0);
+    if let Some(entry) = sys.k.sif.commands.table.entry(command) {
+        let Callback { function, argument, .. } = handler.unwrap_or_default();
+        sys.put_words(entry, &[function, argument]);
+    }
     let handlers = &mut sys.k.sif.commands.handlers;
     handlers.remove(&command);
     if handlers.len() < MOST_HANDLERS {

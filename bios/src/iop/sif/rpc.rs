@@ -115,8 +115,13 @@ pub fn remove(sys: &mut Sys) -> Outcome {
 
 pub fn remove_queue(sys: &mut Sys) -> Outcome {
     let queue = sys.arg(0);
+    done(if drop_queue(sys, queue) { queue } else { 0 })
+}
+
+/// Forgets a queue and its servers. Returns whether there was one.
+pub fn drop_queue(sys: &mut Sys, queue: u32) -> bool {
     sys.k.sif.servers.servers.retain(|&(_, own)| own != queue);
-    done(sys.k.sif.servers.queues.remove(&queue).map_or(0, |_| queue))
+    sys.k.sif.servers.queues.remove(&queue).is_some()
 }
 
 /// A server's id, with its name if it is built in or else with its module's.

@@ -66,6 +66,17 @@ pub fn start(sys: &mut Sys, server: &Server, function: u32) {
     rpc::add_server(sys, [record, server.id, function, buffer, 0, 0, queue]);
 }
 
+/// Ends a server's thread. Its id can then be registered by another module.
+pub fn stop(sys: &mut Sys, server: &Server) {
+    let found = sys.k.threads.all.iter().find_map(|(&id, thread)| {
+        Some((id, thread.serving.filter(|_| thread.name.as_deref() == Some(server.name))?))
+    });
+    if let Some((id, serving)) = found {
+        rpc::drop_queue(sys, sys.field(serving.record, server_field::QUEUE));
+        sys.destroy_thread(id);
+    }
+}
+
 pub fn serve(sys: &mut Sys, server: &Server) -> Outcome {
     let [function, buffer, size] = sys.args();
     (server.serve)(sys, Request { function, buffer, size, ..sys.request() })

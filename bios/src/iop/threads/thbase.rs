@@ -144,6 +144,14 @@ fn remove(sys: &mut Sys, id: u32) {
     }
 }
 
+impl Sys<'_> {
+    /// Terminates and deletes a thread other than the running one.
+    pub fn destroy_thread(&mut self, id: u32) {
+        self.k.threads.enqueue(id, State::Dormant);
+        remove(self, id);
+    }
+}
+
 fn delete(sys: &mut Sys) -> Outcome {
     let id = dormant(sys)?;
     remove(sys, id);

@@ -11,6 +11,15 @@ pub fn migrate(state: &mut State) {
     state.add("bios::iop::cdvd::State", "stream_callbacks", ZERO);
     // A running program is not told of a new disc.
     state.add("bios::iop::cdvd::State", "tray_checked", true);
+    state.add("bios::iop::cdvd::State", "numbers_as_the_image", true);
+    state.add("bios::iop::cdvd::command::Command", "spindle", ZERO);
+    state.add("bios::iop::cdvd::stream::Stream", "spindle", ZERO);
 
-    state.add("iop::drive::registers::Registers", "speed", ZERO);
+    state.add("bios::iop::sif::command::State", "table", ZERO);
+
+    state.add("iop::drive::mechanism::Mechanism", "arrival", ZERO);
+    state.add("iop::drive::mechanism::Mechanism", "spindle", ZERO);
+    for field in ["error_register", "failed", "past_status"] {
+        state.add("iop::drive::registers::Registers", field, ZERO);
+    }
 }

@@ -197,11 +197,49 @@ fn each_layer_has_files_of_its_own() {
     let (record, name, toc) = (rig.buffer(36), rig.text("\\DATA.BIN;1"), rig.buffer(2064));
     rig.call("sceCdReadDvdDualInfo", &[record, record + 4]);
     let [is_dual, origin] = rig.words(record);
-    assert_eq!((is_dual, origin), (1, 400 - 16));
+    assert_eq!((is_dual, origin), (1, 400));
     for (call, lba) in [("sceCdSearchFile", LBA), ("sceCdLayerSearchFile", origin + LBA)] {
         assert_eq!((rig.call(call, &[record, name, 1]), rig.word(record)), (1, lba));
     }
+    // The second layer's volume counts from there, so its descriptor is 16 further on.
+    let mode = rig.data(&[0]);
+    rig.calls([("sceCdRead", &[origin + 16, 1, toc, mode]), SYNC]);
+    assert!(rig.iop.copy_from_ram(toc, SECTOR) == sectors(16, 1));
+    let file = open(&mut rig, "cdrom1:\\DATA.BIN;1", 1);
+    rig.call("read", &[file, toc, SECTOR as u32]);
+    assert!(rig.iop.copy_from_ram(toc, SECTOR) == sectors(LBA, 1));
+    rig.calls([("sceCdStStart", &[origin + LBA + 1, mode]), ("sceCdStRead", &[1, toc, 1, 0])]);
+    assert!(rig.iop.copy_from_ram(toc, SECTOR) == sectors(LBA + 1, 1));
     // The drive itself, and so a disc's own driver, knows where the first layer really ends.
     rig.call("sceCdGetToc", &[toc]);
     assert_eq!(rig.word(toc + 20).swap_bytes(), 0x3_0000 + 399);
+}
+
+#[test]
+fn a_reads_mode_sets_its_speed() {
+    // 150 sectors of a CD take two seconds at 1x. The speed for streams is 10.3x.
+    for (speed, milliseconds) in [(2, 2000), (3, 1000), (0, 194)] {
+        let mut rig = with_disc();
+        let (buffer, mode) = (rig.buffer(150 * SECTOR), rig.data(&[speed << 8]));
+        rig.calls([("sceCdRead", &[100, 1, buffer, mode]), SYNC]);
+        let start = rig.iop.cycle;
+        rig.calls([("sceCdRead", &[101, 150, buffer, mode]), SYNC]);
+        let taken = (rig.iop.cycle - start) / MILLISECOND;
+        assert!(taken.abs_diff(milliseconds) < 5, "{taken} ms at speed {speed}");
+    }
+}
+
+#[test]
+fn the_drives_server_module_can_be_stopped_and_unloaded() {
+    let mut rig = with_disc();
+    let (name, result) = (rig.text("cdvd_ee_driver"), rig.buffer(4));
+    let id = rig.call("SearchModuleByName", &[name]);
+    let results = rig.calls([
+        ("StopModule", &[id as u32, 0, 0, result]),
+        ("UnloadModule", &[id as u32]),
+        ("SearchModuleByName", &[name]),
+        ("sceCdDiskReady", &[0]),
+    ]);
+    assert_eq!((results, rig.word(result)), ([id, id, -202, 2], 1));
+    assert_eq!(rig.bind(S_COMMAND).0, 0);
 }

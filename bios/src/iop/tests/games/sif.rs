@@ -95,3 +95,19 @@ fn nothing_is_reported_to_a_library_that_has_named_no_buffer() {
     rig.run(MILLISECOND);
     assert_eq!((rig.ee.commands.len(), rig.ee.word(0)), (0, 0xeeee_eeee));
 }
+
+#[test]
+fn command_handlers_live_in_the_programs_table() {
+    let mut rig = Rig::connected();
+    let [added, written] = [0; 2].map(|_| rig.function(&[], 0));
+    let (first, second) = (rig.data(&[0; 4]), rig.data(&[0, 0, written.address, 7]));
+    let results = rig.calls([
+        ("sceSifSetCmdBuffer", &[first, 2]),
+        ("sceSifAddCmdHandler", &[1, added.address, 5]),
+        ("sceSifSetCmdBuffer", &[second, 2]),
+    ]);
+    assert_eq!((results[2] as u32, rig.words(first + 8)), (first, [added.address, 5]));
+    rig.ee.command(1, 0, &[]);
+    rig.run(MILLISECOND);
+    assert_eq!((rig.runs(added), rig.runs(written), rig.arguments(written)[1]), (0, 1, 7));
+}
