@@ -139,6 +139,10 @@ impl Iop {
                 self.timers.read(address, self.cycle, &mut self.intc)
             }
             0x1f80_8200..0x1f80_8284 => self.sio2.read(address & 0xff),
+            0x1f80_8400..0x1f80_8580 => {
+                self.poll.disturbed |= address & 0x1ff == crate::ilink::RECEIVE;
+                self.ilink.read(address & 0x1ff)
+            }
             _ => self.expansion.read(address).unwrap_or_else(|| {
                 self.unknowns.note(format!("IOP read from {address:#010x}"));
                 0
@@ -192,6 +196,9 @@ impl Iop {
                 self.timers.write(address, value, lanes, self.cycle, &mut self.intc);
             }
             0x1f80_8200..0x1f80_8284 => self.write_sio2(address & 0xff, value),
+            0x1f80_8400..0x1f80_8580 => {
+                self.ilink.write(address & 0x1ff, value, lanes, &mut self.intc)
+            }
             _ => {
                 // Bit 1 of this register is the line to the EE's SBUS interrupt.
                 self.interrupts_ee |= address == 0x1f80_1450 && value & 2 != 0;

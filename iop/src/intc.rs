@@ -18,6 +18,7 @@ pub enum Irq {
     Timer4 = 15,
     Timer5 = 16,
     Sio2 = 17,
+    ILink = 24,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -11,6 +11,7 @@ pub mod dma;
 pub mod drive;
 mod events;
 mod expansion;
+mod ilink;
 pub mod intc;
 pub mod sif;
 pub mod sio2;
@@ -65,6 +66,7 @@ pub struct Iop {
     sound_cycle: u64,
     sound_due: u64,
     expansion: expansion::Expansion,
+    ilink: ilink::ILink,
     ram: Block<RAM_BYTES>,
     scratchpad: Block<SCRATCHPAD_BYTES>,
     /// The CPU looks at events and interrupts at its first branch from this cycle on.
@@ -109,6 +111,7 @@ impl Iop {
             sound_cycle: 0,
             sound_due: NEVER,
             expansion: expansion::Expansion::default(),
+            ilink: ilink::ILink::default(),
             ram: Block::new(),
             scratchpad: Block::new(),
             attention: 0,
@@ -129,6 +132,7 @@ impl Iop {
         self.timers.reset();
         self.dma = Dma::default();
         self.sio2.reset();
+        self.ilink = ilink::ILink::default();
         self.drive.abort(self.cycle);
     }
 

@@ -17,6 +17,7 @@ pub fn migrate(state: &mut State) {
 
     state.add("bios::iop::sif::command::State", "table", ZERO);
 
+    state.add("iop::Iop", "ilink", ZERO);
     state.add("iop::drive::mechanism::Mechanism", "arrival", ZERO);
     state.add("iop::drive::mechanism::Mechanism", "spindle", ZERO);
     for field in ["error_register", "failed", "past_status"] {
