@@ -197,7 +197,7 @@ impl Iop {
             }
             0x1f80_8200..0x1f80_8284 => self.write_sio2(address & 0xff, value),
             0x1f80_8400..0x1f80_8580 => {
-                self.ilink.write(address & 0x1ff, value, lanes, &mut self.intc)
+                self.ilink.write(address & 0x1ff, value, lanes, &mut self.intc);
             }
             _ => {
                 // Bit 1 of this register is the line to the EE's SBUS interrupt.
