@@ -8,8 +8,10 @@ use crate::{ERASED, Flash, Item, Pages, Survey};
 /// From the best to the worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Progress {
-    /// Every file is closed. A save of several files is so between two of them, too.
+    /// Every save that has changed has had all its files rewritten and closed, icons aside.
     Whole,
+    /// Every file is closed, but more may be to come: a save is new, or only some of it has changed.
+    BetweenFiles,
     /// Nothing is broken that a game could read, but clusters have been taken and not put to use,
     /// or the card has no file system.
     Untidy,
@@ -55,6 +57,16 @@ pub fn progress(before: &Flash, now: &Flash, left_open: &LeftOpen) -> (Progress,
         |item: &&Item| item.is_unclosed() && is_written(item) && !left_open.contains(&item.path);
     let open: LeftOpen =
         survey.items.iter().filter(is_open).map(|item| item.path.clone()).collect();
+    let is_rewritten = |item: &Item| {
+        old(item).is_none_or(|old| old.entry != item.entry) || has_changed_page(item, &has_new_data)
+    };
+    let is_whole = |items: &[Item]| {
+        let mut data = items.iter().filter(|item| holds_data(item));
+        let is_filled = |item: &Item| item.entry.length != 0 && is_rewritten(item);
+        !items.iter().any(is_rewritten) || data.all(is_filled)
+    };
+    let has_same_files =
+        survey.items.len() == old_items.len() && survey.items.iter().all(|it| old(it).is_some());
     let was_interrupted = earlier.as_ref().and_then(Survey::interrupted_block);
     let is_interrupted = survey.interrupted_block().is_some_and(|at| Some(at) != was_interrupted);
     let progress = if is_interrupted || survey.items.iter().any(is_torn) {
@@ -63,8 +75,17 @@ pub fn progress(before: &Flash, now: &Flash, left_open: &LeftOpen) -> (Progress,
         Progress::FileOpen
     } else if survey.lost_clusters() > earlier.as_ref().map_or(0, Survey::lost_clusters) {
         Progress::Untidy
-    } else {
+    } else if has_same_files && survey.saves().all(is_whole) {
         Progress::Whole
+    } else {
+        Progress::BetweenFiles
     };
     (progress, open)
+}
+
+/// Games write a save's title and its icons' models once, and the rest at each save.
+fn holds_data(item: &Item) -> bool {
+    let name = item.entry.name().to_ascii_lowercase();
+    let is_icon = name == b"icon.sys" || name.ends_with(b".ico") || name.ends_with(b".icn");
+    !item.entry.is_directory() && !is_icon
 }

@@ -118,7 +118,7 @@ impl Machine {
     }
 
     /// Finds out now whether the latest writes to the user's cards have completed a save, by running
-    /// a copy of the machine for the second that this would otherwise take. If they have,
+    /// a copy of the machine for the seconds that this would otherwise take. If they have,
     /// [`Self::take_saved_card`] gives it.
     pub fn settle_cards(&mut self) {
         if self.storage.looked_ahead_at.replace(self.ee.core.cycle) == Some(self.ee.core.cycle) {
@@ -138,9 +138,11 @@ impl Machine {
         self.look_ahead(|_, _| true)
     }
 
-    /// As [`Self::settle_cards`], for a machine that cannot be trusted to run.
+    /// As [`Self::settle_cards`], for a machine that a panic has left in the middle of something.
+    /// A copy of it may fail in the same way, and nothing that the copy writes is kept.
     pub fn settle_cards_after_failure(&mut self) {
         self.settle_cards_if(Progress::Whole);
+        self.settle_cards();
     }
 
     fn settle_cards_if(&mut self, good_enough: Progress) {

@@ -98,10 +98,14 @@ fn a_swapped_card_refuses_everything_until_it_is_authenticated() {
 
 /// Writes a file of one cluster, as a driver would, and leaves it closed or open.
 fn write_file(card: &mut impl Pages, name: &str, fill: u8, mode: u16) {
-    let (mut volume, root) = (Volume::mount(card).unwrap(), Place::default());
-    let place = volume.child(root, name.as_bytes());
+    write_file_in(card, Place::default(), name, fill, mode);
+}
+
+fn write_file_in(card: &mut impl Pages, folder: Place, name: &str, fill: u8, mode: u16) {
+    let mut volume = Volume::mount(card).unwrap();
+    let place = volume.child(folder, name.as_bytes());
     let place =
-        place.or_else(|_| volume.create(root, name.as_bytes(), mode, Stamp::default())).unwrap();
+        place.or_else(|_| volume.create(folder, name.as_bytes(), mode, Stamp::default())).unwrap();
     let entry = volume.entry(place).unwrap();
     let mut chain = volume.chain(entry.cluster).unwrap();
     volume.grow(&mut chain, 1024).unwrap();
@@ -125,7 +129,61 @@ fn a_card_settles_once_it_is_quiet_with_every_file_closed() {
     (0..20).for_each(|second| card.watch(second * IOP_HZ));
     assert!(card.take_settled().is_none() && card.is_stalled(20 * IOP_HZ));
     write_file(&mut card, "a", 2, Entry::CLOSED_FILE);
-    assert_eq!(settles_at(&mut card, 20), Some(21));
+    assert_eq!(settles_at(&mut card, 20), Some(25));
+}
+
+/// A card that has been left with a save of these files.
+fn with_save(names: &[&str]) -> Card {
+    let mut flash = Flash::formatted(8);
+    let mut volume = Volume::mount(&mut flash).unwrap();
+    volume.create(Place::default(), b"GAME", Entry::NEW_DIRECTORY, Stamp::default()).unwrap();
+    write_save(&mut flash, names, 0);
+    Card::new(flash)
+}
+
+fn write_save(card: &mut impl Pages, names: &[&str], fill: u8) {
+    for name in names {
+        let save = Volume::mount(&mut *card).unwrap().child(Place::default(), b"GAME").unwrap();
+        write_file_in(card, save, name, fill, Entry::CLOSED_FILE);
+    }
+}
+
+#[test]
+fn a_save_that_may_have_more_files_to_come_is_waited_for_and_a_crash_does_not_cut_it() {
+    for (written, is_whole) in [
+        (&["a", "b"][..], true),
+        (&["icon.sys", "b", "a"], true),
+        (&["a"], false),
+        (&["icon.sys"], false),
+        (&["a", "b", "new"], false),
+    ] {
+        let mut card = with_save(&["icon.sys", "VIEW.ICO", "a", "b"]);
+        write_save(&mut card, written, 1);
+        let mut crashed = card.clone();
+        crashed.settle_if(Progress::Whole);
+        assert_eq!(crashed.take_settled().is_some(), is_whole, "{written:?}");
+        assert_eq!(settles_at(&mut card, 0), Some(if is_whole { 1 } else { 5 }), "{written:?}");
+    }
+}
+
+#[test]
+fn a_guest_that_saves_again_and_again_is_never_cut_between_two_files() {
+    for period in 20..40 {
+        let (mut card, mut after_save) = (with_save(&["a", "b", "slot2"]), None);
+        let settled = (0..).find_map(|tenth: u64| {
+            match (tenth % period, (tenth / period + 1) as u8) {
+                (0, fill) => write_save(&mut card, &["a"], fill),
+                (4, fill) => {
+                    write_save(&mut card, &["b"], fill);
+                    after_save = Some(card.flash().clone());
+                }
+                _ => {}
+            }
+            card.watch(tenth * IOP_HZ / 10);
+            card.take_settled()
+        });
+        assert!(settled == after_save, "{period}");
+    }
 }
 
 #[test]
@@ -135,7 +193,7 @@ fn a_file_that_is_never_closed_holds_saves_up_only_once() {
     assert_eq!(settles_at(&mut card, 0), Some(30));
     write_file(&mut card, "log", 2, Entry::NEW_FILE);
     write_file(&mut card, "save", 2, Entry::CLOSED_FILE);
-    assert_eq!(settles_at(&mut card, 40), Some(41));
+    assert_eq!(settles_at(&mut card, 40), Some(45));
 }
 
 /// mymc sets the closed bit on no file.
@@ -145,7 +203,7 @@ fn a_file_that_came_without_its_closed_bit_is_open_only_once_it_is_written() {
     write_file(&mut flash, "imported", 1, Entry::NEW_FILE);
     let mut card = Card::new(flash);
     write_file(&mut card, "other", 1, Entry::CLOSED_FILE);
-    assert_eq!(settles_at(&mut card, 0), Some(1));
+    assert_eq!(settles_at(&mut card, 0), Some(5));
     write_file(&mut card, "imported", 2, Entry::NEW_FILE);
     assert_eq!(settles_at(&mut card, 10), Some(40));
 }

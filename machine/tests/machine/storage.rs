@@ -46,6 +46,16 @@ fn a_guest_that_exits_inside_an_erase_block_leaves_the_card_as_it_was() {
 }
 
 #[test]
+fn a_guest_that_crashes_between_the_steps_of_a_save_leaves_the_card_as_it_was() {
+    let mut machine = exiting();
+    machine.insert_card(0, Some(Card::formatted()));
+    let begun = make_folder(&mut machine);
+    machine.halt("a bad address".into());
+    assert_eq!((machine.finish_saves(), machine.take_saved_card(0)), ([None, None], None));
+    assert_eq!(machine.unfinished_card(0), Some(begun));
+}
+
+#[test]
 fn going_back_in_time_keeps_the_users_card() {
     let mut machine = exiting();
     machine.insert_card(0, Some(Card::formatted()));

@@ -1,15 +1,17 @@
 //! Deciding when a card is between saves, so that its file never gets half of one.
 //!
 //! No driver says where a save ends. The card is *settled* once the guest has left it alone for a
-//! second with every file closed and nothing half written.
+//! while with every file closed and nothing half written.
 
 use twinstep_cards::{Flash, LeftOpen, Progress, progress};
 
 use super::Card;
 use crate::IOP_HZ;
 
-/// Longer than a game waits between the steps of one save.
+/// The wait after a save that has rewritten all its files.
 const QUIET_CYCLES: u64 = IOP_HZ;
+/// The wait after any other. Between two files, a game may load an icon or show a message.
+const LONG_QUIET_CYCLES: u64 = 5 * IOP_HZ;
 /// Longer than any save takes. Past this, a program that never pauses, or never closes a file, must
 /// not go on losing what it writes.
 const PATIENCE_CYCLES: u64 = 30 * IOP_HZ;
@@ -33,6 +35,8 @@ pub(super) struct Saving {
 struct Spell {
     first: u64,
     last: u64,
+    /// The longest that the card has been seen to be left alone between them.
+    longest_pause: u64,
     /// Worked out once after the last write, when it is first needed.
     progress: Option<Progress>,
 }
@@ -89,14 +93,20 @@ impl Card {
         let Saving { settled, is_written, spell, left_open, .. } = &mut self.saving;
         if std::mem::take(is_written) {
             let first = spell.map_or(now, |spell| spell.first);
-            *spell = Some(Spell { first, last: now, progress: None });
+            let longest_pause = spell.map_or(0, |spell| spell.longest_pause);
+            *spell = Some(Spell { first, last: now, longest_pause, progress: None });
         }
         let Some(spell) = spell else { return };
         let (quiet, unsettled) = (now.saturating_sub(spell.last), now.saturating_sub(spell.first));
+        spell.longest_pause = spell.longest_pause.max(quiet);
+        // A program that saves again and again pauses longer between two saves than within one.
+        let is_long_pause = quiet >= spell.longest_pause / 2;
         let good_enough = match () {
             () if quiet >= PATIENCE_CYCLES => Progress::Torn,
             () if unsettled >= 2 * PATIENCE_CYCLES => Progress::FileOpen,
-            () if unsettled >= PATIENCE_CYCLES || quiet >= QUIET_CYCLES => Progress::Untidy,
+            () if unsettled >= PATIENCE_CYCLES && is_long_pause => Progress::Untidy,
+            () if quiet >= LONG_QUIET_CYCLES => Progress::Untidy,
+            () if quiet >= QUIET_CYCLES => Progress::Whole,
             () => return,
         };
         if *spell.progress.get_or_insert_with(|| progress(settled, &self.flash, left_open).0)
@@ -113,7 +123,7 @@ impl Card {
 
     /// Whether a save has been left unfinished for so long that waiting for it is no use.
     pub fn is_stalled(&self, now: u64) -> bool {
-        let is_old = |spell: Spell| now.saturating_sub(spell.last) >= 5 * QUIET_CYCLES;
+        let is_old = |spell: Spell| now.saturating_sub(spell.last) > LONG_QUIET_CYCLES + IOP_HZ;
         !self.saving.is_written && self.saving.spell.is_some_and(is_old)
     }
 
