@@ -69,6 +69,9 @@ fn a_new_pack_is_built_loaded_and_reloaded_and_earns_trust_again() {
     ran.says("CLOUD::Move (before) did not run natively").says("panics: twin says three");
     edit("Pack::new(\"mine\")", "Some(Pack::new(\"mine\")).filter(|_| false).expect(\"no pack\")");
     run("hooks demo --pack mine").refuses(&["mine: it panics while it is loaded: no pack"]);
+    rig.write("mine/build.rs", r#"fn main() { eprintln!("\x1b]0;title"); std::process::exit(1) }"#);
+    let ran = run("pack build mine").expect(2).says("it does not build");
+    assert!(!ran.err.contains('\x1b'), "{:?}", ran.err);
 }
 
 #[test]

@@ -1,10 +1,12 @@
 //! Building a pack's crate.
 
 use std::env::consts::DLL_EXTENSION;
+use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use serde::Deserialize;
+use twinstep_formats::ConsoleFilter;
 
 use super::supplied;
 use crate::{Error, Result};
@@ -23,15 +25,20 @@ struct Artifact {
     filenames: Vec<PathBuf>,
 }
 
-/// The compiler's messages go to standard error.
+/// The compiler's messages go to standard error. They quote the crate's files and their names, so of
+/// their control sequences only colours pass.
 pub fn build(manifest: &Path) -> Result<Built> {
+    let is_terminal = io::stderr().is_terminal();
+    let colour = if is_terminal { "always" } else { "never" };
     let mut cargo = Command::new("cargo");
     cargo.args(["rustc", "--release", "--lib", "--crate-type=cdylib", "--quiet"]);
     cargo.arg("--message-format=json-render-diagnostics").arg("--manifest-path").arg(manifest);
     cargo.args(["--config", &supplied::patch()?, "--config", "profile.release.incremental = true"]);
     cargo.current_dir(manifest.parent().unwrap_or(manifest));
-    let ran = cargo.stdin(Stdio::null()).stderr(Stdio::inherit()).output();
+    let ran = cargo.args(["--color", colour]).stdin(Stdio::null()).output();
     let ran = ran.map_err(|cause| Error::about("building it needs Rust's `cargo`", cause))?;
+    let mut filter = ConsoleFilter::new(is_terminal);
+    _ = io::stderr().write_all(&[filter.pass(&ran.stderr), filter.finish()].concat());
     if !ran.status.success() {
         return Err(Error::of("it does not build"));
     }
