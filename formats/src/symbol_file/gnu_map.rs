@@ -41,6 +41,21 @@ fn number(text: &str) -> Option<u32> {
     word(text).filter(|_| has_prefix(text))
 }
 
+/// The name that a statement of the script gives a value. Linkers of the console's time write
+/// `end=.` and `PROVIDE (end, .)`, and later ones `end = .` and `PROVIDE (end = .)`.
+fn assigned(statement: &str) -> Option<&str> {
+    let unwrap = |keyword| statement.strip_prefix(keyword)?.trim_start().strip_prefix('(');
+    let name = match script::WRAPPERS.into_iter().find_map(unwrap) {
+        Some(inner) => inner.split_once([',', '='])?.0,
+        // The `=` of `+=` and the like goes with its operator.
+        None => statement.split_once('=')?.0.trim_end_matches(|c| "+-*/<>&|".contains(c)),
+    };
+    let name = name.trim();
+    let is_operator =
+        name.trim_end_matches(['!', '%', '^']).rsplit("::").next() == Some("operator");
+    (!is_operator && !name.contains(char::is_whitespace)).then_some(name)
+}
+
 impl Reader {
     fn line(&mut self, line: &str, symbols: &mut Vec<Symbol>) -> Parsed {
         let is = |heading: &str| line.trim().eq_ignore_ascii_case(heading);
@@ -77,10 +92,8 @@ impl Reader {
         if is_remark || has_prefix(rest) {
             return Some(Ok(()));
         }
-        let symbol = match rest.split_once(" = ") {
-            Some((name, _)) => {
-                let statement = format!("{name}=0{}", if name.contains('(') { ")" } else { "" });
-                let (name, _) = script::split(&statement)?;
+        let symbol = match assigned(rest) {
+            Some(name) => {
                 // The location counter, or a value too large to be an address.
                 let Some(address) = number(address).filter(|_| name != ".") else {
                     return crate::text::hex(address).map(|_| Ok(()));

@@ -5,13 +5,15 @@ use super::{Parsed, c_number, named, segment};
 use crate::text::quote;
 use crate::{Symbol, SymbolKind};
 
+pub(super) const WRAPPERS: [&str; 3] = ["PROVIDE", "PROVIDE_HIDDEN", "HIDDEN"];
+
 /// The name and the value, if `statement` is an assignment. `00100008 operator=` is none.
 pub(super) fn split(statement: &str) -> Option<(&str, &str)> {
     let unwrap = |keyword| {
         let rest = statement.strip_prefix(keyword)?.trim_start();
         rest.strip_prefix('(')?.strip_suffix(')')
     };
-    let inner = ["PROVIDE", "PROVIDE_HIDDEN", "HIDDEN"].into_iter().find_map(unwrap);
+    let inner = WRAPPERS.into_iter().find_map(unwrap);
     let (name, value) = inner.unwrap_or(statement).rsplit_once('=')?;
     let name = name.trim();
     let name = name.strip_prefix('"').and_then(|name| name.strip_suffix('"')).unwrap_or(name);
@@ -25,7 +27,7 @@ pub(super) fn read((name, value): (&str, &str), remark: &str, symbols: &mut Vec<
     let mut symbol = named(name, address, SymbolKind::Label)?;
     let (mut end_name, mut is_ignored) = (None, false);
     for (key, value) in remark.split_whitespace().filter_map(|word| word.split_once(':')) {
-        let key = key.to_ascii_lowercase();
+        let (key, value) = (key.to_ascii_lowercase(), value.trim_end_matches([',', ';']));
         match (key.as_str(), value.to_ascii_lowercase().as_str()) {
             ("type" | "size" | "segment" | "name_end" | "ignore", "") => {
                 return Err(format!("`{key}:` has no value; no space may follow the colon"));

@@ -52,6 +52,8 @@ pub(super) fn read(text: &str) -> Option<ParsedFile> {
         return Some(Err((header_line, "the table has addresses, and no `Name` column".into())));
     };
     let body = text.splitn(header_line + 1, '\n').nth(header_line).unwrap_or_default();
+    let unescaped = columns.is_location.then(|| without_backslashes(body, delimiter));
+    let body = unescaped.as_deref().unwrap_or(body);
     let read = |row: csv::Result<StringRecord>| {
         let row = row.map_err(|error| (header_line, error.to_string()))?;
         columns.symbol(&row).map_err(|cause| {
@@ -63,6 +65,17 @@ pub(super) fn read(text: &str) -> Option<ParsedFile> {
     };
     let symbols = rows(body, delimiter).filter_map(|row| read(row).transpose());
     Some(symbols.take(limits::SYMBOLS + 1).collect())
+}
+
+/// Ghidra writes a cell's quotes and commas as `\"` and `\,`, and leaves its backslashes as they are.
+fn without_backslashes(body: &str, delimiter: u8) -> String {
+    let mut parts = body.split("\\\"");
+    let mut plain = parts.next().unwrap_or_default().to_owned();
+    for part in parts {
+        let ends_cell = part.starts_with([char::from(delimiter), '\n']);
+        plain.extend([if ends_cell { "\\\"" } else { "\"\"" }, part]);
+    }
+    plain.replace("\\,", ",")
 }
 
 impl Columns {
@@ -115,7 +128,12 @@ impl Columns {
         }
         let kind = optional(self.kind).unwrap_or_default().to_ascii_lowercase();
         let kind = match kind.as_str() {
-            "namespace" | "class" | "library" | "parameter" | "local var" => return Ok(None),
+            "namespace"
+            | "class"
+            | "library"
+            | "parameter"
+            | "local var"
+            | "global register var" => return Ok(None),
             _ if kind.contains("external") => return Ok(None),
             _ if cell(self.address).to_ascii_lowercase().starts_with("external") => {
                 return Ok(None);
@@ -143,7 +161,7 @@ impl Columns {
         };
         let name = match (optional(self.namespace), cell(self.name)) {
             (_, "") => return Err("the symbol has no name".into()),
-            (None | Some("Global"), name) => name.into(),
+            (None | Some("Global" | "<EXTERNAL>"), name) => name.into(),
             (Some(namespace), name) => format!("{namespace}::{name}"),
         };
         let segment =

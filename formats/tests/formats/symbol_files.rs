@@ -100,6 +100,11 @@ fn assignments_in_decimal_and_in_linker_scripts() {
 }
 
 #[test]
+fn attributes_may_have_commas_after_them() {
+    check("a = 0x10; // type:func, size:0x40;\n", &[("a", 0x10, 0x40, Function)]);
+}
+
+#[test]
 fn a_comment_hides_what_would_begin_another() {
     check(
         "// kind, name, address\n; from src/*.c\n00100008 a # and lib/*.c\n00100010 b()::{lambda()#1},0001\nc 0x00100018 f\n",
@@ -133,6 +138,42 @@ fn linker_maps() {
     );
     check(GNU_MAP, &[(cloud.0, cloud.1, 0, Function), ("end", 0x40_0860, 0, Label)]);
     assert_eq!(segments(GNU_MAP), [".gcmn", "-"]);
+}
+
+#[test]
+fn a_gnu_map_of_the_consoles_time() {
+    check(
+        "Linker script and memory map\n\n  0x00000010  PROVIDE (_stack, 0x10)\n  0x00100000  .=0x100000\n\
+         .text 0x00100000 0x40\n CREATE_OBJECT_SYMBOLS\n .text 0x00100000 0x40 a.o\n  \
+         0x00100008  Vec::operator+=(Vec const &)\n  0x00100010  operator==(Vec, Vec)\n  \
+         0x00100040  _etext=.\n  0x00100080  .=ALIGN(0x80)\n  0x00100084  . += 0x4\n",
+        &[
+            ("_stack", 0x10, 0, Label),
+            ("Vec::operator+=(Vec const &)", 0x10_0008, 0, Function),
+            ("operator==(Vec, Vec)", 0x10_0010, 0, Function),
+            ("_etext", 0x10_0040, 0, Label),
+        ],
+    );
+}
+
+#[test]
+fn ghidras_escapes_are_no_part_of_a_name() {
+    let table = r#""Name","Location","Type","Namespace"
+"Get","00100008","Function","Map<int\,float>"
+"s_\"%s\"\,_cdrom0:\A_00200000","00200000","Data Label",""
+"s_root\","00200010","Data Label",""
+"thunk_puts","00100010","Thunk Function","<EXTERNAL>"
+"base","gp:4","Global Register Var","Global"
+"#;
+    check(
+        table,
+        &[
+            ("Map<int,float>::Get", 0x10_0008, 0, Function),
+            (r#"s_"%s",_cdrom0:\A_00200000"#, 0x20_0000, 0, Object),
+            (r"s_root\", 0x20_0010, 0, Object),
+            ("thunk_puts", 0x10_0010, 0, Function),
+        ],
+    );
 }
 
 #[test]

@@ -352,6 +352,10 @@ impl<'a> Line<'a> {
         // GCC 2 gives no width for its pointers to a virtual table (`$vf12`) or base (`$vb12`).
         let width = if self.eat(b",") { self.number()? as u32 } else { 0 };
         self.expect(b";")?;
+        // `int : 0` only aligns the next member.
+        if name.is_empty() && width == 0 {
+            return Some(());
+        }
         let name =
             if name.starts_with("$vf") || name.starts_with(".vf") { "_vptr".into() } else { name };
         let bits = Some(Bits { offset: first % 8, width });
