@@ -26,6 +26,17 @@ pub fn identify(path: impl AsRef<Path>) -> Result<Kind> {
     Disc::open(path)?.boot_config().map(|_| Kind::Disc)
 }
 
+/// What `path` is meant to hold, even if it is damaged or for another machine.
+pub fn resembles(path: &Path) -> Option<Kind> {
+    let source = Source::open(path).ok()?;
+    let head = source.read_up_to(0, HEAD_BYTES).ok()?;
+    if head.starts_with(elf::MAGIC) {
+        return Some(executable_kind(&source.name, &head).unwrap_or(Kind::Elf));
+    }
+    // A cue sheet has no marks of its own.
+    (Disc::has_marks(source, &head) || Disc::open(path).is_ok()).then_some(Kind::Disc)
+}
+
 /// As [`identify`], for a file that is part of the program.
 pub fn identify_bytes(name: &str, bytes: &'static [u8]) -> Result<Kind> {
     if bytes.starts_with(elf::MAGIC) {

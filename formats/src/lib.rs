@@ -33,7 +33,7 @@ pub use disc::{
 };
 pub use elf::{Elf, Relocation, Section, Segment};
 pub use error::{Error, Result};
-pub use identify::{Kind, identify, identify_bytes};
+pub use identify::{Kind, identify, identify_bytes, resembles};
 pub use irx::{Export, Import, Irx, Relocated, Stub};
 pub use overlay::Overlay;
 pub use pnach::Pnach;
@@ -42,4 +42,4 @@ pub use romdir::{RomFile, Romdir};
 pub use source::read_limited;
 pub use symbol_file::SymbolFile;
 pub use symbols::{Symbol, SymbolKind, Symbols};
-pub use text::read_text;
+pub use text::{decode_marked, read_text};

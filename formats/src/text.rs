@@ -1,5 +1,6 @@
 //! Text files as editors on any system save them.
 
+use std::borrow::Cow;
 use std::path::Path;
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
@@ -12,6 +13,11 @@ pub(crate) fn to_unicode(bytes: &[u8]) -> String {
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
     detector.feed(bytes, true);
     detector.guess(None, Utf8Detection::Allow).decode(bytes).0.into_owned()
+}
+
+/// UTF-8, or what the byte order mark says: for JSON, which has no other encodings.
+pub fn decode_marked(bytes: &[u8]) -> Cow<'_, str> {
+    encoding_rs::UTF_8.decode(bytes).0
 }
 
 /// Makes every kind of line end `\n` and every kind of space ` `, and drops what has no width.

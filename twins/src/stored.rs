@@ -60,7 +60,7 @@ pub fn parse<T: DeserializeOwned>(name: &str, text: &[u8], format: &Format) -> R
 
 pub fn open<T: DeserializeOwned>(path: &Path, format: &Format) -> Result<T> {
     let text = twinstep_formats::read_limited(path, MOST_BYTES).map_err(Error::of)?;
-    parse(&path.display().to_string(), &text, format)
+    parse(&path.display().to_string(), twinstep_formats::decode_marked(&text).as_bytes(), format)
 }
 
 /// Bytes as a string of hex digits.

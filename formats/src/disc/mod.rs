@@ -84,6 +84,13 @@ impl Disc {
         Self::from_source(Source::memory(name, Cow::Owned(bytes)), Extent::default())
     }
 
+    /// Whether the file has an image's marks, though it may be damaged or of another console.
+    pub(crate) fn has_marks(source: Source, head: &[u8]) -> bool {
+        head.starts_with(chd::MAGIC)
+            || cso::format(head).is_some()
+            || matches!(Track::find(Box::new(source), Extent::default()), Ok(Some(_)))
+    }
+
     fn from_source(source: Source, extent: Extent) -> Result<Self> {
         let name = source.name.clone();
         let head = source.read_up_to(0, 64)?;

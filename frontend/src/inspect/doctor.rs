@@ -99,12 +99,7 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
             trials.summary,
             trials.details,
         );
-        // The user's folders are nobody else's business.
-        let report = if program.name.contains(['/', '\\']) {
-            report.replace(&program.name, "FILE")
-        } else {
-            report
-        };
+        let report = without_folders(report, [Some(file), arguments.disc.disc.as_ref()]);
         bundle.write(printable_lines(&report).as_bytes())?;
         eprintln!(
             "Wrote {}. It has names and addresses, and no code or data of the game.",
@@ -112,6 +107,22 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
         );
     }
     Ok(if healthy { Status::Done } else { Status::Failed })
+}
+
+/// The user's folders are nobody else's business. A message may name one of `files`, or a cue
+/// sheet's track beside it.
+fn without_folders(mut report: String, files: [Option<&PathBuf>; 2]) -> String {
+    let mut folders: Vec<_> = files.iter().flatten().filter_map(|file| file.parent()).collect();
+    folders.retain(|folder| folder.file_name().is_some());
+    // One may lie in the other.
+    folders.sort_unstable_by(|a, b| b.cmp(a));
+    for folder in folders {
+        // A short relative path may also be part of one on the disc.
+        let before = if folder.is_absolute() { "" } else { " " };
+        let start = format!("{before}{}", printable(&folder.join("").to_string_lossy()));
+        report = report.replace(&start, before);
+    }
+    report
 }
 
 /// Reads the whole image, which takes a minute or two for a compressed DVD.

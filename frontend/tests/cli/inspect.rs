@@ -28,6 +28,22 @@ fn a_bug_report_has_threads_but_nothing_that_the_game_printed() {
 }
 
 #[test]
+fn a_bug_report_names_none_of_the_users_folders() {
+    let rig = Rig::new();
+    std::fs::create_dir_all(rig.path("private/discs")).unwrap();
+    rig.write_elf("private/a.elf", &crate::rig::FOREVER);
+    let mut image = std::fs::read("../machine/tests/released/0.1.0/demo.cso").unwrap();
+    let late = image.len() * 9 / 10;
+    image[late..][..300].fill(0xff);
+    rig.write("private/discs/a.cso", image);
+    for files in ["private/a.elf --disc private/discs/a.cso", "./private/discs/a.cso"] {
+        rig.run(&format!("doctor {files} --frames 2 --bundle r.txt")).expect(1);
+        let report = rig.text("r.txt");
+        assert!(report.contains("damaged: a.cso") && !report.contains("private"), "{report}");
+    }
+}
+
+#[test]
 fn the_demo_boots_through_its_own_loadfile() {
     let rig = Rig::new();
     let out = rig.run("doctor demo --bundle --frames 120").expect(0).out;

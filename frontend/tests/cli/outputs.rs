@@ -44,6 +44,21 @@ fn no_output_of_any_command_replaces_a_disc() {
 }
 
 #[test]
+fn a_disc_or_a_program_is_safe_though_it_would_not_run() {
+    let rig = with_a_program();
+    let mut first_playstation = DEMO_DISC.to_vec();
+    let key = DEMO_DISC.windows(5).position(|bytes| bytes == b"BOOT2").unwrap();
+    first_playstation[key + 4] = b' ';
+    let cut = &DEMO_DISC[..300_000];
+    for bytes in
+        [cut, &first_playstation, b"MComprHD and no more", b"CISO\x18\0\0\0", b"\x7fELF\x02"]
+    {
+        rig.write("other", bytes);
+        spares(&rig, "other", "a.elf --headless --frames 1 --report other");
+    }
+}
+
+#[test]
 fn an_input_is_safe_under_any_of_its_names() {
     let rig = with_a_program();
     rig.write("in", "");

@@ -13,6 +13,9 @@ fn hooks_are_listed_with_the_reason_when_they_are_not_bound() {
     rig.run("diff stripped.iso").refuses(&["stripped.iso", "no hook is bound"]);
 
     rig.run("signatures demo -o demo.json").expect(0);
+    // As PowerShell saves it.
+    let text = format!("\u{feff}\r\n{}", rig.text("demo.json"));
+    rig.write("demo.json", text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
     rig.run("hooks stripped.iso --signatures demo.json --json hooks.json").expect(0);
     let hooks = rig.json("hooks.json");
     assert!(hooks["hooks"].as_array().unwrap().iter().all(|hook| hook["by"] == "signature"));

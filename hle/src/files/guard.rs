@@ -114,12 +114,12 @@ pub(super) fn check_replaceable(path: &Path) -> Result<()> {
     if !path.is_file() {
         return Ok(());
     }
-    let what = match twinstep_formats::identify(path) {
-        Ok(Kind::Disc) => "a disc image",
-        Ok(Kind::Elf | Kind::Irx) => "a program",
-        Err(_) if is_locked_card(path) => "a memory card that is in use",
-        Err(_) if is_formatted_card(path) => "a memory card",
-        Err(_) => return Ok(()),
+    let what = match twinstep_formats::resembles(path) {
+        Some(Kind::Disc) => "a disc image",
+        Some(Kind::Elf | Kind::Irx) => "a program",
+        None if is_locked_card(path) => "a memory card that is in use",
+        None if is_formatted_card(path) => "a memory card",
+        None => return Ok(()),
     };
     Err(Error::about(path.display(), format!("this is {what}, which no output may overwrite")))
 }

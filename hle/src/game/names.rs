@@ -1,18 +1,22 @@
 //! Reading the files that name a program's functions and variables.
 
-use std::fs::File;
-use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use twinstep_formats::SymbolFile;
 use twinstep_machine::Program;
 use twinstep_twins::{Image, Names, Signatures};
 
-use super::{Options, open_program};
+use super::{DEMO, Options, open_program};
 
 pub fn load(options: &Options, program: &Program) -> Result<Names> {
-    let symbols = |path| Ok(SymbolFile::open(path)?.symbols(program.elf.as_deref()));
+    let symbols = |path: &PathBuf| {
+        let file = SymbolFile::open(path)?;
+        if file.entries.is_empty() {
+            tracing::warn!("{}: it names no symbol", path.display());
+        }
+        Ok(file.symbols(program.elf.as_deref()))
+    };
     let signatures = options.signatures.iter().map(|path| read_signatures(path));
     Ok(Names {
         symbol_files: options.symbols.iter().map(symbols).collect::<Result<_>>()?,
@@ -21,8 +25,7 @@ pub fn load(options: &Options, program: &Program) -> Result<Names> {
 }
 
 fn read_signatures(path: &Path) -> Result<Signatures> {
-    let mut first = [0];
-    if File::open(path).and_then(|mut file| file.read_exact(&mut first)).is_ok() && first == *b"{" {
+    if path.as_os_str() != DEMO && twinstep_formats::resembles(path).is_none() {
         return Ok(Signatures::open(path)?);
     }
     let Program { name, elf, disc, .. } = open_program(path, None)?;
