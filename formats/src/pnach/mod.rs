@@ -34,6 +34,8 @@ pub struct Group {
     pub deinterlacing: Option<Deinterlacing>,
     pub patches: Vec<Patch>,
     pub rewrites: Vec<Rewrite>,
+    /// A hash of the values in its `patch` and `dpatch` lines, however they are spelt.
+    fingerprint: u64,
 }
 
 /// What `gsinterlacemode` asks for.

@@ -1,5 +1,7 @@
 //! The lines of a patch file.
 
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
 use super::{Action, Cpu, Deinterlacing, Group, Patch, Pnach, Rewrite, extended};
 use crate::identify::stranger;
 use crate::text::{self, hex, quote};
@@ -136,6 +138,7 @@ impl Parser {
             "extended" => {
                 let value = self.number(value, 4)?;
                 let value = u32::from_le_bytes(std::array::from_fn(|index| value[index]));
+                self.add_to_fingerprint([b'e', place], &[address, value], &[]);
                 return self.extended(&patch, [address, value]);
             }
             "byte" => self.number(value, 1)?,
@@ -153,9 +156,17 @@ impl Parser {
                 ));
             }
         };
+        self.add_to_fingerprint([cpu as u8, place], &[address], &bytes);
         patch.action = Action::Write { address, bytes };
         self.group.patches.push(patch);
         Ok(())
+    }
+
+    /// Recordings hold the result, so it must stay the same on every host and in every release.
+    fn add_to_fingerprint(&mut self, kind: [u8; 2], words: &[u32], bytes: &[u8]) {
+        let words = words.iter().flat_map(|word| word.to_le_bytes());
+        let line: Vec<_> = kind.into_iter().chain(words).chain(bytes.iter().copied()).collect();
+        self.group.fingerprint = xxh3_64_with_seed(&line, self.group.fingerprint);
     }
 
     fn extended(&mut self, patch: &Patch, words: [u32; 2]) -> Parsed<()> {
@@ -185,6 +196,7 @@ impl Parser {
                 let (pattern, replacement) = rest.as_chunks().0.split_at(*found as usize);
                 let rewrite = Rewrite { pattern: pattern.into(), replacement: replacement.into() };
                 self.group.rewrites.push(rewrite);
+                self.add_to_fingerprint([b'd', 0], &words, &[]);
                 Ok(())
             }
             _ => Err("a dpatch is 0, two counts, and that many pairs of offset and word".into()),

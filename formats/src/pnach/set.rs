@@ -54,6 +54,22 @@ impl PatchSet {
         names(self.files.iter().filter(|file| file.is_for(crc)))
     }
 
+    /// A hash of what the patches in use do to memory, and to which programs. `None` if none is in use.
+    pub fn fingerprint(&self) -> Option<u64> {
+        let mut programs: Vec<_> = self.in_use.keys().copied().collect();
+        programs.sort_unstable();
+        let for_any = self.for_program(None).in_use;
+        programs.retain(|&crc| crc.is_none() || self.for_program(crc).in_use != for_any);
+        let mut bytes = Vec::new();
+        for crc in programs {
+            for (_, group) in self.for_program(crc).groups() {
+                bytes.extend(crc.map_or(u64::MAX, u64::from).to_le_bytes());
+                bytes.extend(group.fingerprint.to_le_bytes());
+            }
+        }
+        (!bytes.is_empty()).then(|| xxhash_rust::xxh3::xxh3_64(&bytes))
+    }
+
     pub fn for_program(&self, crc: Option<u32>) -> Selection<'_> {
         let in_use = self.in_use.get(&crc).or(self.in_use.get(&None));
         Selection { files: &self.files, in_use: in_use.map_or(&[], Vec::as_slice) }

@@ -52,7 +52,7 @@ impl Driver {
     }
 }
 
-/// A desync was told when it happened.
+/// A desync was told when it happened, and a recording that cannot be checked at the start.
 fn judge_replay(game: &Game) -> Status {
     match game.replay() {
         None | Some(Replay::Matched) => Status::Done,
@@ -63,11 +63,7 @@ fn judge_replay(game: &Game) -> Status {
             ));
             Status::Done
         }
-        Some(Replay::Unchecked(cause)) => {
-            say(cause);
-            Status::Failed
-        }
-        Some(Replay::Desync(_)) => Status::Failed,
+        Some(Replay::Unchecked(_) | Replay::Desync(_)) => Status::Failed,
     }
 }
 

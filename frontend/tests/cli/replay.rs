@@ -74,6 +74,61 @@ fn a_recording_plays_again_and_names_a_desync() {
 }
 
 #[test]
+fn a_replay_with_other_patches_is_told_so_and_is_no_match() {
+    let rig = Rig::new();
+    rig.write_elf("a.elf", &crate::rig::FOREVER);
+    let patch = |value| format!("[One]\npatch=1,EE,00200000,word,{value}\n");
+    rig.write("a.pnach", patch(1) + "[Two]\npatch=1,EE,00200004,word,2");
+    rig.write("respelt.pnach", "// the same\r\n[one]\r\nPatch = 1, ee, 200000, word, 0001");
+    rig.write("edited.pnach", patch(2));
+    rig.report("a.elf --frames 3 --record plain.txt");
+    rig.report("a.elf --frames 3 --record one.txt --patch ./a.pnach --patch-group One");
+    for flags in ["plain.txt --patch a.pnach", "one.txt --patch respelt.pnach --patch-group one"] {
+        assert_eq!(rig.report(&format!("a.elf --input {flags}"))["replay"], "matched");
+    }
+    for (flags, cause) in [
+        ("plain.txt --patch a.pnach --patch-group One", "recorded with no patches"),
+        ("one.txt", "recorded with --patch a.pnach --patch-group 'One'"),
+        ("one.txt --patch a.pnach --patch-group Two", "recorded with other patches"),
+        ("one.txt --patch edited.pnach --patch-group One", "recorded with other patches"),
+    ] {
+        rig.run(&format!("a.elf --headless --report r.json --input {flags}")).expect(1).says(cause);
+        assert_eq!(rig.json("r.json")["replay"], "unchecked");
+    }
+}
+
+#[test]
+fn a_replay_with_another_disc_is_told_so_and_is_no_match() {
+    let rig = Rig::new();
+    rig.write_elf("a.elf", &crate::rig::FOREVER);
+    let mut image = twinstep_testroms::DEMO_DISC.to_vec();
+    rig.write("a.iso", &image);
+    let word = image.windows(5).position(|bytes| bytes == b"VMODE").unwrap();
+    image[word] = b'v';
+    rig.write("edited.iso", image);
+    rig.report("a.elf --frames 3 --record empty.txt");
+    rig.report("a.elf --frames 3 --record disc.txt --disc a.iso");
+    assert_eq!(rig.report("a.elf --input disc.txt --disc demo")["replay"], "matched");
+    for (flags, cause) in [
+        ("empty.txt --disc a.iso", "recorded with no disc"),
+        ("disc.txt", "recorded with a disc, which --disc names"),
+        ("disc.txt --disc edited.iso", "whose data differs from edited.iso"),
+    ] {
+        rig.run(&format!("a.elf --headless --report r.json --input {flags}")).expect(1).says(cause);
+        assert_eq!(rig.json("r.json")["replay"], "unchecked");
+    }
+}
+
+#[test]
+fn a_desync_names_the_flags_that_went_against_the_recording() {
+    let rig = Rig::new();
+    rig.report("demo --frames 3 --record rec.txt");
+    rig.run("demo --headless --input rec.txt --timing full -- more")
+        .expect(1)
+        .says("it was not recorded with this run's --timing, arguments");
+}
+
+#[test]
 fn a_guest_that_ends_sooner_than_it_was_recorded_to_is_a_desync() {
     let rig = Rig::new();
     // A loop, and then Exit(0).

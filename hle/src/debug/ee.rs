@@ -98,6 +98,7 @@ impl Game {
 
     /// Sets the processor's registers. COP0's, `zero` and `vf0` stay as they are.
     pub fn set_registers(&mut self, new: &EeRegisters) {
+        self.input.note_outside_change(&self.session);
         let core = &mut self.session.machine_mut().ee.core;
         core.vu0.regs.vf[1..].copy_from_slice(&new.vf[1..]);
         let regs = &mut core.regs;

@@ -36,6 +36,7 @@ impl Game {
     /// `body` starts again, with its writes undone, if it calls into an overlay that is not in memory,
     /// which is put there; and if it needs the machine, which it gets as [`Self::call`] does.
     pub fn with<R>(&mut self, mut body: impl FnMut(&mut Guest<'_>) -> R) -> Result<R> {
+        self.input.note_outside_change(&self.session);
         if let Some(result) = self.session.with(&mut body)? {
             return Ok(result);
         }

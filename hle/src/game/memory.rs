@@ -27,8 +27,7 @@ impl Game {
 
     /// Writes to the EE's RAM or scratchpad: all of `bytes`, or on an error none.
     pub fn write_memory(&mut self, address: u32, bytes: &[u8]) -> Result<()> {
-        let is_there = self.session.machine_mut().poke(Processor::Ee, address, bytes);
-        if is_there { Ok(()) } else { Err(no_memory(address, bytes.len())) }
+        self.input.poke(address, bytes, &mut self.session)
     }
 
     /// `CLOUD::Move+0x1c`, by the overlay that is in memory; or else the address.
@@ -47,6 +46,6 @@ impl Game {
     }
 }
 
-fn no_memory(address: u32, bytes: usize) -> Error {
+pub(crate) fn no_memory(address: u32, bytes: usize) -> Error {
     Error::of(format!("the {bytes} bytes at {address:#010x} are not all RAM or scratchpad"))
 }

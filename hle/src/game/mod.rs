@@ -20,6 +20,7 @@ use twinstep_twins::{Profile, Session};
 
 pub use self::frames::Event;
 pub use self::media::{SAMPLE_RATE, Screenshot};
+pub(crate) use self::memory::no_memory;
 pub use self::options::{DEMO, Options, open_program};
 pub use self::states::Snapshot;
 use crate::Error;
@@ -44,7 +45,7 @@ use crate::input::Input;
 /// that and returns the errors.
 pub struct Game {
     pub(crate) session: Session,
-    input: Input,
+    pub(crate) input: Input,
     storage: Storage,
     /// The EE's cycle when a save state was last written.
     state_saved_at: Option<u64>,
@@ -65,7 +66,7 @@ pub struct Game {
 pub enum Notice {
     /// The result of a script's `call`.
     Called(String),
-    /// A desync, or a card or a recording that could not be written yet.
+    /// A desync, a recording that cannot be checked, or a card or a recording that could not be written yet.
     Warning(String),
 }
 

@@ -10,8 +10,8 @@ use super::options::with_disc;
 use super::probation::Probation;
 use super::{Event, Game, Notice, Options, flatten, names, open_program};
 use crate::cards::{Ending, Storage};
-use crate::input::Input;
-use crate::{Error, Mode, Pack, Result, patches};
+use crate::input::{Input, Patches};
+use crate::{Error, Mode, Pack, Replay, Result, patches};
 
 /// Start-up code that has not reached `main` by now is not going to.
 const MOST_BOOT_FRAMES: u32 = 120;
@@ -95,15 +95,20 @@ impl Game {
         let state = options.state.clone().or_else(|| script.state());
         let probation =
             state.as_ref().map(|path| Probation::load(&mut session, path)).transpose()?;
+        let mut patches_used = Patches::default();
         if let Some(set) = patch_set {
+            patches_used = Patches::of(&set, &options.patch_groups);
             notices.extend(patches::start(set, session.machine_mut(), state.is_some()));
         }
         if script.is_recording() {
             script.bring_files(session.machine_mut())?;
         }
-        let mut input = Input::new(script, &session)?;
+        let mut input = Input::new(script, &patches_used, options, &session)?;
+        if let Some(Replay::Unchecked(cause)) = input.replay() {
+            notices.push(Notice::Warning(cause));
+        }
         if let Some(path) = &options.record {
-            input.record(path, modes, &mut session, state.is_some())?;
+            input.record(path, modes, patches_used, &mut session, state.is_some())?;
         }
         input.frame(&mut session, &mut notices)?;
         Ok(Self {

@@ -1,5 +1,6 @@
 //! Everything that reaches a running guest from outside: a player, a script, and their recording.
 
+mod conditions;
 mod holds;
 pub mod pad;
 mod parse;
@@ -10,9 +11,10 @@ mod script;
 mod tests;
 
 use anyhow::{Context, Result};
-use twinstep_machine::PadState;
+use twinstep_machine::{PadState, Processor};
 use twinstep_twins::Session;
 
+pub use self::conditions::Patches;
 pub use self::recorder::Mark;
 use self::recorder::Recorder;
 use self::replay::Checker;
@@ -20,7 +22,7 @@ pub use self::replay::Replay;
 use self::script::Step;
 pub use self::script::{Action, Script};
 use crate::files::Output;
-use crate::{Called, Frame, Mode, Notice};
+use crate::{Called, Frame, Mode, Notice, Options};
 
 pub struct Input {
     script: Script,
@@ -35,11 +37,18 @@ pub struct Input {
 }
 
 impl Input {
-    pub fn new(script: Script, session: &Session) -> Result<Self> {
+    pub fn new(
+        script: Script,
+        patches: &Patches,
+        options: &Options,
+        session: &Session,
+    ) -> Result<Self> {
         for step in &script.steps {
             check(&step.action, session).with_context(|| place(&script, step))?;
         }
-        let (checker, origin) = (Checker::new(&script), session.machine().frames());
+        let machine = session.machine();
+        let checker = Checker::new(&script, patches, script.overruled_by(options), machine);
+        let origin = machine.frames();
         Ok(Self { script, checker, recorder: None, origin, boundary: 0, awaits_call: false })
     }
 
@@ -68,6 +77,7 @@ impl Input {
     pub fn frame(&mut self, session: &mut Session, notices: &mut Vec<Notice>) -> Result<()> {
         let now = self.now(session);
         let Some(frame) = now.in_run else { return Ok(()) };
+        self.boundary = session.machine().cycles();
         let tell = |called: Called| {
             let result = called.to_string().replace('\n', "\n  ");
             Notice::Called(format!("{now}: {}\n  {result}", called.function))
@@ -114,11 +124,12 @@ impl Input {
                 session.write(place, value)?;
                 self.note(action, session);
             }
+            Action::Poke { address, bytes } => self.poke(address, &bytes, session)?,
             Action::Hook { ref name, mode } => {
                 session.set_mode(name, mode)?;
                 self.note(action, session);
             }
-            Action::Hash(_) | Action::Registers(_) | Action::End => {}
+            Action::Hash(_) | Action::Registers(_) | Action::OutsideChange | Action::End => {}
         }
         Ok(None)
     }
@@ -161,6 +172,23 @@ impl Input {
         session.machine().cycles() == self.boundary
     }
 
+    /// A line of a script acts between frames, so only such a write can be recorded.
+    pub fn poke(&mut self, address: u32, bytes: &[u8], session: &mut Session) -> crate::Result<()> {
+        if !session.machine_mut().poke(Processor::Ee, address, bytes) {
+            return Err(crate::game::no_memory(address, bytes.len()));
+        }
+        if !self.is_at_frame(session) {
+            self.note_outside_change(session);
+        } else if self.recorder.is_some() && !bytes.is_empty() {
+            self.note(Action::Poke { address, bytes: bytes.into() }, session);
+        }
+        Ok(())
+    }
+
+    pub fn note_outside_change(&mut self, session: &Session) {
+        self.note(Action::OutsideChange, session);
+    }
+
     fn note(&mut self, action: Action, session: &Session) {
         if let (Some(frame), Some(recorder)) = (self.now(session).in_run, &mut self.recorder) {
             recorder.note(frame, action);
@@ -171,10 +199,11 @@ impl Input {
         &mut self,
         path: &Output,
         modes: Vec<(String, Mode)>,
+        patches: Patches,
         session: &mut Session,
         is_from_state: bool,
     ) -> Result<()> {
-        self.recorder = Some(Recorder::start(path, modes, session, is_from_state)?);
+        self.recorder = Some(Recorder::start(path, modes, patches, session, is_from_state)?);
         Ok(())
     }
 

@@ -1,5 +1,6 @@
 //! Reading a script's text. `docs/file-formats.md` has the language.
 
+use super::conditions::{Drive, Patches};
 use super::holds::{Change, HoldId, ScriptedPad};
 use super::pad::{Button, reading};
 use super::script::{Action, Header, Step, VERSION};
@@ -7,6 +8,8 @@ use crate::{IopModules, Mode, parse_clock};
 
 /// Long enough for a game that reads its pad 20 times a second.
 const PRESS_FRAMES: u64 = 4;
+
+const DAMAGED: &str = "the line is not as it was recorded; delete it to play without that check";
 
 type Parsed<T> = Result<T, String>;
 
@@ -79,6 +82,8 @@ impl Parser {
                 Action::Call { function, arguments: arguments.collect() }
             }
             "hook" => hook(rest).map(|(name, mode)| Action::Hook { name, mode })?,
+            "poke" => poke(rest).ok_or("write it as `poke 0x00100000 01ff`")?,
+            "outside-change" if rest.is_empty() => Action::OutsideChange,
             "hash" => Action::Hash(hex(rest)?),
             "registers" => Action::Registers(hex(rest)? as u32),
             "end" if rest.is_empty() => Action::End,
@@ -155,6 +160,8 @@ impl Parser {
             ("argument", _) => header.arguments.push(string(value)?),
             ("state", _) => header.state = Some(string(value)?),
             ("starting-files", _) => header.starting_files = Some(string(value)?),
+            ("patches-used", _) => header.patches = Some(Patches::parse(value).ok_or(DAMAGED)?),
+            ("disc-data", _) => header.drive = Some(Drive::parse(value).ok_or(DAMAGED)?),
             ("hook", _) => header.hooks.push(hook(value)?),
             // A later recorder may say more about a run.
             _ if header.program.is_some() && self.items.is_empty() && key.contains('-') => {}
@@ -177,6 +184,15 @@ fn buttons(words: &[&str]) -> Parsed<Vec<(Button, u8)>> {
     let words = words.iter().flat_map(|word| word.split([',', '+'])).filter(|w| !w.is_empty());
     let list = words.map(button).collect::<Parsed<Vec<_>>>()?;
     if list.is_empty() { Err(format!("name a button: {}", Button::names())) } else { Ok(list) }
+}
+
+fn poke(text: &str) -> Option<Action> {
+    let (address, digits) = split_word(text);
+    let address = u32::from_str_radix(address.to_ascii_lowercase().strip_prefix("0x")?, 16).ok()?;
+    let digits: Vec<_> = digits.chars().map(|digit| digit.to_digit(16)).collect::<Option<_>>()?;
+    let (pairs @ [_, ..], []) = digits.as_chunks() else { return None };
+    let bytes = pairs.iter().map(|&[high, low]| (high << 4 | low) as u8).collect();
+    Some(Action::Poke { address, bytes })
 }
 
 fn hook(text: &str) -> Parsed<(String, Mode)> {

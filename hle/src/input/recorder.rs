@@ -8,6 +8,7 @@ use anyhow::{Context, Result, ensure};
 use twinstep_machine::{Machine, PadState, STATE_HASH_VERSION, TIMING_REVISION, Timing};
 use twinstep_twins::Session;
 
+use super::conditions::{Drive, Patches};
 use super::pad::{Button, deflection};
 use super::script::{Action, Header, VERSION};
 use crate::files::{Output, is_stream};
@@ -45,6 +46,7 @@ impl Recorder {
     pub fn start(
         path: &Output,
         modes: Vec<(String, Mode)>,
+        patches: Patches,
         session: &mut Session,
         is_from_state: bool,
     ) -> Result<Self> {
@@ -61,6 +63,8 @@ impl Recorder {
             state: None,
             starting_files: None,
             hooks: modes,
+            patches: Some(patches),
+            drive: Some(Drive::of(session.machine().disc())),
         };
         let state = is_from_state.then(|| session.snapshot()).transpose()?.map(|it| it.to_bytes());
         session.machine_mut().note_starting_files();
@@ -124,6 +128,7 @@ impl Recorder {
     /// Writes the recording, even if what belongs beside it cannot be written.
     pub fn save(&mut self, machine: &Machine) -> Result<()> {
         let (state, files) = (self.save_state(), self.save_starting_files(machine));
+        self.header.drive = Some(Drive::of(machine.disc()));
         self.path.write(to_text(&self.header, &self.steps))?;
         if let Some(outdated) = files? {
             _ = std::fs::remove_file(outdated);
@@ -188,6 +193,8 @@ pub fn to_text(header: &Header, steps: &[(u64, Action)]) -> String {
     let files = header.starting_files.iter();
     lines.extend(files.map(|name| format!("starting-files {}", quoted(name))));
     lines.extend(header.hooks.iter().map(|(name, mode)| format!("hook {name}={mode}")));
+    lines.extend(header.patches.iter().map(|patches| format!("patches-used {patches}")));
+    lines.extend(header.drive.iter().map(|drive| format!("disc-data {drive}")));
     let mut text = lines.join("\n") + "\n\n";
     let mut pads = [None; 2];
     for (frame, action) in steps {
@@ -197,6 +204,11 @@ pub fn to_text(header: &Header, steps: &[(u64, Action)]) -> String {
                 changes.into_iter().map(|line| ["", "pad2 "][port].to_owned() + &line).collect()
             }
             Action::Write { place, value } => vec![format!("write {place} = {value}")],
+            Action::Poke { address, bytes } => {
+                let digits = bytes.iter().map(|byte| format!("{byte:02x}")).collect::<Vec<_>>();
+                vec![format!("poke {address:#010x} {}", digits.concat())]
+            }
+            Action::OutsideChange => vec!["outside-change".into()],
             Action::Call { function, arguments } => {
                 vec![format!("call {function} {}", arguments.join(" "))]
             }

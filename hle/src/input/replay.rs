@@ -2,6 +2,7 @@
 
 use twinstep_machine::{Machine, STATE_HASH_VERSION, TIMING_REVISION};
 
+use super::conditions::Patches;
 use super::recorder::registers_hash;
 use super::script::{Action, Script};
 use crate::Frame;
@@ -26,26 +27,49 @@ pub struct Checker {
     last_frame: u64,
     /// The last frame whose memory was as recorded.
     agreed: Option<Frame>,
+    /// The flags that go against the recording's header. They may explain a desync.
+    overruling: Vec<&'static str>,
+    /// So may the first frame in which the recorded game was changed from outside.
+    outside_change: Option<Frame>,
+}
+
+/// Why a recording's hashes say nothing about this run, if they do not.
+fn obstacle(script: &Script, patches: &Patches, machine: &Machine) -> Option<String> {
+    let header = &script.header;
+    let timing = header.timing_revision.unwrap_or(TIMING_REVISION);
+    let hashes = header.hash_version.unwrap_or(STATE_HASH_VERSION);
+    let version = ((timing, hashes) != (TIMING_REVISION, STATE_HASH_VERSION)).then(|| {
+        format!(
+            "it was recorded with timing revision {timing} and hash version {hashes}, and this \
+             Twinstep has {TIMING_REVISION} and {STATE_HASH_VERSION}"
+        )
+    });
+    let patches = header.patches.as_ref().and_then(|recorded| recorded.difference(patches));
+    let disc = header.drive.as_ref().and_then(|recorded| recorded.difference(machine.disc()));
+    let causes: Vec<_> = [version, patches, disc].into_iter().flatten().collect();
+    (!causes.is_empty()).then(|| {
+        format!(
+            "{}: its hashes cannot be checked: {}; add --record to make a new recording of its input",
+            script.path.display(),
+            causes.join("; ")
+        )
+    })
 }
 
 impl Checker {
-    pub fn new(script: &Script) -> Self {
+    pub fn new(
+        script: &Script,
+        patches: &Patches,
+        overruling: Vec<&'static str>,
+        machine: &Machine,
+    ) -> Self {
         let is_hash = |action: &Action| matches!(action, Action::Hash(_) | Action::Registers(_));
         let last = script.steps.iter().rfind(|step| is_hash(&step.action));
-        let timing = script.header.timing_revision.unwrap_or(TIMING_REVISION);
-        let hashes = script.header.hash_version.unwrap_or(STATE_HASH_VERSION);
-        let verdict = if (timing, hashes) == (TIMING_REVISION, STATE_HASH_VERSION) {
-            Replay::Unfinished
-        } else {
-            Replay::Unchecked(format!(
-                "{}: its hashes cannot be checked: it was recorded with timing revision {timing} and \
-                 hash version {hashes}, and this Twinstep has {TIMING_REVISION} and \
-                 {STATE_HASH_VERSION}; add --record to make a new recording of its input",
-                script.path.display()
-            ))
-        };
+        let verdict = last.map(|_| {
+            obstacle(script, patches, machine).map_or(Replay::Unfinished, Replay::Unchecked)
+        });
         let last_frame = last.map_or(0, |step| step.frame);
-        Self { verdict: last.map(|_| verdict), last_frame, agreed: None }
+        Self { verdict, last_frame, agreed: None, overruling, outside_change: None }
     }
 
     pub fn verdict(&self) -> Option<Replay> {
@@ -64,6 +88,10 @@ impl Checker {
             Action::Registers(_) => {
                 return Some(self.desync(now, "the registers differ from the recording"));
             }
+            Action::OutsideChange => {
+                self.outside_change.get_or_insert(now);
+                return None;
+            }
             _ => return None,
         }
         if now.in_run == Some(self.last_frame) {
@@ -80,7 +108,17 @@ impl Checker {
 
     fn desync(&mut self, frame: Frame, cause: &str) -> String {
         self.verdict = Some(Replay::Desync(frame));
-        let before = self.agreed.map(|agreed| format!("; all of the state agreed at {agreed}"));
-        format!("desync at {frame}: {cause}{}", before.unwrap_or_default())
+        let mut parts = vec![format!("desync at {frame}: {cause}")];
+        parts.extend(self.agreed.map(|agreed| format!("all of the state agreed at {agreed}")));
+        parts.extend(self.outside_change.map(|frame| {
+            format!("a debugger or a program changed the recorded game after {frame}")
+        }));
+        if !self.overruling.is_empty() {
+            parts.push(format!(
+                "it was not recorded with this run's {}",
+                self.overruling.join(", ")
+            ));
+        }
+        parts.join("; ")
     }
 }

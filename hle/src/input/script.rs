@@ -6,6 +6,7 @@ use twinstep_machine::{Machine, Options, PadState, Program, Snapshot, Timing};
 use twinstep_support::files::folder_of;
 use twinstep_twins::Session;
 
+use super::conditions::{Drive, Patches};
 use crate::{Error, IopModules, Mode, Result};
 
 pub const VERSION: u32 = 1;
@@ -20,6 +21,12 @@ pub enum Action {
         place: String,
         value: String,
     },
+    Poke {
+        address: u32,
+        bytes: Vec<u8>,
+    },
+    /// A debugger or a program changed the recorded game here, in a way that no line can repeat.
+    OutsideChange,
     Call {
         function: String,
         arguments: Vec<String>,
@@ -59,6 +66,8 @@ pub struct Header {
     /// The cards and `host:` files that the run met, named in the same way.
     pub starting_files: Option<String>,
     pub hooks: Vec<(String, Mode)>,
+    pub patches: Option<Patches>,
+    pub drive: Option<Drive>,
 }
 
 /// Lines such as `120 press START`, for [`Options::script`](crate::Options::script) to play.
@@ -139,6 +148,24 @@ impl Script {
             options.timing = Timing::Full;
         }
         Ok(())
+    }
+
+    /// The flags with which the user has gone against the header.
+    pub(crate) fn overruled_by(&self, options: &crate::Options) -> Vec<&'static str> {
+        let (header, machine) = (&self.header, &options.machine);
+        let flags = [
+            ("--clock", machine.clock.is_some() && machine.clock != header.clock),
+            ("--language", machine.language.is_some() && machine.language != header.language),
+            ("--timing", machine.timing == Timing::Full && !header.full_timing),
+            (
+                "--iop-modules",
+                machine.iop_modules == IopModules::Disc && header.iop_modules != IopModules::Disc,
+            ),
+            ("--hle", !options.modes.is_empty() && options.modes != header.hooks),
+            ("--load-state", options.state.is_some()),
+            ("arguments", !machine.arguments.is_empty() && machine.arguments != header.arguments),
+        ];
+        flags.into_iter().filter_map(|(flag, differs)| differs.then_some(flag)).collect()
     }
 
     /// Sets the modes that the user has chosen, or with none the script's. Returns those now set.

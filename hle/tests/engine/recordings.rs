@@ -33,12 +33,27 @@ fn a_recording_has_what_the_verbs_did_and_not_what_a_restore_undid() {
     game.restore(&fork).unwrap();
     assert!(game.restore(&abandoned).is_err());
     game.hold("UP").unwrap();
+    game.write_memory(0x01f0_0000, &[1, 0xff, 3]).unwrap();
     game.call("fieldrand", &["100"]).unwrap();
     game.run(4).unwrap();
     game.finish().unwrap();
 
     let mut again = replay(&path);
     assert_eq!((again.replay(), again.state_hash()), (Some(Replay::Matched), game.state_hash()));
+}
+
+#[test]
+fn a_desync_names_a_change_that_could_not_be_recorded() {
+    let folder = TempDir::new().unwrap();
+    let path = folder.path().join("rec.txt");
+    let mut game = Game::start(DEMO, &recorded_in(&path)).unwrap();
+    game.run(2).unwrap();
+    game.step().unwrap();
+    game.write_memory(0x01f0_0000, &[1]).unwrap();
+    game.run(1).unwrap();
+    game.finish().unwrap();
+    let told = replay(&path).take_notices()[0].to_string();
+    assert!(told.contains("changed the recorded game after frame 2"), "{told}");
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use twinstep_ee::Timing;
-use twinstep_formats::DiscIdentity;
+use twinstep_formats::{Disc, DiscIdentity};
 
 use crate::program::released_demo;
 use crate::{Error, Machine, Result, Stop};
@@ -37,6 +37,11 @@ fn refusal<T>(cause: impl std::fmt::Display) -> Result<T> {
 }
 
 impl Machine {
+    /// The disc in the drive, which knows what this run has read of it.
+    pub fn disc(&self) -> Option<&Disc> {
+        self.board.host.disc.as_deref()
+    }
+
     pub(super) fn origin(&self) -> Origin {
         let drive = self.board.host.disc.as_ref().map_or(InDrive::Nothing, |disc| {
             let DiscIdentity { outline, read, hash_of_read } = disc.identity();
