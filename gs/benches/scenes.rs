@@ -119,6 +119,18 @@ fn sprites(prim: Prim, source: u32, filter: Tex1, (width, height): (i32, i32)) -
     writes.chunks(0x7000).flat_map(packet).collect()
 }
 
+/// A field's worth of 64x64 sprites, each of which shrinks another 1024x1024 texture.
+fn shrinking(psm: u32) -> Vec<u128> {
+    let mut writes = vec![(address::PRIM, SPRITE.with_tme(true).with_fst(true).0)];
+    for index in 0..4000 {
+        let tex0 = Tex0(0).with_tbp0(8192 + index).with_tbw(16).with_psm(psm);
+        writes.push((address::TEX0_1, tex0.with_tw(10).with_th(10).0));
+        writes.extend([(address::UV, 0), (address::XYZ2, 0), (address::UV, xyz(16368, 16368, 0))]);
+        writes.push((address::XYZ2, xyz(64 * 16, 64 * 16, 0)));
+    }
+    packet(&writes)
+}
+
 /// Time on a processor of this thread and of the others.
 fn thread_times() -> Option<[Duration; 2]> {
     let read = |path: std::path::PathBuf| {
@@ -137,7 +149,7 @@ fn main() {
         std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
     let workers = arguments.get(1).and_then(|count| count.parse().ok()).unwrap_or(1);
     let copy = SPRITE.with_tme(true).with_fst(true);
-    let scenes: [(&str, &dyn Fn() -> Vec<u128>); 10] = [
+    let scenes: [(&str, &dyn Fn() -> Vec<u128>); 12] = [
         ("town", &|| [uploads(T8), meshes(108, 93, 16)].concat()),
         ("small-draws", &|| meshes(48, 40, 120)),
         ("large", &|| meshes(8, 7, 4)),
@@ -145,6 +157,8 @@ fn main() {
         ("copy", &|| sprites(copy, 3584, Tex1(0), (64, 448))),
         ("feedback", &|| sprites(copy.with_abe(true), 0, BILINEAR, (32, 448))),
         ("shuffle", &|| sprites(copy, 0, Tex1(0), (8, 2))),
+        ("shrink-8", &|| shrinking(T8)),
+        ("shrink-32", &|| shrinking(CT32)),
         ("upload-32", &|| uploads(CT32)),
         ("upload-8", &|| uploads(T8)),
         ("upload-4", &|| uploads(T4)),
@@ -158,7 +172,8 @@ fn main() {
         gs.set_threads(workers);
         gs.send(&[uploads(T8), frame.clone()].concat());
         let once = gs.stats();
-        let (frames, before, start) = (100, thread_times(), Instant::now());
+        let frames = if once.pixels > 10_000_000 { 3 } else { 100 };
+        let (before, start) = (thread_times(), Instant::now());
         for _ in 0..frames {
             gs.send(&frame);
             gs.submit();

@@ -36,7 +36,7 @@ use crate::draw::planes::Planes;
 use crate::draw::texture::Texture;
 use crate::draw::{DrawState, Effects, Primitive};
 use crate::memory::LocalMemory;
-use crate::render::{Covered, Levels, Primitives, Work};
+use crate::render::{Covered, Primitives, Source, Work};
 use geometry::Geometry;
 use interpolate::{Pixels, QuadSteps};
 use output::Blender;
@@ -207,12 +207,12 @@ impl Pipeline {
         &mut self,
         memory: &LocalMemory,
         work: Work<'_>,
-        levels: &Levels,
+        source: &Source,
         covered: &mut Covered,
     ) {
         let (state, effects) = (work.state, Effects::of(work.state));
         let texture = state.mode.tme().then(|| Texture::new(state));
-        let samplers = texture.as_ref().map(|texture| Samplers::new(texture, levels));
+        let samplers = texture.as_ref().map(|texture| Samplers::new(texture, memory, source));
         let alpha_decides = effects.alpha_test.is_some_and(|test| !test.failing_writes_z);
         let z_depends = alpha_decides || effects.destination_test.is_some() || state.antialiased();
         let [frame, zbuffer] = self.surfaces.get([state.frame(), state.zbuffer()]);

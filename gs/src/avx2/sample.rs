@@ -1,9 +1,8 @@
-//! Texture coordinates to filtered texels, from decoded textures.
+//! Texture coordinates to filtered texels.
 //!
 //! U and V travel together, as the two 16-bit halves of a lane.
 
 use std::arch::x86_64::*;
-use std::marker::PhantomData;
 
 use super::CHUNK;
 use super::detail::Details;
@@ -11,7 +10,8 @@ use super::interpolate::Pixels;
 use super::simd::*;
 use crate::draw::planes::FRACTION;
 use crate::draw::texture::{MOST_LEVELS, Texture, Wrap};
-use crate::render::{Levels, Texels};
+use crate::memory::LocalMemory;
+use crate::render::{Source, Texels, Undecoded};
 
 /// Where eight pixels find their texels in one level.
 #[derive(Clone, Copy)]
@@ -48,6 +48,7 @@ struct Level {
     fix: i32,
     /// 1 and the stride.
     steps: i32,
+    /// Null if the level is not decoded.
     texels: *const u32,
     /// Whether a texel's right-hand neighbour, if it is another texel, follows it in memory.
     adjacent: bool,
@@ -56,17 +57,27 @@ struct Level {
 pub struct Samplers<'a> {
     levels: [Option<Level>; MOST_LEVELS],
     pub details: Details,
-    texels: PhantomData<&'a Texels>,
+    texture: &'a Texture,
+    memory: &'a LocalMemory,
+    /// It owns the texels that `levels` point to.
+    source: &'a Source,
 }
 
 impl<'a> Samplers<'a> {
-    pub fn new(texture: &Texture, decoded: &'a Levels) -> Self {
+    pub fn new(texture: &'a Texture, memory: &'a LocalMemory, source: &'a Source) -> Self {
         let details = Details::new(texture);
-        let mut samplers = Self { levels: [None; MOST_LEVELS], details, texels: PhantomData };
+        let mut samplers = Self { levels: [None; MOST_LEVELS], details, texture, memory, source };
         for index in texture.used_levels() {
             let level = &texture.levels[index];
-            let texels = decoded[index].as_ref().expect("every level in use is decoded");
-            assert_eq!(texels.size(), Texels::size_for(level));
+            let size = Texels::size_for(level);
+            let (texels, stride) = if let Source::Undecoded(_) = source {
+                (std::ptr::null(), Undecoded::STRIDE)
+            } else {
+                let Source::Decoded(levels) = source else { unreachable!("the plain source") };
+                let texels = levels[index].as_ref().expect("every level in use is decoded");
+                assert_eq!(texels.size(), size);
+                (texels.pointer().cast_const(), texels.stride())
+            };
             let [u, v] = level.wrap;
             let pair = |field: fn(Wrap) -> i32| field(u) & 0xffff | field(v) << 16;
             samplers.levels[index] = Some(Level {
@@ -74,9 +85,9 @@ impl<'a> Samplers<'a> {
                 max: pair(|wrap| wrap.max),
                 mask: pair(|wrap| wrap.mask),
                 fix: pair(|wrap| wrap.fix),
-                steps: 1 | (texels.stride() as i32) << 16,
-                texels: texels.pointer(),
-                adjacent: u.clamps() || u.fix == 0 && u.mask as u32 + 1 == texels.size()[0],
+                steps: 1 | (stride as i32) << 16,
+                texels,
+                adjacent: u.clamps() || u.fix == 0 && u.mask as u32 + 1 == size[0],
             });
         }
         samplers
@@ -128,17 +139,46 @@ impl<'a> Samplers<'a> {
     ) {
         let level = self.levels[index as usize].expect("every level in use is decoded");
         let places = &mut places[..uv.len()];
-        if !bilinear {
-            level.locate::<false>(index, uv, places);
-            return level.fetch_nearest(places, out);
-        }
-        level.locate::<true>(index, uv, places);
-        if level.adjacent {
-            level.fetch_four::<true>(places, out);
+        if bilinear {
+            level.locate::<true>(index, uv, places);
         } else {
-            level.fetch_four::<false>(places, out);
+            level.locate::<false>(index, uv, places);
+        }
+        let mut gathered;
+        let level = if let Source::Undecoded(source) = self.source {
+            gathered = [0; 4 * 8 * CHUNK];
+            let texels = list_texels(places, bilinear, &mut gathered);
+            source.fetch(self.memory, self.texture, index, texels);
+            Level { texels: gathered.as_ptr(), adjacent: true, ..level }
+        } else {
+            level
+        };
+        match (bilinear, level.adjacent) {
+            (false, _) => level.fetch_nearest(places, out),
+            (true, true) => level.fetch_four::<true>(places, out),
+            (true, false) => level.fetch_four::<false>(places, out),
         }
     }
+}
+
+/// Lists the indices of each pixel's texel, or of its upper and lower pair, and changes `places` to
+/// point into that list.
+#[target_feature(enable = "avx2")]
+fn list_texels<'a>(places: &mut [Lookup], bilinear: bool, list: &'a mut [u32]) -> &'a mut [u32] {
+    let each = if bilinear { 4 } else { 1 };
+    let list = &mut list[..8 * each * places.len()];
+    for (vector, (place, list)) in places.iter_mut().zip(list.chunks_mut(8 * each)).enumerate() {
+        let rightwards = to_lanes(dot16(place.rightwards, splat(1)));
+        for (lane, list) in list.chunks_mut(each).enumerate() {
+            let (upper, lower, step) = (place.upper[lane], place.lower[lane], rightwards[lane]);
+            for (listed, index) in list.iter_mut().zip([upper, upper + step, lower, lower + step]) {
+                *listed = index as u32;
+            }
+            let first = (each * (8 * vector + lane)) as i32;
+            (place.upper[lane], place.lower[lane]) = (first, first + 2);
+        }
+    }
+    list
 }
 
 impl Level {

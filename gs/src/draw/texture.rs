@@ -248,13 +248,18 @@ impl Texture {
     ) -> [u8; 4] {
         let (u, v) = (level.wrap[0].apply(u), level.wrap[1].apply(v));
         let stored = memory.read(&level.buffer, u as u32, v as u32);
-        match level.buffer.format {
+        self.colour(stored, level.buffer.format, palette).to_le_bytes()
+    }
+
+    /// The RGBA of a texel's stored bits.
+    #[inline]
+    pub fn colour(&self, stored: u32, format: Format, palette: &Palette) -> u32 {
+        match format {
             Format::Ct32 => stored,
             Format::Ct24 => texel_24(stored, self.texa),
             Format::Ct16 | Format::Ct16S => texel_16(stored, self.texa),
             _ => palette[stored as usize % 256],
         }
-        .to_le_bytes()
     }
 }
 

@@ -104,7 +104,7 @@ impl LocalMemory {
 
     /// Writes the bits of each word that are set in `mask`.
     #[inline(always)]
-    fn write_block(&self, block: u32, rows: &Rows, mask: u32) {
+    pub(super) fn write_block(&self, block: u32, rows: &Rows, mask: u32) {
         // SAFETY: the block is made of atomics, so it may change behind `&self`, and no other thread
         // is using it.
         let pairs = unsafe { &mut *self.block_pointer(block) };

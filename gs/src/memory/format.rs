@@ -174,7 +174,7 @@ impl Buffer {
     }
 
     /// The block that holds a pixel, before the address wraps at the end of memory.
-    #[inline]
+    #[inline(always)]
     pub fn unwrapped_block(&self, x: u32, y: u32) -> u32 {
         let layout = self.format.layout();
         let page = (y >> layout.page_height) * self.pages_per_row + (x >> layout.page_width);
@@ -191,12 +191,12 @@ impl Buffer {
         right <= self.pages_per_row << layout.page_width && pages <= PAGES
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn block(&self, x: u32, y: u32) -> u32 {
         self.unwrapped_block(x, y) % BLOCKS as u32
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn bit_address(&self, x: u32, y: u32) -> u32 {
         let in_block = self.format.layout().bits[y as usize % 16][x as usize % 32];
         self.block(x, y) * 2048 + in_block as u32

@@ -26,6 +26,8 @@ pub use transfers::{Area, LocalCopy};
 pub const BLOCKS: usize = 16384;
 const BLOCK_WORDS: usize = 64;
 pub const BYTES: usize = BLOCKS * BLOCK_WORDS * 4;
+const PAGE_BLOCKS: u32 = 32;
+pub const PAGE_WORDS: u32 = PAGE_BLOCKS * BLOCK_WORDS as u32;
 const CLUT_HALFWORDS: usize = 512;
 
 #[repr(C, align(256))]
@@ -76,8 +78,20 @@ impl LocalMemory {
     /// The pixel's bits as stored.
     #[inline]
     pub fn read(&self, buffer: &Buffer, x: u32, y: u32) -> u32 {
-        let address = buffer.bit_address(x, y);
-        self.word_at(address).load(Relaxed) >> (address % 32) & buffer.format.mask()
+        self.read_at(buffer.bit_address(x, y), buffer.format)
+    }
+
+    #[inline(always)]
+    pub fn read_at(&self, bit_address: u32, format: Format) -> u32 {
+        self.word_at(bit_address).load(Relaxed) >> (bit_address % 32) & format.mask()
+    }
+
+    pub fn copy_pages_from(&self, source: &Self, pages: &PageSet) {
+        for page in (0..pages::PAGES).filter(|&page| pages.contains(page)) {
+            for block in page * PAGE_BLOCKS..(page + 1) * PAGE_BLOCKS {
+                self.write_block(block, &source.read_block(block), u32::MAX);
+            }
+        }
     }
 
     /// Writes the bits of the pixel that are set in `mask`.

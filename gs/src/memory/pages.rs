@@ -61,6 +61,15 @@ impl PageSet {
         self.0.iter().fold(0, |any, word| any | word) == 0
     }
 
+    pub fn len(&self) -> u32 {
+        self.0.iter().map(|word| word.count_ones()).sum()
+    }
+
+    #[inline]
+    pub fn contains(&self, page: u32) -> bool {
+        self.0[(page % PAGES / 64) as usize] >> (page % 64) & 1 != 0
+    }
+
     #[inline]
     pub fn meets(&self, other: &Self) -> bool {
         !(*self & *other).is_empty()

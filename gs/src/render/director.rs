@@ -8,32 +8,34 @@ use super::painter::{Band, Levels, Painter, Source, Work};
 use super::palette::Colours;
 use super::targets::Targets;
 use super::texture_cache::{Entry, TextureCache};
-use super::{Batch, Command, Draw, Rasterizer, Stats, Texels};
+use super::{Batch, Command, Draw, Rasterizer, Stats, Texels, Undecoded};
 use crate::draw::texture::{MOST_LEVELS, Texture};
 use crate::draw::{DrawState, Primitive};
-use crate::memory::{ClutLoad, LocalMemory, PageSet};
+use crate::memory::{ClutLoad, LocalMemory, PAGE_WORDS, PageSet};
 
 /// Bounding one primitive's texels takes about as long as decoding this many.
 const TEXELS_PER_FOOTPRINT: usize = 64;
 /// A texture up to this size is decoded whole at once.
 const SMALL_TEXTURE: usize = 128 * 128;
-/// The plain rasterizer reads texels straight from memory. One pixel of it takes about as long as
-/// decoding this many texels, and setting up a primitive as long as a few pixels.
-const TEXELS_PER_PIXEL: u64 = 128;
+/// A pixel whose texels come straight from memory takes about as long as decoding this many: on the
+/// fast path, and on the plain one. Setting up a primitive takes as long as a few pixels.
+const TEXELS_PER_PIXEL: u64 = 16;
+const TEXELS_PER_PLAIN_PIXEL: u64 = 128;
 const PIXELS_PER_PRIMITIVE: u64 = 4;
 /// How much decoded texture may pile up behind queued draws.
 const MOST_QUEUED_BYTES: usize = 64 << 20;
 
-/// How a textured draw gets its texels on the fast path.
+/// How a textured draw gets its texels.
 enum Sampling {
     Decoded(Levels),
-    /// Decoding would take longer than the plain rasterizer does.
-    Direct,
+    /// Decoding would take longer than reading each texel from memory.
+    Undecoded,
+    Plain,
     /// The draw writes pages that it samples.
     OwnTarget,
 }
 
-/// How many texels it is worth decoding to draw `primitive` on the fast path.
+/// How many texels it is worth decoding to draw `primitive`.
 fn allowance(state: &DrawState, primitive: &Primitive) -> u64 {
     (state.pixels(primitive) + PIXELS_PER_PRIMITIVE) * TEXELS_PER_PIXEL
 }
@@ -46,6 +48,7 @@ pub struct Director {
     textures: TextureCache,
     /// For draws that sample their own target.
     scratch: Levels,
+    earlier_pages: Option<Arc<LocalMemory>>,
     /// Texels of decoding that earlier draws have earned and not spent.
     allowance: u64,
     colours: Colours,
@@ -62,6 +65,7 @@ impl Director {
             bands: Bands::spawn(&memory, if workers > 1 { workers } else { 0 }).unwrap_or_default(),
             textures: TextureCache::default(),
             scratch: Levels::default(),
+            earlier_pages: None,
             allowance: 0,
             colours: Colours::default(),
             last_clut: None,
@@ -142,7 +146,7 @@ impl Director {
         }
         let sampling = match &texture {
             _ if self.rasterizer == Rasterizer::Plain || !self.painter.has_fast_path() => {
-                Sampling::Direct
+                Sampling::Plain
             }
             Some(texture) => self.decode(work, texture, &targets.written),
             None => Sampling::Decoded(Levels::default()),
@@ -154,11 +158,17 @@ impl Director {
                 self.draw_from_own_target(work, texture);
                 return self.note_write(&targets.written);
             }
-            (_, texture) => {
+            (sampling, texture) => {
                 if let Some(texture) = texture.as_ref().filter(|_| self.bands.has_threads()) {
                     sampled = Footprint::of_all(state, texture, primitives).pages(texture);
                 }
-                Source::Memory(self.colours.palette.clone())
+                let palette = self.colours.palette.clone();
+                match sampling {
+                    Sampling::Undecoded => {
+                        Source::Undecoded(Undecoded { palette, overwritten: None })
+                    }
+                    _ => Source::Memory(palette),
+                }
             }
         };
         if self.bands.has_threads() && !targets.aliased && !sampled.meets(&targets.written) {
@@ -208,7 +218,7 @@ impl Director {
                 cost += wanted(entry, level).map(|rect| entry.cost_of(rect)).sum::<u64>();
             }
             if !self.can_afford(work, cost) {
-                return Sampling::Direct;
+                return Sampling::Undecoded;
             }
         }
         let mut levels = Levels::default();
@@ -257,12 +267,11 @@ impl Director {
         self.bands.wait();
         let direct = Source::Memory(self.colours.palette.clone());
         let pixels: u64 = work.primitives.iter().map(|each| work.state.pixels(&each)).sum();
-        if pixels < PIXELS_PER_PRIMITIVE * work.primitives.len() as u64
-            || !self.size_scratch(work, texture)
-        {
+        if pixels < PIXELS_PER_PRIMITIVE * work.primitives.len() as u64 {
             self.bands.stats += self.painter.paint(work, &direct).stats(work.state.shape);
             return;
         }
+        let has_scratch = self.size_scratch(work, texture);
         let decoded = Source::Decoded(self.scratch.clone());
         for (index, primitive) in work.primitives.iter().enumerate() {
             let footprint = Footprint::of(work.state, texture, &primitive);
@@ -271,8 +280,14 @@ impl Director {
                     |level| footprint.rects(texture, level).map(move |rect| (level, rect));
                 texture.used_levels().flat_map(of_level)
             };
-            let texels: u64 = rects().map(|(_, rect)| rect.area()).sum();
-            let source = if texels > allowance(work.state, &primitive) {
+            let decoding =
+                if has_scratch { rects().map(|(_, rect)| rect.area()).sum() } else { u64::MAX };
+            let plain =
+                (work.state.pixels(&primitive) + PIXELS_PER_PRIMITIVE) * TEXELS_PER_PLAIN_PIXEL;
+            let undecoded = self.undecoded_within(decoding.min(plain), work.state, &primitive);
+            let source = if let Some(source) = &undecoded {
+                source
+            } else if decoding > plain {
                 &direct
             } else {
                 for (level, rect) in rects() {
@@ -287,6 +302,23 @@ impl Director {
             self.bands.stats += self.painter.paint(one, source).stats(work.state.shape);
         }
     }
+
+    /// Copies the pages that `primitive` writes, for it to sample, unless that and drawing it would
+    /// take longer than decoding `limit` texels.
+    fn undecoded_within(
+        &mut self,
+        limit: u64,
+        state: &DrawState,
+        primitive: &Primitive,
+    ) -> Option<Source> {
+        let pages = limit.checked_sub(allowance(state, primitive))? / u64::from(PAGE_WORDS);
+        let written = (pages > 0).then(|| Targets::of(state, primitive.bounds()).written);
+        let written = written.filter(|written| u64::from(written.len()) <= pages)?;
+        let earlier = self.earlier_pages.get_or_insert_default().clone();
+        earlier.copy_pages_from(&self.memory, &written);
+        let palette = self.colours.palette.clone();
+        Some(Source::Undecoded(Undecoded { palette, overwritten: Some((written, earlier)) }))
+    }
 }
 
 #[cfg(test)]
@@ -296,16 +328,16 @@ mod tests {
     use crate::registers::address::{PRIM, SCISSOR_1, TEX0_1, XYZ2};
     use crate::registers::{Prim, Tex0};
 
-    /// The bytes that are decoded for lines of 64 pixels with 512x512 textures at `bases`.
+    /// The bytes that are decoded for lines of 512 pixels with 512x512 textures at `bases`.
     fn decoded_for(bases: impl Iterator<Item = u32>) -> usize {
         let mut gs = Gs::new();
-        gs.write_register(SCISSOR_1, 63 << 16);
+        gs.write_register(SCISSOR_1, 511 << 16);
         for (index, base) in (0..).zip(bases) {
             let tex0 = Tex0(0).with_tbp0(0x1000 + base).with_tbw(8).with_tw(9).with_th(9);
             gs.write_register(TEX0_1, tex0.0);
             gs.write_register(PRIM, Prim(1).with_tme(true).with_abe(index % 2 == 0).0);
             gs.write_register(XYZ2, 0);
-            gs.write_register(XYZ2, 64 << 4);
+            gs.write_register(XYZ2, 512 << 4);
         }
         gs.close_draw();
         let mut director = Director::new(Arc::default(), Rasterizer::Fast, 0);

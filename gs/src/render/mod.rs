@@ -9,6 +9,7 @@ mod palette;
 mod targets;
 mod texels;
 mod texture_cache;
+mod undecoded;
 
 use std::collections::VecDeque;
 use std::ops::AddAssign;
@@ -21,8 +22,9 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use crate::memory::LocalMemory;
 pub use batch::{Batch, Command, Draw, Primitives, Record, Upload};
 use director::Director;
-pub use painter::{Band, Covered, Levels, Work};
+pub use painter::{Band, Covered, Source, Work};
 pub use texels::Texels;
+pub use undecoded::Undecoded;
 
 /// How many batches the emulation thread may run ahead: about one heavy frame.
 const QUEUE_DEPTH: usize = 64;

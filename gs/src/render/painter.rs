@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::batch::MOST_PRIMITIVES;
-use super::{Primitives, Stats, Texels};
+use super::{Primitives, Stats, Texels, Undecoded};
 use crate::draw::texture::MOST_LEVELS;
 use crate::draw::{DrawState, Plain, Shape};
 use crate::memory::{LocalMemory, Palette, Rect};
@@ -12,8 +12,10 @@ pub type Levels = [Option<Arc<Texels>>; MOST_LEVELS];
 
 /// Where a draw's texels come from, which also chooses the rasterizer.
 pub enum Source {
+    /// For the plain rasterizer.
     Memory(Arc<Palette>),
     Decoded(Levels),
+    Undecoded(Undecoded),
 }
 
 /// A thread's share of the screen: every so many strips of 16 rows.
@@ -123,7 +125,7 @@ impl Painter {
         }
     }
 
-    /// Whether it can draw from [`Source::Decoded`].
+    /// Whether it can draw from [`Source::Decoded`] and [`Source::Undecoded`].
     #[cfg_attr(not(target_arch = "x86_64"), allow(clippy::unused_self))]
     pub fn has_fast_path(&self) -> bool {
         #[cfg(target_arch = "x86_64")]
@@ -144,10 +146,10 @@ impl Painter {
                 }
             }
             #[cfg(target_arch = "x86_64")]
-            Source::Decoded(levels) if let Some(pipeline) = &mut self.avx2 => {
-                pipeline.draw(&self.memory, work, levels, &mut covered);
+            _ if let Some(pipeline) = &mut self.avx2 => {
+                pipeline.draw(&self.memory, work, source, &mut covered);
             }
-            Source::Decoded(_) => unreachable!("textures are decoded only for the fast path"),
+            _ => unreachable!("the other sources are only for the fast path"),
         }
         covered
     }

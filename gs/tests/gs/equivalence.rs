@@ -1,10 +1,10 @@
 //! The fast rasterizer, on any number of threads, against the plain one.
 
-use twinstep_gs::registers::privileged;
+use twinstep_gs::registers::{Frame, Scissor, Tex0, address, privileged};
 use twinstep_gs::{Gs, Path, Rasterizer, Stats};
 
 use crate::random::Scene;
-use crate::support::{CT32, Drive, Rng, cases};
+use crate::support::{CT32, Drive, Rng, SPRITE, T4, T8, cases, xyz};
 
 const STEPS: u64 = 250;
 
@@ -47,6 +47,33 @@ fn every_path_draws_what_the_plain_one_does() {
         }
     }
     assert!(10 * busy >= 9 * scenes, "only {busy} of {scenes} scenes draw much");
+}
+
+/// The 32-bit textures span all memory, so those sprites sample their own target.
+#[test]
+fn sprites_that_shrink_large_textures_draw_the_same() {
+    let draw = |(rasterizer, threads)| {
+        let (mut gs, mut rng) = (play(1, 0, (rasterizer, threads)), Rng(2));
+        gs.write_register(address::FRAME_1, Frame(0).with_fbw(8).0);
+        gs.write_register(address::SCISSOR_1, Scissor(0).with_scax1(511).with_scay1(447).0);
+        gs.write_register(address::PRIM, SPRITE.with_tme(true).with_fst(true).0);
+        for index in 0..120 {
+            let tex0 = Tex0(0).with_tbp0(rng.below(6000)).with_tbw(16).with_tw(10).with_th(10);
+            let tex0 = tex0.with_psm([CT32, 1, 2, T8, T4][index % 5]).with_cbp(9000).with_cld(1);
+            gs.write_register(address::TEX0_1, tex0.with_tcc(true).with_tfx(1).0);
+            gs.write_register(address::TEX1_1, [0, 0x60][index % 2]);
+            gs.write_register(address::CLAMP_1, rng.bits() & 0xfff_ffff_ffff);
+            let (x, y) = (rng.below(400 * 16) as i32, rng.below(40 * 16) as i32);
+            for (uv, size) in [(0, 0), (16383, 64 * 16)] {
+                gs.write_register(address::UV, xyz(uv, uv, 0));
+                gs.write_register(address::XYZ2, xyz(x + size, y + size, 0));
+            }
+        }
+        outcome(gs)
+    };
+    let expected = draw((Rasterizer::Plain, 0));
+    assert_eq!(expected.2.pixels, 120 * 64 * 64);
+    assert_eq!([0, 3].map(|threads| draw((Rasterizer::Fast, threads))), [expected; 2]);
 }
 
 /// Whole vertices have a way of their own through the GIF, which single quadwords never take.
