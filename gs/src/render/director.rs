@@ -40,6 +40,18 @@ fn allowance(state: &DrawState, primitive: &Primitive) -> u64 {
     (state.pixels(primitive) + PIXELS_PER_PRIMITIVE) * TEXELS_PER_PIXEL
 }
 
+/// Whether `cost` texels of decoding are paid for by this draw, and by the `savings` of those before
+/// it that went without.
+fn can_afford(savings: &mut u64, work: Work<'_>, cost: u64) -> bool {
+    let mut primitives = work.primitives.iter();
+    while *savings < cost {
+        let Some(primitive) = primitives.next() else { return false };
+        *savings += allowance(work.state, &primitive);
+    }
+    *savings -= cost;
+    true
+}
+
 pub struct Director {
     memory: Arc<LocalMemory>,
     rasterizer: Rasterizer,
@@ -49,8 +61,8 @@ pub struct Director {
     /// For draws that sample their own target.
     scratch: Levels,
     earlier_pages: Option<Arc<LocalMemory>>,
-    /// Texels of decoding that earlier draws have earned and not spent.
-    allowance: u64,
+    /// What such draws have earned towards a new `scratch`, in texels.
+    scratch_savings: u64,
     colours: Colours,
     /// The last CLUT load and its pages, while doing it again would change nothing.
     last_clut: Option<(ClutLoad, PageSet)>,
@@ -66,7 +78,7 @@ impl Director {
             textures: TextureCache::default(),
             scratch: Levels::default(),
             earlier_pages: None,
-            allowance: 0,
+            scratch_savings: 0,
             colours: Colours::default(),
             last_clut: None,
             memory,
@@ -217,7 +229,8 @@ impl Director {
                 let entry = self.textures.entry(entries[level]);
                 cost += wanted(entry, level).map(|rect| entry.cost_of(rect)).sum::<u64>();
             }
-            if !self.can_afford(work, cost) {
+            let first = self.textures.entry(entries[texture.used_levels().start]);
+            if !can_afford(&mut first.savings, work, cost) {
                 return Sampling::Undecoded;
             }
         }
@@ -236,24 +249,12 @@ impl Director {
         Sampling::Decoded(levels)
     }
 
-    /// Whether `cost` texels of decoding are paid for by this draw, and by those before it that
-    /// went without.
-    fn can_afford(&mut self, work: Work<'_>, cost: u64) -> bool {
-        let mut primitives = work.primitives.iter();
-        while self.allowance < cost {
-            let Some(primitive) = primitives.next() else { return false };
-            self.allowance += allowance(work.state, &primitive);
-        }
-        self.allowance -= cost;
-        true
-    }
-
     /// Gives `scratch` the sizes of the texture's levels, unless the draw is too small for that.
     fn size_scratch(&mut self, work: Work<'_>, texture: &Texture) -> bool {
         for level in texture.used_levels() {
             let size = Texels::size_for(&texture.levels[level]);
             if self.scratch[level].as_ref().is_none_or(|texels| texels.size() != size) {
-                if !self.can_afford(work, Texels::cost_of_new(size)) {
+                if !can_afford(&mut self.scratch_savings, work, Texels::cost_of_new(size)) {
                     return false;
                 }
                 self.scratch[level] = Some(Arc::new(Texels::new(size)));
@@ -351,8 +352,8 @@ mod tests {
             return twinstep_testing::skip("this host has no fast rasterizer");
         }
         let one_texture = Texels::new([512, 512]).bytes();
-        assert_eq!(decoded_for(0..10), 0);
-        assert_eq!(decoded_for(0..100), 2 * one_texture);
+        assert_eq!(decoded_for(0..100), 0);
+        assert_eq!(decoded_for(std::iter::repeat_n(0, 10)), 0);
         assert_eq!(decoded_for(std::iter::repeat_n(0, 100)), one_texture);
     }
 }

@@ -35,6 +35,8 @@ pub struct Entry {
     missing_tiles: u32,
     /// Primitives whose footprint was worked out because tiles were missing.
     pub bounded_primitives: usize,
+    /// Texels of decoding that draws of this texture have earned and not spent.
+    pub savings: u64,
     last_used: u64,
 }
 
@@ -49,6 +51,7 @@ impl Entry {
             decoded: [0; 32],
             missing_tiles: 0,
             bounded_primitives: 0,
+            savings: 0,
             last_used: 0,
         };
         entry.pages = PageSet::of(&key.buffer, entry.extent());
@@ -117,7 +120,7 @@ impl Entry {
         }
         self.decoded_from = self.decoded_from & !self.stale;
         self.stale = PageSet::default();
-        self.bounded_primitives = 0;
+        (self.bounded_primitives, self.savings) = (0, 0);
     }
 }
 
