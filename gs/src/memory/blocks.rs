@@ -6,7 +6,8 @@ use std::array::from_fn;
 use std::ops::Range;
 
 use super::{
-    Area, BLOCKS, Buffer, Format, LocalCopy, LocalMemory, PageSet, Palette, texel_16, texel_24,
+    Area, BLOCKS, Buffer, Format, LocalCopy, LocalMemory, PAGE_BLOCKS, PageSet, Palette, texel_16,
+    texel_24,
 };
 use crate::registers::TexA;
 
@@ -104,13 +105,21 @@ impl LocalMemory {
 
     /// Writes the bits of each word that are set in `mask`.
     #[inline(always)]
-    pub(super) fn write_block(&self, block: u32, rows: &Rows, mask: u32) {
+    fn write_block(&self, block: u32, rows: &Rows, mask: u32) {
         // SAFETY: the block is made of atomics, so it may change behind `&self`, and no other thread
         // is using it.
         let pairs = unsafe { &mut *self.block_pointer(block) };
         let (rows, mask): ([[u64; 4]; 8], _) = (bytemuck::cast(*rows), mask as u64 * 0x1_0000_0001);
         for (index, pair) in pairs.iter_mut().enumerate() {
             *pair = *pair & !mask | rows[index / 8 * 2 + index % 2][index / 2 % 4] & mask;
+        }
+    }
+
+    pub fn copy_pages_from(&self, source: &Self, pages: &PageSet) {
+        for first in pages.iter().map(|page| page * PAGE_BLOCKS) {
+            let (from, to) = (source.block_pointer(first), self.block_pointer(first));
+            // SAFETY: each pointer is to a whole page of atomics, which no other thread is using.
+            unsafe { std::ptr::copy(from, to, PAGE_BLOCKS as usize) };
         }
     }
 

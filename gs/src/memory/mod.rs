@@ -86,14 +86,6 @@ impl LocalMemory {
         self.word_at(bit_address).load(Relaxed) >> (bit_address % 32) & format.mask()
     }
 
-    pub fn copy_pages_from(&self, source: &Self, pages: &PageSet) {
-        for page in (0..pages::PAGES).filter(|&page| pages.contains(page)) {
-            for block in page * PAGE_BLOCKS..(page + 1) * PAGE_BLOCKS {
-                self.write_block(block, &source.read_block(block), u32::MAX);
-            }
-        }
-    }
-
     /// Writes the bits of the pixel that are set in `mask`.
     #[inline]
     pub fn write(&self, buffer: &Buffer, x: u32, y: u32, value: u32, mask: u32) {
