@@ -1,6 +1,6 @@
 //! Work on the built-in disc, timed inside this process.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use twinstep_hle::{DEMO, EE_HZ, Game, Mode, Options, Pack};
@@ -11,6 +11,7 @@ use super::{Arguments, Figures};
 const IN_TOWN: u32 = 240;
 
 const FRAMES_A_MINUTE: u32 = 3600;
+const FRAMES_A_TURN: u32 = 20;
 
 pub fn play(game: &mut Game, frames: u32) -> Result<()> {
     for _ in 0..frames {
@@ -26,20 +27,41 @@ fn boot(arguments: &Arguments, packs: &[Pack]) -> Result<Game> {
     Ok(Game::start(DEMO, &Options { machine, packs, ..Options::default() })?)
 }
 
+#[derive(Clone, Copy)]
+pub enum Town {
+    Plain,
+    /// With a retail game's weight.
+    Heavy,
+}
+
+impl Town {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Plain => "demo town",
+            Self::Heavy => "heavy town",
+        }
+    }
+
+    fn enter(self, mode: Mode, arguments: &Arguments, packs: &[Pack]) -> Result<Game> {
+        let mut game = boot(arguments, packs)?;
+        game.set_mode("all", mode)?;
+        game.write("townMode", if matches!(self, Self::Heavy) { "1" } else { "0" })?;
+        play(&mut game, IN_TOWN)?;
+        Ok(game)
+    }
+}
+
 /// Times the town alone, with hooks off, until its last frame is drawn.
 pub fn town(
     arguments: &Arguments,
     packs: &[Pack],
-    heavy: bool,
+    town: Town,
     figures: &mut Figures,
 ) -> Result<()> {
-    let name = if heavy { "heavy town" } else { "demo town" };
+    let name = town.name();
     let (mut speeds, mut triangles, mut pixels) = (Vec::new(), 0.0, 0.0);
     for _ in 0..arguments.runs {
-        let mut game = boot(arguments, packs)?;
-        game.set_mode("all", Mode::Off)?;
-        game.write("townMode", if heavy { "1" } else { "0" })?;
-        play(&mut game, IN_TOWN)?;
+        let mut game = town.enter(Mode::Off, arguments, packs)?;
         let (before, cycles) = (game.work(), game.cycles());
         let start = Instant::now();
         play(&mut game, arguments.frames)?;
@@ -55,11 +77,37 @@ pub fn town(
     Ok(())
 }
 
+/// Two games take turns of a few frames, so that a change in the host's speed falls on both.
+pub fn modes(arguments: &Arguments, packs: &[Pack], figures: &mut Figures) -> Result<()> {
+    for town in [Town::Plain, Town::Heavy] {
+        for mode in [Mode::Sample, Mode::Verify, Mode::Native] {
+            let ratio = |_| {
+                let mut off = town.enter(Mode::Off, arguments, packs)?;
+                let mut hooked = town.enter(mode, arguments, packs)?;
+                let (mut off_time, mut hooked_time) = (Duration::ZERO, Duration::ZERO);
+                for _ in 0..arguments.frames.div_ceil(FRAMES_A_TURN) {
+                    off_time += take_turn(&mut off)?;
+                    hooked_time += take_turn(&mut hooked)?;
+                }
+                Ok(hooked_time.div_duration_f64(off_time))
+            };
+            let ratios = (0..arguments.runs).map(ratio).collect::<Result<Vec<_>>>()?;
+            figures.add(&format!("{}, {}", town.name(), mode.name()), "times off's time", ratios);
+        }
+    }
+    Ok(())
+}
+
+fn take_turn(game: &mut Game) -> Result<Duration> {
+    let start = Instant::now();
+    play(game, FRAMES_A_TURN)?;
+    // Counting the pixels waits for them to be drawn.
+    game.work();
+    Ok(start.elapsed())
+}
+
 pub fn hooks(arguments: &Arguments, packs: &[Pack], figures: &mut Figures) -> Result<()> {
-    let mut game = boot(arguments, packs)?;
-    game.set_mode("all", Mode::Off)?;
-    game.write("townMode", "1")?;
-    play(&mut game, IN_TOWN)?;
+    let mut game = Town::Heavy.enter(Mode::Off, arguments, packs)?;
     super::hooks::compare(&mut game, arguments.runs, arguments.frames, figures)
 }
 

@@ -12,6 +12,7 @@ use serde::Serialize;
 use twinstep_hle::Pack;
 use twinstep_hle::files::Output;
 
+use self::demo::Town;
 use crate::logging::print_line;
 use crate::machine_flags::{DiscFlag, MachineFlags};
 use crate::status::Status;
@@ -24,6 +25,8 @@ enum Suite {
     Heavy,
     /// The heavy town's hooked functions, native against recompiled
     Hooks,
+    /// Both towns in each mode of their hooks, against `off`
+    Modes,
     /// Cases a second in `twinstep diff`
     Diff,
     /// The demo disc as a file: time to the first frame, and from power-on beside the peer
@@ -105,14 +108,15 @@ pub fn run(arguments: &Arguments, packs: &[Pack]) -> Result<Status> {
     let mut figures = Figures::default();
     let suites = match arguments.only.as_slice() {
         [] if arguments.files.is_empty() => {
-            &[Suite::Town, Suite::Heavy, Suite::Hooks, Suite::Diff, Suite::Disc]
+            &[Suite::Town, Suite::Heavy, Suite::Hooks, Suite::Modes, Suite::Diff, Suite::Disc]
         }
         chosen => chosen,
     };
     for suite in suites {
         match suite {
-            Suite::Town => demo::town(arguments, packs, false, &mut figures)?,
-            Suite::Heavy => demo::town(arguments, packs, true, &mut figures)?,
+            Suite::Town => demo::town(arguments, packs, Town::Plain, &mut figures)?,
+            Suite::Heavy => demo::town(arguments, packs, Town::Heavy, &mut figures)?,
+            Suite::Modes => demo::modes(arguments, packs, &mut figures)?,
             Suite::Hooks => demo::hooks(arguments, packs, &mut figures)?,
             Suite::Diff => demo::diff(arguments, &mut figures)?,
             Suite::Memory => demo::memory(arguments, packs, &mut figures)?,
