@@ -351,7 +351,8 @@ impl Abi {
 }
 
 fn is_one_float(layout: &'static Layout) -> bool {
-    layout.size == 4 && layout.leaf_at(0).is_some_and(|(_, _, leaf)| leaf.is_float())
+    let wraps_one = || layout.leaf_at(0).is_some_and(|(_, _, leaf)| leaf.is_float());
+    layout.size == 4 && if layout.is_aggregate() { wraps_one() } else { layout.is_float() }
 }
 
 fn is_quadword_aligned(layout: &Layout) -> bool {

@@ -73,7 +73,7 @@ impl Span {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn bytes_mut(self, core: &mut Core) -> &mut [u8] {
         match self.start.checked_sub(SCRATCHPAD) {
             None => core.memory.ram_mut(self.start as usize..(self.start + self.len) as usize),

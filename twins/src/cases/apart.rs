@@ -1,7 +1,7 @@
 //! Comparing a call with no machine: the original runs detached too, and its crossings are answered
 //! from a record, or made up.
 
-use twinstep_ee::{Core, CpuState, DetachedExit, Exception, Observer, Place, Port};
+use twinstep_ee::{Core, DetachedExit, Exception, Observer, Place, Port};
 use twinstep_pack::__private::Random;
 
 use crate::abi::{self, Frame, RA, Results};
@@ -53,8 +53,7 @@ impl Apart {
     }
 
     fn compare_and(&mut self, core: &mut Core, keeps: bool) -> Outcome {
-        let (mut cpu, mark) = (CpuState::default(), self.journal.mark());
-        core.save_cpu(&mut cpu);
+        let mark = self.journal.mark();
         self.stubs.restart();
         self.check.side.stubs.clone_from(&self.stubs);
         self.check.begin(core, true);
@@ -66,7 +65,7 @@ impl Apart {
             (_, Some(outcome)) | (Ok(outcome), None) => outcome,
         };
         self.work = self.check.side.budget - budget + self.check.side.spent();
-        core.restore_cpu(&cpu);
+        core.restore_cpu(self.check.first_cpu());
         if keeps && outcome == Outcome::Same {
             self.stubs.advance_scripts();
         } else {

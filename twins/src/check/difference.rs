@@ -250,10 +250,12 @@ impl Check {
             *set |= u32::from(is_after_last_call || value != old) << number;
         }
         vfs |= self.hook.twin.vu0.iter().fold(0, |all, number| all | 1 << (number % 32));
-        let saved =
-            if is_end { SAVED_GPRS.iter().fold(0, |all, number| all | 1 << number) } else { 0 };
+        // Saved registers nearly always agree, so only those that do not are looked at.
+        let saved = (SAVED_GPRS.into_iter())
+            .filter(|&n| is_end && core.regs.gpr[n] != twin.gpr[n])
+            .fold(0, |all, n| all | 1 << n);
         fprs |= (20..32)
-            .filter(|&n| is_end && self.side.abi().saves_fpr(n))
+            .filter(|&n| core.regs.fpr[n] != twin.fpr[n] && is_end && self.side.abi().saves_fpr(n))
             .fold(0, |all, n| all | 1 << n);
 
         let mut all = Vec::new();

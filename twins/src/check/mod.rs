@@ -105,6 +105,8 @@ pub struct Check {
     declared_calls: u32,
 
     twin: Fiber,
+    /// The processor as the call began, and as each side last left it.
+    first_cpu: CpuState,
     twin_cpu: CpuState,
     real_cpu: CpuState,
     answer: u128,
@@ -151,6 +153,7 @@ impl Check {
             last_read: None,
             declared_calls: 0,
             twin: Fiber::default(),
+            first_cpu: CpuState::default(),
             twin_cpu: CpuState::default(),
             real_cpu: CpuState::default(),
             answer: 0,
@@ -183,7 +186,7 @@ impl Check {
         (self.counted, self.limit) =
             (core.issued(), core.issued().saturating_add(self.longest.unwrap_or(self.side.budget)));
         self.log.clear();
-        core.save_cpu(&mut self.twin_cpu);
+        core.save_cpu(&mut self.first_cpu);
         self.side.begin_bare(core);
         self.side.vu0.clear();
         self.carried.clear();
@@ -196,6 +199,10 @@ impl Check {
     /// pointer. The ways of such a function are not known, so a twin that does its work is unproven.
     pub fn has_followed_pointers(&self) -> bool {
         self.pointer_targets.as_ref().is_none_or(|it| it.is_subset(&self.side.pointer_targets))
+    }
+
+    pub fn first_cpu(&self) -> &CpuState {
+        &self.first_cpu
     }
 
     pub fn returns_to(&self) -> Frame {

@@ -84,8 +84,7 @@ impl Check {
         let (abi, entry_sp) = (self.side.abi(), self.side.stack.entry);
         self.shown[0].take(core, crossing, abi, &self.side.watched, entry_sp);
         self.log.rewind(core);
-        let first_cpu = (self.crossings == 0 && self.side.helpers != Helpers::None)
-            .then(|| self.twin_cpu.clone());
+        let can_restart = self.crossings == 0 && self.side.helpers != Helpers::None;
         let mut played = self.play(core, &outputs);
         let mut differences = self.differences(
             core,
@@ -97,12 +96,9 @@ impl Check {
         // A twin that differs only through the twin of another hook is not at fault.
         let is_wrong =
             !differences.is_empty() || played.reached.as_ref().is_err_and(Stop::is_fault);
-        if let Some(cpu) =
-            first_cpu.filter(|_| is_wrong && self.side.used_helper && !played.has_run_away())
-        {
+        if can_restart && is_wrong && self.side.used_helper && !played.has_run_away() {
             let helpers = std::mem::replace(&mut self.side.helpers, Helpers::None);
             self.twin.cancel();
-            self.twin_cpu = cpu;
             self.side.vu0.restart();
             self.rewind_again(core);
             let again = self.play(core, &outputs);
@@ -148,7 +144,7 @@ impl Check {
     /// Takes memory that is rewound, and leaves it as the original last saw it.
     fn play(&mut self, core: &mut Core, outputs: &[Vec<(u32, u32)>; 2]) -> Played {
         core.save_cpu(&mut self.real_cpu);
-        core.restore_cpu(&self.twin_cpu);
+        core.restore_cpu(if self.crossings == 0 { &self.first_cpu } else { &self.twin_cpu });
         if self.crossings == 0 {
             let lowest = self.side.stack.lowest;
             self.side.begin(core, &self.hook);
