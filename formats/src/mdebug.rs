@@ -17,6 +17,7 @@ const RECORD_BYTES: usize = 12;
 const EXTERNAL_BYTES: usize = 16;
 /// In a record's `index`, with the STABS code in the low byte.
 const STABS_MARK: u32 = 0x8f300;
+const NO_INDEX: u32 = 0xf_ffff;
 
 /// A record's `st`.
 mod kind {
@@ -44,11 +45,15 @@ pub(crate) mod code {
     pub const STATIC: u8 = 0x26;
     pub const ZEROED_STATIC: u8 = 0x28;
     pub const REGISTER: u8 = 0x40;
+    pub const LINE: u8 = 0x44;
     pub const SOURCE: u8 = 0x64;
     pub const LOCAL: u8 = 0x80;
     pub const HEADER: u8 = 0x82;
+    pub const INCLUDED_SOURCE: u8 = 0x84;
     pub const PARAMETER: u8 = 0xa0;
+    pub const OPEN_BLOCK: u8 = 0xc0;
     pub const REPEATED_HEADER: u8 = 0xc2;
+    pub const CLOSE_BLOCK: u8 = 0xe0;
 }
 
 pub(crate) struct Mdebug<'a> {
@@ -65,6 +70,8 @@ pub(crate) struct Record<'a> {
     pub strings: &'a [u8],
     pub value: u32,
     pub stabs_code: Option<u8>,
+    /// Among STABS, a plain label marks where a source line begins, and has its number.
+    pub line: Option<u32>,
     kind: u32,
     class: u32,
 }
@@ -72,12 +79,16 @@ pub(crate) struct Record<'a> {
 impl<'a> Record<'a> {
     fn parse(bytes: &[u8], strings: &'a [u8]) -> Self {
         let [string, value, bits] = bytes.words_at(0).unwrap_or_default();
+        let (index, kind, class) = (bits >> 12, bits & 0x3f, bits >> 6 & 0x1f);
+        let stabs_code = (index & !0xff == STABS_MARK).then_some(index as u8);
+        let is_line = (stabs_code, kind, class) == (None, kind::LABEL, class::TEXT);
         Self {
             strings: strings.get(string as usize..).unwrap_or_default(),
             value,
-            stabs_code: (bits >> 12 & !0xff == STABS_MARK).then_some((bits >> 12) as u8),
-            kind: bits & 0x3f,
-            class: bits >> 6 & 0x1f,
+            stabs_code,
+            line: (is_line && index != NO_INDEX).then_some(index),
+            kind,
+            class,
         }
     }
 

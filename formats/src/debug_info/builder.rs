@@ -2,8 +2,9 @@
 
 use rustc_hash::FxHashMap;
 
+use super::lines::LineTable;
 use super::{DebugInfo, Field, Function, Global, Type, TypeId, TypeKind};
-use crate::limits;
+use crate::{demangle, limits};
 
 /// The error completes "the debug information ...".
 pub(super) type Reading<T = ()> = Result<T, String>;
@@ -26,6 +27,7 @@ pub(super) enum Key {
 pub(super) struct Builder {
     pub globals: Vec<Global>,
     pub functions: Vec<Function>,
+    pub lines: LineTable,
     types: Vec<Type>,
     ids: FxHashMap<Key, TypeId>,
     aliases: FxHashMap<TypeId, TypeId>,
@@ -38,6 +40,7 @@ impl Builder {
         Self {
             globals: Vec::new(),
             functions: Vec::new(),
+            lines: LineTable::default(),
             types: vec![Type { name: Some("void".into()), size: 0, kind: TypeKind::Void }],
             ids: FxHashMap::default(),
             aliases: FxHashMap::default(),
@@ -108,6 +111,12 @@ impl Builder {
         &mut self.types[id.0 as usize].kind
     }
 
+    pub fn make_variadic(&mut self, id: TypeId) {
+        if let TypeKind::Function { is_variadic, .. } = self.kind_mut(id) {
+            *is_variadic = true;
+        }
+    }
+
     pub fn add_field(&mut self, owner: TypeId, field: Field) {
         if let TypeKind::Struct { fields, .. } = self.kind_mut(owner) {
             fields.push(field);
@@ -125,6 +134,7 @@ impl Builder {
     }
 
     pub fn finish(mut self) -> Reading<DebugInfo> {
+        self.count(0)?;
         let mut by_name = self.name_definitions();
         let resolved = (0..self.types.len() as u32).map(|id| self.resolve(TypeId(id)));
         let resolved = resolved.collect::<Reading<Vec<_>>>()?;
@@ -135,7 +145,7 @@ impl Builder {
                 TypeKind::Struct { fields, .. } => {
                     fields.iter_mut().map(|field| &mut field.ty).for_each(resolve);
                 }
-                TypeKind::Function { parameters, result } => {
+                TypeKind::Function { parameters, result, .. } => {
                     parameters.iter_mut().chain([result]).for_each(resolve);
                 }
                 _ => {}
@@ -144,14 +154,21 @@ impl Builder {
         self.globals.iter_mut().for_each(|global| resolve(&mut global.ty));
         for function in &mut self.functions {
             let parameters = function.parameters.iter_mut().map(|parameter| &mut parameter.ty);
-            parameters.chain([&mut function.result]).for_each(resolve);
+            let locals = function.locals.iter_mut().map(|local| &mut local.ty);
+            parameters.chain(locals).chain([&mut function.result]).for_each(resolve);
+            function.is_variadic |= function.linkage_name.as_deref().is_some_and(ends_in_ellipsis);
         }
-        for (name, mut id) in self.typedefs {
-            resolve(&mut id);
-            let ty = &mut self.types[id.0 as usize];
+        // An anonymous type takes the name of its own typedef before that of a typedef's typedef.
+        let direct = self.typedefs.iter().filter(|(_, id)| !self.aliases.contains_key(id));
+        for (name, id) in direct.chain(&self.typedefs) {
+            let ty = &mut self.types[resolved[id.0 as usize].0 as usize];
             if is_tagged(ty) {
                 ty.name.get_or_insert_with(|| name.clone());
             }
+        }
+        self.lines.sort();
+        for (name, mut id) in self.typedefs {
+            resolve(&mut id);
             by_name.entry(name).or_insert(id);
         }
         for by_value in [true, false] {
@@ -166,6 +183,7 @@ impl Builder {
             functions: self.functions,
             unread: 0,
             by_name,
+            lines: self.lines,
         })
     }
 
@@ -195,6 +213,17 @@ impl Builder {
     }
 }
 
+/// Linkers leave these addresses on what they have dropped.
+pub(super) fn is_linked(address: u32) -> bool {
+    address != 0 && address != u32::MAX
+}
+
+/// `...` is mangled as `e` by Metrowerks and GCC 2, and as `z` by later compilers.
+fn ends_in_ellipsis(linkage_name: &str) -> bool {
+    linkage_name.ends_with(['e', 'z'])
+        && demangle(linkage_name).is_some_and(|it| it.trim_end_matches(" const").ends_with("...)"))
+}
+
 fn is_tagged(ty: &Type) -> bool {
     matches!(ty.kind, TypeKind::Struct { .. } | TypeKind::Enum { .. })
 }
@@ -216,7 +245,7 @@ fn measure(
         TypeKind::Array { element, .. } if n == 0 => Some(*element),
         TypeKind::Struct { fields, .. } if by_value => fields.get(n).map(|field| field.ty),
         TypeKind::Pointer(target) if !by_value && n == 0 => Some(*target),
-        TypeKind::Function { parameters, result } if !by_value => {
+        TypeKind::Function { parameters, result, .. } if !by_value => {
             parameters.iter().chain([result]).nth(n).copied()
         }
         _ => None,

@@ -1,4 +1,4 @@
-//! A program's types, globals and functions, from STABS, DWARF 1 or any later DWARF.
+//! A program's types, globals, functions and lines, from STABS, DWARF 1 or any later DWARF.
 //!
 //! Typedefs and qualifiers are resolved away, and references are pointers. No type holds itself,
 //! and a walk that stops at pointers, or one that stops at structs, goes at most
@@ -7,24 +7,29 @@
 mod builder;
 mod dwarf;
 mod dwarf1;
+mod lines;
 mod stabs;
 
-use std::ops::Index;
+use std::ops::{Index, Range};
 
 use rustc_hash::FxHashMap;
 
 use crate::{Elf, Error, Result, Symbols};
 use builder::Builder;
+pub use lines::Line;
+use lines::LineTable;
 
 #[derive(Clone, Debug, Default)]
 pub struct DebugInfo {
     /// Each source file describes its own copy of a type, so names repeat.
     pub types: Vec<Type>,
+    /// Functions' static variables too.
     pub globals: Vec<Global>,
     pub functions: Vec<Function>,
     /// How many STABS entries could not be read. GCC cuts one short at a NUL in a template's name.
     pub unread: usize,
     by_name: FxHashMap<String, TypeId>,
+    lines: LineTable,
 }
 
 /// A place in [`DebugInfo::types`].
@@ -68,6 +73,8 @@ pub enum TypeKind {
     Function {
         parameters: Vec<TypeId>,
         result: TypeId,
+        /// It ends in `...`, or is declared without its parameters.
+        is_variadic: bool,
     },
     /// A complex number, a pointer to a member, or a type that the file does not describe.
     #[default]
@@ -113,8 +120,33 @@ pub struct Function {
     pub parameters: Vec<Parameter>,
     /// Metrowerks leaves out the parameters that a function does not use.
     pub may_lack_parameters: bool,
+    /// It ends in `...`. STABS says so only through a C++ name.
+    pub is_variadic: bool,
     pub result: TypeId,
     pub overlay: Option<u32>,
+    /// Its source file, spelled as in [`Line`].
+    pub file: Option<String>,
+    /// Its named parameters and variables, with those of inner blocks and inlined callees.
+    pub locals: Vec<Local>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Local {
+    pub name: String,
+    pub ty: TypeId,
+    /// Where it lives while pc is in each range. Empty where no [`Place`] says it.
+    ///
+    /// Only DWARF's location lists follow a variable from place to place. Otherwise the range is
+    /// the variable's whole block, though its register may hold other values for part of that.
+    pub places: Vec<(Range<u32>, Place)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Place {
+    General(u8),
+    Float(u8),
+    /// An offset from sp as it was on entry to the function.
+    Stack(i32),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -126,7 +158,9 @@ pub struct Parameter {
 impl DebugInfo {
     /// Empty for a program that has none.
     pub fn parse(elf: &Elf) -> Result<Self> {
-        Self::read(&elf.name, &elf.symbols, |name| Some(elf.section_data(elf.section(name)?)))
+        let eh_frame = elf.section(".eh_frame").map(|it| (it.address, elf.section_data(it)));
+        let section = |name: &str| Some(elf.section_data(elf.section(name)?));
+        Self::read(&elf.name, &elf.symbols, eh_frame, section)
     }
 
     /// The kinds of debug information that a program has sections for.
@@ -146,18 +180,20 @@ impl DebugInfo {
         file: &str,
         section: impl Fn(&str) -> Option<&'a [u8]>,
     ) -> Result<Self> {
-        Self::read(file, &Symbols::default(), section)
+        Self::read(file, &Symbols::default(), None, section)
     }
 
     fn read<'a>(
         file: &str,
         symbols: &Symbols,
+        eh_frame: Option<(u32, &[u8])>,
         section: impl Fn(&str) -> Option<&'a [u8]>,
     ) -> Result<Self> {
         let read = || -> builder::Reading<Self> {
             let mut builder = Builder::new();
-            dwarf1::read(section(".debug").unwrap_or_default(), &mut builder)?;
-            dwarf::read(&section, &mut builder)?;
+            let [entries, lines] = [".debug", ".line"].map(|it| section(it).unwrap_or_default());
+            dwarf1::read(entries, lines, &mut builder)?;
+            dwarf::read(&section, eh_frame, &mut builder)?;
             let leftovers = stabs::read(&section, symbols, &mut builder)?;
             let mut info = builder.finish()?;
             leftovers.settle(&mut info);
@@ -168,6 +204,11 @@ impl DebugInfo {
 
     pub fn is_empty(&self) -> bool {
         self.by_name.is_empty() && self.globals.is_empty() && self.functions.is_empty()
+    }
+
+    /// The source line of the code at `address`, in the overlay with this id or else in the program.
+    pub fn line_at(&self, address: u32, overlay: Option<u32>) -> Option<Line<'_>> {
+        self.lines.at(address, overlay).or_else(|| self.lines.at(address, None))
     }
 
     /// The first definition of the struct, class, union, enum or typedef called `name`.

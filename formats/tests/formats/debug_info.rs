@@ -1,4 +1,4 @@
-use twinstep_formats::debug_info::{Bits, TypeId, TypeKind};
+use twinstep_formats::debug_info::{Bits, Place, TypeId, TypeKind};
 use twinstep_formats::{DebugInfo, Elf};
 
 use crate::build::{put, words};
@@ -68,6 +68,8 @@ impl Section {
 pub fn dwarf1(producer: &str) -> Vec<u8> {
     let (mut section, mut cloud) = (Section::default(), 0);
     let unit = [name("cloud.cpp"), attribute(0x258, producer.as_bytes())];
+    let at = |operation: u8, operand| [&[operation][..], &words(&[operand])].concat();
+    let from_sp = |offset| [at(2, 29), at(4, offset), vec![7]].concat();
     section.parent(0x11, &unit, |s, _| {
         let declared = s.leaf(0x02, &[name("CLOUD"), word(0xb6, 0)]);
         let bound = |last| [&[0, 7, 0][..], &words(&[0, last])].concat();
@@ -91,12 +93,16 @@ pub fn dwarf1(producer: &str) -> Vec<u8> {
         });
         s.leaf(0x07, &[name("seed"), basic(0x09), attribute(0x23, &[3, 0x20, 0x7d, 0x37, 0])]);
     });
-    let in_overlay = section.parent(0x11, &unit, |s, _| {
-        let place = [word(0x111, 0x50_4a10), word(0x121, 0x50_4ce0)].concat();
+    let in_overlay = section.parent(0x11, &[unit.concat(), word(0x106, 0)], |s, _| {
+        let frame = attribute(0x2013, &from_sp(0x40));
+        let place = [word(0x111, 0x50_4a10), word(0x121, 0x50_4ce0), frame].concat();
         s.parent(0x06, &[name("Move"), attribute(0x2008, b"Move__5CLOUDFf"), place], |s, _| {
-            s.leaf(0x05, &[name("this"), pointer(cloud)]);
-            s.leaf(0x05, &[name("by"), basic(0x0e)]);
-            s.parent(0x0b, &[], |s, _| {
+            s.leaf(0x05, &[name("this"), pointer(cloud), attribute(0x23, &at(1, 16))]);
+            s.leaf(0x05, &[name("by"), basic(0x0e), attribute(0x23, &at(0x80, 20))]);
+            s.leaf(0x18, &[]);
+            s.parent(0x0b, &[word(0x111, 0x50_4a20), word(0x121, 0x50_4a80)], |s, _| {
+                s.leaf(0x0c, &[name("kept"), basic(7), attribute(0x23, &from_sp(0x3c))]);
+                s.leaf(0x0c, &[name("homeless"), basic(7), attribute(0x23, &from_sp(0x40))]);
                 s.leaf(0x0c, &[name("i"), basic(7), attribute(0x23, &[1, 2, 0, 0, 0])]);
             });
         });
@@ -106,7 +112,13 @@ pub fn dwarf1(producer: &str) -> Vec<u8> {
 }
 
 fn read(section: &[u8]) -> twinstep_formats::Result<DebugInfo> {
-    DebugInfo::from_sections("a", |name| (name == ".debug").then_some(section))
+    let row = |line, offset| [words(&[line]), vec![0xff; 2], words(&[offset])].concat();
+    let lines = [words(&[38, 0x50_4a10]), row(214, 0), row(216, 0x10), row(0, 0x2d0)].concat();
+    DebugInfo::from_sections("a", |name| match name {
+        ".debug" => Some(section),
+        ".line" => Some(&lines),
+        _ => None,
+    })
 }
 
 /// The type as text, without going into structs.
@@ -114,7 +126,7 @@ fn spell(info: &DebugInfo, id: TypeId) -> String {
     match &info[id].kind {
         TypeKind::Pointer(target) => format!("*{}", spell(info, *target)),
         TypeKind::Array { element, count } => format!("[{count}]{}", spell(info, *element)),
-        TypeKind::Function { parameters, result } => {
+        TypeKind::Function { parameters, result, .. } => {
             format!("fn{}>{}", parameters.len(), spell(info, *result))
         }
         TypeKind::Struct { is_union: true, .. } => "union".into(),
@@ -166,6 +178,25 @@ fn the_metrowerks_dialect() {
     );
     let parameters: Vec<_> = function.parameters.iter().map(|p| spell(&info, p.ty)).collect();
     assert_eq!(parameters, ["*CLOUD", "float"]);
+    assert_eq!((function.file.as_deref(), function.is_variadic), (Some("cloud.cpp"), true));
+    let (body, block) = (0x50_4a10..0x50_4ce0, 0x50_4a20..0x50_4a80);
+    let locals: Vec<_> = function.locals.iter().map(|it| (&*it.name, it.places.clone())).collect();
+    assert_eq!(
+        locals,
+        [
+            ("this", vec![(body.clone(), Place::General(16))]),
+            ("by", vec![(body, Place::Float(20))]),
+            ("kept", vec![(block, Place::Stack(-4))]),
+            ("homeless", vec![]),
+            ("i", vec![]),
+        ]
+    );
+    let line = |address, overlay| info.line_at(address, overlay).map(|it| (it.file, it.number));
+    assert_eq!(
+        [0x50_4a0c, 0x50_4a1c, 0x50_4cdc, 0x50_4ce0].map(|address| line(address, Some(3))),
+        [None, Some(("cloud.cpp", 214)), Some(("cloud.cpp", 216)), None]
+    );
+    assert_eq!([None, Some(4)].map(|other| line(0x50_4a10, other)), [None; 2]);
 }
 
 #[test]

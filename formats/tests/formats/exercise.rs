@@ -95,6 +95,14 @@ pub fn dwarf1(bytes: &[u8]) {
 
 fn types(info: Result<DebugInfo>) {
     let Some(info) = accepted(NAME, info) else { return };
+    for function in &info.functions {
+        let line = info.line_at(function.address, function.overlay);
+        assert!(line.is_none_or(|line| line.number > 0 && !line.file.contains('\n')));
+        for local in &function.locals {
+            assert!((local.ty.0 as usize) < info.types.len());
+            assert!(local.places.iter().all(|(range, _)| !range.is_empty()));
+        }
+    }
     for ty in &info.types {
         if let TypeKind::Array { element, count } = ty.kind {
             assert_eq!(ty.size, info[element].size.saturating_mul(count));

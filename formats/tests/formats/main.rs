@@ -5,6 +5,7 @@ mod debug_info;
 mod discs;
 mod exercise;
 mod identity;
+mod lines_and_locals;
 mod patches;
 mod printable;
 mod programs;

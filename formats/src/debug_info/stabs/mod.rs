@@ -2,18 +2,23 @@
 //!
 //! A line is `name:`, a letter for what it names, and a type: `seed:G(0,1)`.
 
+mod places;
 mod types;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::builder::{Builder, Reading};
-use super::{DebugInfo, Function, Global, Parameter, TypeId, TypeKind};
+use super::builder::{Builder, Reading, is_linked};
+use super::lines::FileId;
+use super::{DebugInfo, Function, Global, Local, Parameter, Place, TypeId, TypeKind};
 use crate::bytes::Bytes;
 use crate::mdebug::{Mdebug, code};
 use crate::{Symbol, SymbolKind, Symbols, demangle, limits};
+use places::{Blocks, Row};
 use types::{Line, Numbering};
 
 const ENTRY_BYTES: usize = 12;
+/// The EE passes this many integers in registers, and as many floats.
+const REGISTER_PARAMETERS: u32 = 8;
 
 /// What can be done only when every type is known.
 #[derive(Default)]
@@ -33,6 +38,14 @@ struct Reader<'a> {
     described: FxHashSet<(u32, String)>,
     /// The function whose parameters come next.
     function: Option<usize>,
+    blocks: Blocks,
+    /// How many integers and how many floats are among that function's parameters so far.
+    parameters: [u32; 2],
+    /// The source file that lines now belong to.
+    file: Option<FileId>,
+    /// This unit's lines, and the first of its functions.
+    rows: Vec<Row>,
+    first_function: usize,
     /// A line so far, where it goes on in the next entry.
     begun: Vec<u8>,
 }
@@ -53,6 +66,8 @@ pub(super) fn read<'a>(
             for record in records {
                 if let Some(code) = record.stabs_code {
                     reader.entry(code, record.strings, record.value)?;
+                } else if let Some(number) = record.line {
+                    reader.add_row(record.value, number)?;
                 }
             }
         }
@@ -64,13 +79,23 @@ pub(super) fn read<'a>(
         let [string, _, value] = entry.words_at(0).unwrap_or_default();
         match entry[4] {
             code::UNIT => (base, next_base) = (next_base, next_base + value as usize),
-            code::SOURCE => reader.begin_unit(),
+            code::LINE => {
+                // Here a line's value is an offset in its function.
+                if let Some(index) = reader.function {
+                    let address = reader.builder.functions[index].address.wrapping_add(value);
+                    reader.add_row(address, entry.u16_at(6).unwrap_or(0).into())?;
+                }
+            }
             code => {
+                if code == code::SOURCE {
+                    reader.begin_unit();
+                }
                 let strings = all_strings.get(base + string as usize..).unwrap_or_default();
                 reader.entry(code, strings, value)?;
             }
         }
     }
+    reader.finish_unit();
     Ok(Leftovers { structs: reader.numbering.structs, ..reader.leftovers })
 }
 
@@ -86,11 +111,36 @@ impl<'a> Reader<'a> {
                 variables.insert(symbol.name.as_str(), symbol.address);
             }
         }
-        let (numbering, leftovers, described, function, begun) = Default::default();
-        Self { builder, numbering, leftovers, variables, functions, described, function, begun }
+        Self {
+            first_function: builder.functions.len(),
+            builder,
+            numbering: Numbering::default(),
+            leftovers: Leftovers::default(),
+            variables,
+            functions,
+            described: FxHashSet::default(),
+            function: None,
+            blocks: Blocks::default(),
+            parameters: [0; 2],
+            file: None,
+            rows: Vec::new(),
+            begun: Vec::new(),
+        }
+    }
+
+    fn finish_unit(&mut self) {
+        places::finish_unit(self.first_function, std::mem::take(&mut self.rows), self.builder);
+        self.first_function = self.builder.functions.len();
+    }
+
+    fn add_row(&mut self, address: u32, number: u32) -> Reading {
+        self.rows.extend(self.file.map(|file| Row { address, file, number }));
+        self.builder.count(0)
     }
 
     fn begin_unit(&mut self) {
+        self.finish_unit();
+        self.file = None;
         self.numbering.begin_unit();
         self.function = None;
         self.begun.clear();
@@ -98,6 +148,16 @@ impl<'a> Reader<'a> {
 
     fn entry(&mut self, code: u8, strings: &[u8], value: u32) -> Reading {
         use code::{FUNCTION, GLOBAL, LOCAL, PARAMETER, REGISTER, STATIC, ZEROED_STATIC};
+        if matches!(code, code::SOURCE | code::INCLUDED_SOURCE) {
+            let path = strings.string_at(0).filter(|path| !path.is_empty());
+            self.file = path.as_ref().map(|path| self.builder.lines.file(path));
+            return self.builder.count(path.map_or(0, |path| path.len()));
+        }
+        if let (code::OPEN_BLOCK | code::CLOSE_BLOCK, Some(index)) = (code, self.function) {
+            let function = &mut self.builder.functions[index];
+            self.blocks.bracket(function, code == code::OPEN_BLOCK, value);
+            return self.builder.count(0);
+        }
         let is_header = matches!(code, code::HEADER | code::REPEATED_HEADER);
         let is_line = matches!(
             code,
@@ -153,11 +213,11 @@ impl<'a> Reader<'a> {
             Some(b't' | b'T') => self.name_type(name, ty, is_typedef),
             Some(b'F' | b'f') if code == code::FUNCTION => self.add_function(name, value, ty),
             Some(letter @ (b'p' | b'P' | b'R' | b'v' | b'a')) => {
-                let by_reference = matches!(letter, b'v' | b'a');
-                let ty = if by_reference { self.builder.pointer_to(ty) } else { ty };
-                if let Some(index) = self.function {
-                    self.builder.functions[index].parameters.push(Parameter { name, ty });
-                }
+                self.add_parameter(name, ty, letter, value);
+            }
+            Some(b'r') => self.add_variable(name, ty, places::register(value)),
+            None if code == code::LOCAL => {
+                self.add_variable(name, ty, Some(Place::Stack(value as i32)));
             }
             Some(b'G') => {
                 if let Some(&address) = self.variables.get(name.as_str()) {
@@ -168,6 +228,31 @@ impl<'a> Reader<'a> {
             _ => {}
         }
         Some(())
+    }
+
+    fn add_parameter(&mut self, name: String, ty: TypeId, letter: u8, value: u32) {
+        let Some(index) = self.function else { return };
+        let ty = if matches!(letter, b'v' | b'a') { self.builder.pointer_to(ty) } else { ty };
+        let passed = self.builder.get_mut(self.builder.resolve(ty).unwrap_or(ty));
+        let is_float = passed.kind == TypeKind::Float && passed.size == 4;
+        let earlier = &mut self.parameters[usize::from(is_float)];
+        // Recent versions of GCC count from the frame pointer for a parameter that came in a register
+        // and was stored. Only that puts such a parameter above the frame.
+        let place = match letter {
+            b'p' | b'v' if value as i32 >= 0 && *earlier < REGISTER_PARAMETERS => None,
+            b'p' | b'v' => Some(Place::Stack(value as i32)),
+            _ => places::register(value),
+        };
+        *earlier += 1;
+        let function = &mut self.builder.functions[index];
+        function.parameters.push(Parameter { name: name.clone(), ty });
+        self.blocks.add_parameter(function, local(name, ty, place));
+    }
+
+    fn add_variable(&mut self, name: String, ty: TypeId, place: Option<Place>) {
+        if let Some(index) = self.function {
+            self.blocks.add_variable(&mut self.builder.functions[index], local(name, ty, place));
+        }
     }
 
     fn name_type(&mut self, name: String, id: TypeId, is_typedef: bool) {
@@ -183,8 +268,7 @@ impl<'a> Reader<'a> {
     }
 
     fn is_new(&mut self, address: u32, name: &str) -> bool {
-        // Linkers leave these addresses on what they have dropped.
-        !matches!(address, 0 | u32::MAX) && self.described.insert((address, name.into()))
+        is_linked(address) && self.described.insert((address, name.into()))
     }
 
     fn add_function(&mut self, name: String, address: u32, result: TypeId) {
@@ -197,6 +281,9 @@ impl<'a> Reader<'a> {
         }
         let (name, linkage_name) = split_name(name);
         self.function = Some(self.builder.functions.len());
+        (self.blocks, self.parameters) = Default::default();
+        let file = self.file.map(|file| self.builder.lines.name(file).to_owned());
+        _ = self.builder.count(file.as_ref().map_or(0, String::len));
         self.builder.functions.push(Function {
             name,
             linkage_name,
@@ -204,8 +291,11 @@ impl<'a> Reader<'a> {
             size: size.flatten().unwrap_or(0),
             parameters: Vec::new(),
             may_lack_parameters: false,
+            is_variadic: false,
             result,
             overlay: None,
+            file,
+            locals: Vec::new(),
         });
     }
 
@@ -215,6 +305,11 @@ impl<'a> Reader<'a> {
             self.builder.globals.push(Global { name, linkage_name, address, ty, overlay: None });
         }
     }
+}
+
+/// A variable that lives everywhere, until its block and its function are known.
+fn local(name: String, ty: TypeId, place: Option<Place>) -> Local {
+    Local { name, ty, places: place.map(|place| (0..u32::MAX, place)).into_iter().collect() }
 }
 
 /// `Move` and `Move__5CLOUD`, for the latter.

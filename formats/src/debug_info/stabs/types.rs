@@ -183,9 +183,14 @@ impl<'a> Line<'a> {
                 None
             }
             Some(b'*' | b'&') => Some(sized(4, TypeKind::Pointer(self.ty()?))),
-            Some(b'f') => {
-                Some(sized(0, TypeKind::Function { parameters: Vec::new(), result: self.ty()? }))
-            }
+            Some(b'f') => Some(sized(
+                0,
+                TypeKind::Function {
+                    parameters: Vec::new(),
+                    result: self.ty()?,
+                    is_variadic: false,
+                },
+            )),
             Some(b'#') => Some(self.method()?),
             Some(b'r') => Some(self.range()?),
             Some(b'a') => Some(self.array()?),
@@ -301,8 +306,9 @@ impl<'a> Line<'a> {
             parameters.push(self.ty()?);
         }
         self.eat(b";");
-        parameters.pop_if(|last| self.builder.resolve(*last) == Ok(TypeId::VOID));
-        Some(sized(0, TypeKind::Function { parameters, result }))
+        let end = parameters.pop_if(|last| self.builder.resolve(*last) == Ok(TypeId::VOID));
+        let is_variadic = end.is_none() && !parameters.is_empty();
+        Some(sized(0, TypeKind::Function { parameters, result, is_variadic }))
     }
 
     /// The size, the base classes, the fields and methods, and `;`.

@@ -5,12 +5,18 @@
 //! offsets count from the lowest bit, an enum's values are as wide as the enum, each function is a
 //! compile unit, and an entry of its own lists each overlay's units.
 
+mod code;
+
+use std::ops::Range;
+
 use rustc_hash::FxHashMap;
 
-use super::builder::{Builder, Key, Reading};
-use super::{Bits, Field, Function, Global, Parameter, Type, TypeId, TypeKind};
+use super::builder::{Builder, Key, Reading, is_linked};
+use super::lines::FileId;
+use super::{Bits, Field, Function, Global, Local, Parameter, Place, Type, TypeId, TypeKind};
 use crate::bytes::Bytes;
 use crate::limits;
+use code::{Based, op};
 
 mod tag {
     pub const ARRAY: u16 = 0x01;
@@ -19,6 +25,7 @@ mod tag {
     pub const PARAMETER: u16 = 0x05;
     pub const GLOBAL_FUNCTION: u16 = 0x06;
     pub const GLOBAL_VARIABLE: u16 = 0x07;
+    pub const BLOCK: u16 = 0x0b;
     pub const LOCAL_VARIABLE: u16 = 0x0c;
     pub const MEMBER: u16 = 0x0d;
     pub const POINTER: u16 = 0x0f;
@@ -29,7 +36,9 @@ mod tag {
     pub const FUNCTION_TYPE: u16 = 0x15;
     pub const TYPEDEF: u16 = 0x16;
     pub const UNION: u16 = 0x17;
+    pub const MORE_PARAMETERS: u16 = 0x18;
     pub const INHERITANCE: u16 = 0x1c;
+    pub const INLINED_FUNCTION: u16 = 0x1d;
     pub const OVERLAY: u16 = 0x4080;
 }
 
@@ -47,16 +56,18 @@ mod at {
     pub const BIT_OFFSET: u16 = 0x00c;
     pub const BIT_SIZE: u16 = 0x00d;
     pub const ELEMENTS: u16 = 0x00f;
+    pub const LINES: u16 = 0x010;
     pub const LOW_PC: u16 = 0x011;
     pub const HIGH_PC: u16 = 0x012;
     pub const MEMBER: u16 = 0x014;
     pub const PRODUCER: u16 = 0x025;
     pub const LINKAGE_NAME: u16 = 0x200;
+    pub const ENTRY_SP: u16 = 0x201;
     pub const OVERLAY_ID: u16 = 0x229;
 }
 
-const OP_ADDRESS: u8 = 3;
-const OP_CONSTANT: u8 = 4;
+/// The EE passes this many integers in registers, and as many floats.
+const REGISTER_PARAMETERS: usize = 8;
 const ELEMENT_TYPE: u8 = 8;
 /// A shorter entry is padding.
 const SHORTEST: usize = 8;
@@ -114,22 +125,32 @@ impl<'a> Entry<'a> {
 }
 
 /// What an entry's children belong to.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 enum Scope {
     Type(TypeId),
-    Function(usize),
+    Block(Block),
     Other,
+}
+
+/// A function's body, a block in it, or a callee inlined there.
+#[derive(Clone)]
+struct Block {
+    function: usize,
+    is_body: bool,
+    code: Range<u32>,
+    entry_sp: Option<Based>,
 }
 
 #[derive(Default)]
 struct Reader {
     unit: u32,
+    file: Option<FileId>,
     metrowerks: bool,
     /// Overlay ids by unit.
     overlays: FxHashMap<u32, u32>,
 }
 
-pub(super) fn read(section: &[u8], builder: &mut Builder) -> Reading {
+pub(super) fn read(section: &[u8], lines: &[u8], builder: &mut Builder) -> Reading {
     let mut reader = Reader::default();
     let mut entry = Entry { offset: 0, tag: 0, attributes: Vec::new() };
     let mut scopes: Vec<(usize, Scope)> = Vec::new();
@@ -148,9 +169,14 @@ pub(super) fn read(section: &[u8], builder: &mut Builder) -> Reading {
         entry.attributes.extend(std::iter::from_fn(|| attribute(&mut rest)));
 
         while scopes.pop_if(|(end, _)| *end <= offset).is_some() {}
-        let parent = scopes.last().map_or(Scope::Other, |&(_, scope)| scope);
+        let parent = scopes.last().map_or(Scope::Other, |(_, scope)| scope.clone());
         builder.count(0)?;
         let scope = reader.entry(&entry, parent, builder).ok_or_else(damaged)?;
+        if let (tag::UNIT, Some(file), Some(at)) = (entry.tag, reader.file, entry.number(at::LINES))
+        {
+            let table = lines.get(at as usize..).unwrap_or_default();
+            code::lines(table, reader.unit, file, entry.number(at::HIGH_PC), builder)?;
+        }
         offset += len;
         match entry.number(at::SIBLING) {
             Some(end) if end as usize > offset => scopes.push((end as usize, scope)),
@@ -162,7 +188,9 @@ pub(super) fn read(section: &[u8], builder: &mut Builder) -> Reading {
     }
     // Until here, `overlay` held the unit.
     let functions = builder.functions.iter_mut().map(|function| &mut function.overlay);
-    for overlay in functions.chain(builder.globals.iter_mut().map(|global| &mut global.overlay)) {
+    let globals = builder.globals.iter_mut().map(|global| &mut global.overlay);
+    let spans = builder.lines.spans.iter_mut().map(|span| &mut span.overlay);
+    for overlay in functions.chain(globals).chain(spans) {
         *overlay = overlay.and_then(|unit| reader.overlays.get(&unit).copied());
     }
     Ok(())
@@ -181,6 +209,7 @@ impl Reader {
         match (entry.tag, parent) {
             (tag::UNIT, _) => {
                 self.unit = entry.offset;
+                self.file = entry.text(at::NAME).map(|name| builder.lines.file(&name));
                 let producer = entry.get(at::PRODUCER).unwrap_or_default();
                 self.metrowerks |=
                     producer.starts_with(b"MW") || producer.starts_with(b"Metrowerks");
@@ -198,7 +227,7 @@ impl Reader {
                 let result = entry.ty(builder);
                 return Some(define(
                     builder,
-                    TypeKind::Function { parameters: Vec::new(), result },
+                    TypeKind::Function { parameters: Vec::new(), result, is_variadic: false },
                 ));
             }
             (tag::ENUM, _) => {
@@ -224,7 +253,7 @@ impl Reader {
             }
             // A static member has no place in the object.
             (tag::MEMBER | tag::INHERITANCE, Scope::Type(owner)) => {
-                if let Some(offset) = entry.location(OP_CONSTANT) {
+                if let Some(offset) = entry.location(op::CONSTANT) {
                     let (ty, is_base) = (entry.ty(builder), entry.tag == tag::INHERITANCE);
                     let bits = self.bits(entry);
                     builder.add_field(owner, Field { name: name(), offset, ty, bits, is_base });
@@ -236,43 +265,77 @@ impl Reader {
                     parameters.push(ty);
                 }
             }
-            (tag::PARAMETER, Scope::Function(index)) => {
-                let ty = entry.ty(builder);
-                builder.functions[index].parameters.push(Parameter { name: name(), ty });
-            }
-            (tag::GLOBAL_FUNCTION | tag::FUNCTION, _) => {
-                let Some(address) = entry.number(at::LOW_PC).filter(|&at| is_linked(at)) else {
-                    return Some(Scope::Other);
-                };
+            (tag::MORE_PARAMETERS, Scope::Type(owner)) => builder.make_variadic(owner),
+            (_, parent) => return Some(self.of_code(entry, parent, builder)),
+        }
+        Some(Scope::Other)
+    }
+
+    /// Reads an entry that is a function, a variable or a part of a function.
+    fn of_code(&self, entry: &Entry, parent: Scope, builder: &mut Builder) -> Scope {
+        let name = || entry.text(at::NAME).unwrap_or_default();
+        let code = entry.number(at::LOW_PC).filter(|&start| is_linked(start));
+        let code = code.map(|start| start..entry.number(at::HIGH_PC).unwrap_or(start));
+        match (entry.tag, parent, entry.location(op::ADDRESS)) {
+            (tag::GLOBAL_FUNCTION | tag::FUNCTION, ..) => {
+                let Some(code) = code else { return Scope::Other };
+                let file = self.file.map(|file| builder.lines.name(file).to_owned());
+                _ = builder.count(file.as_ref().map_or(0, String::len));
                 let function = Function {
                     name: name(),
                     linkage_name: entry.text(at::LINKAGE_NAME),
-                    address,
-                    size: entry.number(at::HIGH_PC).map_or(0, |end| end.saturating_sub(address)),
+                    address: code.start,
+                    size: code.end.saturating_sub(code.start),
                     parameters: Vec::new(),
                     may_lack_parameters: self.metrowerks,
+                    is_variadic: false,
                     result: entry.ty(builder),
                     overlay: Some(self.unit),
+                    file,
+                    locals: Vec::new(),
                 };
                 builder.functions.push(function);
-                return Some(Scope::Function(builder.functions.len() - 1));
+                let entry_sp = entry.get(at::ENTRY_SP).and_then(code::based);
+                let function = builder.functions.len() - 1;
+                return Scope::Block(Block { function, is_body: true, code, entry_sp });
             }
-            (tag::GLOBAL_VARIABLE | tag::LOCAL_VARIABLE, _) => {
-                if let Some(address) = entry.location(OP_ADDRESS).filter(|&at| is_linked(at)) {
-                    let (ty, linkage_name) = (entry.ty(builder), entry.text(at::LINKAGE_NAME));
-                    let overlay = Some(self.unit);
-                    builder.globals.push(Global {
-                        name: name(),
-                        linkage_name,
-                        address,
-                        ty,
-                        overlay,
-                    });
-                }
+            (tag::BLOCK | tag::INLINED_FUNCTION, Scope::Block(outer), _) => {
+                let code = code.unwrap_or(outer.code);
+                return Scope::Block(Block { is_body: false, code, ..outer });
+            }
+            (tag::MORE_PARAMETERS, Scope::Block(block), _) => {
+                builder.functions[block.function].is_variadic |= block.is_body;
+            }
+            (tag::GLOBAL_VARIABLE | tag::LOCAL_VARIABLE, _, Some(address))
+                if is_linked(address) =>
+            {
+                let (ty, linkage_name) = (entry.ty(builder), entry.text(at::LINKAGE_NAME));
+                let overlay = Some(self.unit);
+                builder.globals.push(Global { name: name(), linkage_name, address, ty, overlay });
+            }
+            (tag::PARAMETER | tag::LOCAL_VARIABLE, Scope::Block(block), None) => {
+                self.add_local(entry, block, builder);
             }
             _ => {}
         }
-        Some(Scope::Other)
+        Scope::Other
+    }
+
+    fn add_local(&self, entry: &Entry, block: Block, builder: &mut Builder) {
+        let (name, ty) = (entry.text(at::NAME), entry.ty(builder));
+        let function = &mut builder.functions[block.function];
+        let is_parameter = entry.tag == tag::PARAMETER && block.is_body;
+        if is_parameter {
+            function.parameters.push(Parameter { name: name.clone().unwrap_or_default(), ty });
+        }
+        // Only a late parameter lies above the frame. Any other variable there has no home.
+        let may_lie_above = is_parameter && function.parameters.len() > REGISTER_PARAMETERS;
+        let place = (entry.get(at::LOCATION))
+            .and_then(|location| code::place(location, block.entry_sp, self.metrowerks))
+            .filter(|place| may_lie_above || !matches!(place, Place::Stack(0..)))
+            .filter(|_| !block.code.is_empty());
+        let places = place.map(|place| (block.code, place)).into_iter().collect();
+        function.locals.extend(name.map(|name| Local { name, ty, places }));
     }
 
     fn bits(&self, entry: &Entry) -> Option<Bits> {
@@ -281,11 +344,6 @@ impl Reader {
         let from_top = unit.saturating_sub(offset).saturating_sub(width);
         Some(Bits { offset: if self.metrowerks { offset } else { from_top }, width })
     }
-}
-
-/// Linkers leave these addresses on what they have dropped.
-fn is_linked(address: u32) -> bool {
-    address != 0 && address != u32::MAX
 }
 
 /// `None` unless the attribute is one of the four that give a type.

@@ -1,37 +1,61 @@
 //! DWARF 2 to 5 (`.debug_info`), through gimli.
 
-use gimli::{AttributeValue, DwAt, LittleEndian, UnitRef};
+mod entry;
+mod frames;
+mod lines;
+mod places;
 
-use super::builder::{Builder, Key, Reading};
-use super::{Bits, Field, Function, Global, Parameter, Type, TypeId, TypeKind};
-use crate::bytes::Bytes;
+use std::ops::Range;
+use std::rc::Rc;
+
+use gimli::{AttributeValue, LittleEndian};
+
+use super::builder::{Builder, Key, Reading, is_linked};
+use super::{Bits, Field, Function, Global, Local, Parameter, Type, TypeId, TypeKind};
 use crate::limits;
+use entry::{Entry, Units, constant};
+use frames::Frames;
+use places::Frame;
 
 type Slice<'a> = gimli::EndianSlice<'a, LittleEndian>;
 type Die<'a> = gimli::DebuggingInformationEntry<Slice<'a>>;
-
-/// A concrete instance leads to an abstract one, and that to a declaration.
-const MOST_ORIGINS: usize = 4;
+type Unit<'a, 'u> = gimli::UnitRef<'u, Slice<'a>>;
 
 /// What an entry's children belong to.
 enum Scope {
     Type(TypeId),
     Array { key: Key, element: TypeId, counts: Vec<u32> },
-    Function(usize),
+    Block(Block),
     Other,
 }
 
+/// A function's body, a block in it, or a callee inlined there.
+#[derive(Clone)]
+struct Block {
+    function: usize,
+    is_body: bool,
+    code: Rc<[Range<u32>]>,
+    frame: Rc<Frame>,
+}
+
+/// `eh_frame` is that section's address and bytes.
 pub(super) fn read<'a>(
     section: &impl Fn(&str) -> Option<&'a [u8]>,
+    eh_frame: Option<(u32, &[u8])>,
     builder: &mut Builder,
 ) -> Reading {
     let damaged = |cause: gimli::Error| format!("is damaged in .debug_info ({cause})");
     let load =
         |id: gimli::SectionId| Ok(Slice::new(section(id.name()).unwrap_or_default(), LittleEndian));
-    let dwarf = gimli::Dwarf::load(load).map_err(damaged)?;
-    let mut headers = dwarf.units();
-    while let Some(header) = headers.next().map_err(damaged)? {
-        let unit = dwarf.unit(header).map_err(damaged)?;
+    let units = gimli::Dwarf::load(load).and_then(Units::new).map_err(damaged)?;
+    if units.headers.is_empty() {
+        return Ok(());
+    }
+    let frames = Frames::read(section(".debug_frame").unwrap_or_default(), eh_frame, builder);
+    for &header in &units.headers {
+        let unit = units.dwarf.unit(header).map_err(damaged)?;
+        let unit = unit.unit_ref(&units.dwarf);
+        lines::read(unit, builder)?;
         let mut entries = unit.entries();
         let mut scopes: Vec<(isize, Scope)> = Vec::new();
         loop {
@@ -43,29 +67,105 @@ pub(super) fn read<'a>(
                 }
             }
             let Some(die) = die else { break };
-            let entry = Entry { unit: unit.unit_ref(&dwarf), die };
+            let entry = Entry::new(&units, unit, die);
             let name = entry.text(gimli::DW_AT_name);
             builder.count(name.as_ref().map_or(0, String::len))?;
-            let scope = entry.read(name, scopes.last_mut().map(|(_, scope)| scope), builder);
+            let scope = match (die.tag(), scopes.last_mut().map(|(_, scope)| scope)) {
+                (gimli::DW_TAG_subprogram, _) => entry.function(name, &frames, builder),
+                (gimli::DW_TAG_variable, parent) => entry.variable(name, parent, builder),
+                (_, Some(Scope::Block(block))) => entry.in_block(name, block, builder),
+                (_, parent) => entry.of_type(name, parent, builder),
+            };
             scopes.push((depth, scope));
         }
     }
     Ok(())
 }
 
-struct Entry<'a, 'u> {
-    unit: UnitRef<'u, Slice<'a>>,
-    die: &'u Die<'a>,
-}
+impl Entry<'_, '_> {
+    fn function(&self, name: Option<String>, frames: &Frames, builder: &mut Builder) -> Scope {
+        let code = self.code(builder);
+        let Some(first) = code.first() else { return Scope::Other };
+        let function = Function {
+            name: name.unwrap_or_default(),
+            linkage_name: self.linkage_name(),
+            address: first.start,
+            size: first.end.saturating_sub(first.start),
+            parameters: Vec::new(),
+            may_lack_parameters: false,
+            is_variadic: false,
+            result: self.ty(builder),
+            overlay: None,
+            file: self.file(builder),
+            locals: Vec::new(),
+        };
+        builder.functions.push(function);
+        let base = self.die.attr_value(gimli::DW_AT_frame_base);
+        let frame = Frame::new(self.unit, base, &code, frames, builder).into();
+        let function = builder.functions.len() - 1;
+        Scope::Block(Block { function, is_body: true, code: code.into(), frame })
+    }
 
-impl<'a> Entry<'a, '_> {
-    fn read(
+    fn variable(
         &self,
         name: Option<String>,
         parent: Option<&mut Scope>,
         builder: &mut Builder,
     ) -> Scope {
-        let key = self.key(self.die.offset());
+        match (name, self.fixed_address(), parent) {
+            (Some(name), Some(address), _) if is_linked(address) => {
+                let (ty, linkage_name) = (self.ty(builder), self.linkage_name());
+                builder.globals.push(Global { name, linkage_name, address, ty, overlay: None });
+            }
+            (Some(name), None, Some(Scope::Block(block)))
+                if self.get(gimli::DW_AT_external).is_none() =>
+            {
+                self.add_local(name, block, builder);
+            }
+            _ => {}
+        }
+        Scope::Other
+    }
+
+    fn in_block(&self, name: Option<String>, block: &Block, builder: &mut Builder) -> Scope {
+        match self.die.tag() {
+            gimli::DW_TAG_lexical_block | gimli::DW_TAG_inlined_subroutine => {
+                let code = self.code(builder).into();
+                return Scope::Block(Block { is_body: false, code, ..block.clone() });
+            }
+            gimli::DW_TAG_GNU_formal_parameter_pack => return Scope::Block(block.clone()),
+            gimli::DW_TAG_formal_parameter => {
+                if block.is_body {
+                    let (name, ty) = (name.clone().unwrap_or_default(), self.ty(builder));
+                    builder.functions[block.function].parameters.push(Parameter { name, ty });
+                }
+                if let Some(name) = name {
+                    self.add_local(name, block, builder);
+                }
+            }
+            gimli::DW_TAG_unspecified_parameters => {
+                builder.functions[block.function].is_variadic |= block.is_body;
+            }
+            _ => return self.of_type(name, None, builder),
+        }
+        Scope::Other
+    }
+
+    fn add_local(&self, name: String, block: &Block, builder: &mut Builder) {
+        let location = self.die.attr_value(gimli::DW_AT_location);
+        let places = block.frame.places(self.unit, location, &block.code, builder);
+        let local = Local { name, ty: self.ty(builder), places };
+        builder.functions[block.function].locals.push(local);
+    }
+
+    /// Reads an entry that is a type, or part of one.
+    fn of_type(
+        &self,
+        name: Option<String>,
+        parent: Option<&mut Scope>,
+        builder: &mut Builder,
+    ) -> Scope {
+        let key = self.key();
         let size = self.number(gimli::DW_AT_byte_size).unwrap_or(0);
         let define = |builder: &mut Builder, name, kind| {
             Scope::Type(builder.define(key, Type { name, size, kind }))
@@ -92,7 +192,7 @@ impl<'a> Entry<'a, '_> {
                 return define(
                     builder,
                     name,
-                    TypeKind::Function { parameters: Vec::new(), result },
+                    TypeKind::Function { parameters: Vec::new(), result, is_variadic: false },
                 );
             }
             (gimli::DW_TAG_array_type, _) => {
@@ -142,21 +242,8 @@ impl<'a> Entry<'a, '_> {
                     parameters.push(ty);
                 }
             }
-            (gimli::DW_TAG_formal_parameter, Some(&mut Scope::Function(index))) => {
-                let parameter = Parameter { name: name.unwrap_or_default(), ty: self.ty(builder) };
-                builder.functions[index].parameters.push(parameter);
-            }
-            (gimli::DW_TAG_subprogram, _) => {
-                if let Some(function) = self.function(name, builder) {
-                    builder.functions.push(function);
-                    return Scope::Function(builder.functions.len() - 1);
-                }
-            }
-            (gimli::DW_TAG_variable, _) => {
-                if let Some((name, address)) = name.zip(self.fixed_address()) {
-                    let (ty, linkage_name) = (self.ty(builder), self.linkage_name());
-                    builder.globals.push(Global { name, linkage_name, address, ty, overlay: None });
-                }
+            (gimli::DW_TAG_unspecified_parameters, Some(&mut Scope::Type(owner))) => {
+                builder.make_variadic(owner);
             }
             _ => {}
         }
@@ -204,74 +291,4 @@ impl<'a> Entry<'a, '_> {
         let is_base = self.die.tag() == gimli::DW_TAG_inheritance;
         Some(Field { name: name.unwrap_or_default(), offset, ty: self.ty(builder), bits, is_base })
     }
-
-    fn function(&self, name: Option<String>, builder: &mut Builder) -> Option<Function> {
-        let range = self.unit.die_ranges(self.die).ok()?.next().ok()??;
-        // A function that the linker dropped stays at 0.
-        (range.begin != 0).then(|| Function {
-            name: name.unwrap_or_default(),
-            linkage_name: self.linkage_name(),
-            address: range.begin as u32,
-            size: range.end.saturating_sub(range.begin) as u32,
-            parameters: Vec::new(),
-            may_lack_parameters: false,
-            result: self.ty(builder),
-            overlay: None,
-        })
-    }
-
-    fn fixed_address(&self) -> Option<u32> {
-        let expression = self.die.attr_value(gimli::DW_AT_location)?.exprloc_value()?;
-        let mut operations = expression.operations(self.unit.encoding());
-        let address = match operations.next().ok()?? {
-            gimli::Operation::Address { address } => address,
-            gimli::Operation::AddressIndex { index } => self.unit.address(index).ok()?,
-            _ => return None,
-        };
-        (address != 0 && operations.next().ok()?.is_none()).then_some(address as u32)
-    }
-
-    /// The entry's own attribute, or that of the declaration that it completes.
-    fn get(&self, name: DwAt) -> Option<AttributeValue<Slice<'a>>> {
-        let origin = |die: &Die<'a>| {
-            let links = [gimli::DW_AT_specification, gimli::DW_AT_abstract_origin];
-            match links.into_iter().find_map(|link| die.attr_value(link))? {
-                AttributeValue::UnitRef(offset) => self.unit.entry(offset).ok(),
-                _ => None,
-            }
-        };
-        self.die.attr_value(name).or_else(|| {
-            let origins = std::iter::successors(origin(self.die), origin);
-            origins.take(MOST_ORIGINS).find_map(|die| die.attr_value(name))
-        })
-    }
-
-    fn number(&self, name: DwAt) -> Option<u32> {
-        constant(&self.get(name)?).map(|value| value as u32)
-    }
-
-    fn text(&self, name: DwAt) -> Option<String> {
-        self.unit.attr_string(self.get(name)?).ok()?.slice().string_at(0)
-    }
-
-    fn linkage_name(&self) -> Option<String> {
-        self.text(gimli::DW_AT_linkage_name).or_else(|| self.text(gimli::DW_AT_MIPS_linkage_name))
-    }
-
-    fn key(&self, offset: gimli::UnitOffset) -> Key {
-        Key::Dwarf((self.unit.header.offset().0 as u64).wrapping_add(offset.0 as u64))
-    }
-
-    fn ty(&self, builder: &mut Builder) -> TypeId {
-        match self.get(gimli::DW_AT_type) {
-            None => TypeId::VOID,
-            Some(AttributeValue::UnitRef(offset)) => builder.id(self.key(offset)),
-            Some(AttributeValue::DebugInfoRef(offset)) => builder.id(Key::Dwarf(offset.0 as u64)),
-            Some(_) => builder.id(Key::Dwarf(u64::MAX)),
-        }
-    }
-}
-
-fn constant(value: &AttributeValue<Slice>) -> Option<i64> {
-    value.udata_value().map(|value| value as i64).or_else(|| value.sdata_value())
 }
