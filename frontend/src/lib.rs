@@ -28,6 +28,7 @@ mod guard;
 mod inspect;
 mod interrupt;
 mod machine_flags;
+mod renderer_flags;
 mod report;
 mod run;
 mod screenshot;

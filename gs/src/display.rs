@@ -21,18 +21,20 @@ pub struct Picture {
     pub odd_field: bool,
     /// The screen's width over its height.
     pub aspect: f32,
+    /// How many of its pixels, across and down, stand for one of the console's.
+    pub scale: u32,
 }
 
 /// The size of the black picture shown while both circuits are off.
 const BLANK: Rect = Rect { left: 0, top: 0, right: 640, bottom: 448 };
 
-struct Circuit {
-    buffer: Buffer,
-    source: DispFb,
+pub struct Circuit {
+    pub buffer: Buffer,
+    pub source: DispFb,
     /// Where it shows, in video clocks and lines.
-    window: Rect,
-    clocks_per_pixel: i32,
-    lines_per_pixel: i32,
+    pub window: Rect,
+    pub clocks_per_pixel: i32,
+    pub lines_per_pixel: i32,
 }
 
 impl Circuit {
@@ -104,9 +106,27 @@ fn mix(front: u32, back: u32, alpha: u32) -> u32 {
 }
 
 /// The display's settings at one moment.
-pub(crate) struct Scanout {
+#[derive(Clone)]
+pub struct Scanout {
     state: Privileged,
     video: Video,
+    /// The picture is to show the samples of a renderer that has several for each pixel.
+    pub upscaled: bool,
+}
+
+/// Where the circuits lie in the picture, and how they combine.
+pub struct Merge {
+    /// Circuits 1 and 2, if they are on.
+    pub front: Option<Circuit>,
+    pub back: Option<Circuit>,
+    /// The video clock and line of the first pixel, and the steps from one pixel to the next.
+    pub origin: [i32; 2],
+    pub steps: [i32; 2],
+    pub background: u32,
+    /// The front circuit's opacity, unless it is that of its pixels.
+    pub alpha: Option<u32>,
+    /// The picture at the console's size, without its pixels.
+    pub picture: Picture,
 }
 
 /// A picture that is read once the drawing before it is done.
@@ -132,9 +152,19 @@ impl Gs {
 
     /// [`Gs::picture`] without the wait, so that emulation goes on while the renderer catches up.
     pub fn picture_later(&mut self) -> PendingPicture {
+        self.scan(false)
+    }
+
+    /// [`Gs::picture_later`] at the renderer's scale.
+    pub fn upscaled_picture_later(&mut self) -> PendingPicture {
+        self.scan(true)
+    }
+
+    fn scan(&mut self, upscaled: bool) -> PendingPicture {
         let (sender, receiver) = bounded(1);
         let state = self.privileged.clone();
-        let scanout = Scanout { video: Video::new(state.mode, state.smode2.int()), state };
+        let scanout =
+            Scanout { video: Video::new(state.mode, state.smode2.int()), state, upscaled };
         self.queue(Command::Scan(Box::new(scanout), sender));
         self.submit();
         PendingPicture(receiver)
@@ -142,8 +172,8 @@ impl Gs {
 }
 
 impl Scanout {
-    pub fn read(&self, memory: &LocalMemory) -> Picture {
-        let Self { state, video } = self;
+    pub fn merge(&self) -> Merge {
+        let Self { state, video, .. } = self;
         let field_only = video.interlaced && state.smode2.ffmd();
         let pmode = state.pmode;
         let [front, back] = [(0, pmode.en1()), (1, pmode.en2() && !pmode.slbg())]
@@ -161,11 +191,33 @@ impl Scanout {
         let width = (screen.width() as u32).div_ceil(step_x as u32);
         let height = lines.div_ceil(step_y as u32);
 
-        let background = if pmode.en1() || pmode.en2() { state.bgcolor } else { 0 };
+        Merge {
+            front,
+            back,
+            origin: [screen.left, screen.top],
+            steps: [step_x, step_y],
+            background: if pmode.en1() || pmode.en2() { state.bgcolor } else { 0 },
+            alpha: pmode.mmod().then(|| pmode.alp()),
+            picture: Picture {
+                width,
+                height,
+                rgba: Vec::new(),
+                interlaced: video.interlaced,
+                field_only,
+                odd_field: state.odd_field,
+                aspect: video::aspect(state.mode),
+                scale: 1,
+            },
+        }
+    }
+
+    pub fn read(&self, memory: &LocalMemory) -> Picture {
+        let Merge { front, back, origin, steps, background, alpha, picture } = self.merge();
+        let Picture { width, height, .. } = picture;
         let mut rgba = Vec::with_capacity(4 * (width * height) as usize);
         let (mut pixels, mut row) = (Vec::new(), vec![0; width as usize]);
-        let samples = (screen.left, step_x);
-        for line in (0..height as i32).map(|y| screen.top + y * step_y) {
+        let samples = (origin[0], steps[0]);
+        for line in (0..height as i32).map(|y| origin[1] + y * steps[1]) {
             row.fill(background);
             if let Some(back) = &back {
                 back.read_line(memory, line, &mut pixels);
@@ -174,8 +226,7 @@ impl Scanout {
             if let Some(front) = &front {
                 front.read_line(memory, line, &mut pixels);
                 front.show(&pixels, &mut row, samples, |pixel, behind| {
-                    let own_alpha = (pixel >> 24 << 1).min(255);
-                    mix(pixel, behind, if pmode.mmod() { pmode.alp() } else { own_alpha })
+                    mix(pixel, behind, alpha.unwrap_or((pixel >> 24 << 1).min(255)))
                 });
             }
             for pixel in &mut row {
@@ -183,14 +234,6 @@ impl Scanout {
             }
             rgba.extend_from_slice(bytemuck::cast_slice(&row));
         }
-        Picture {
-            width,
-            height,
-            rgba,
-            interlaced: video.interlaced,
-            field_only,
-            odd_field: state.odd_field,
-            aspect: video::aspect(state.mode),
-        }
+        Picture { rgba, ..picture }
     }
 }

@@ -42,6 +42,8 @@ pub(crate) struct OpenDraw {
     /// What takes a primitive's least and greatest x and y to its bounds, in sixteenths.
     pub reach: Rect,
     pub rate: DrawRate,
+    /// Triangles that cover no pixel are recorded too. They cost the guest the same.
+    pub keeps_slivers: bool,
     first_record: usize,
     /// The index in the batch of the oldest queued vertex. The newest is the batch's last.
     pub oldest: usize,
@@ -65,6 +67,9 @@ impl OpenDraw {
         .intersection(self.scissor);
         let area = twice_area([a, b, c]).unsigned_abs();
         if bounds.is_empty() || shape == Shape::Triangle && area == 0 {
+            if self.keeps_slivers && shape == Shape::Triangle {
+                batch.records.push(Record::new(vertices, bounds));
+            }
             return self.rate.nothing();
         }
         batch.records.push(Record::new(vertices, bounds));
@@ -155,6 +160,7 @@ impl Gs {
             scissor: state.scissor(),
             reach: Rect { left: before - x, top: before - y, right: after - x, bottom: after - y },
             rate: DrawRate::new(&state),
+            keeps_slivers: self.renderer.keeps_slivers(),
             first_record,
             oldest,
         });

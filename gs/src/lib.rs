@@ -21,6 +21,7 @@ pub mod paths;
 mod privileged;
 pub mod registers;
 mod render;
+pub mod renderer;
 #[cfg(target_arch = "x86_64")]
 mod strips;
 mod timing;
@@ -28,6 +29,7 @@ mod transfer;
 mod video;
 
 use std::hash::{Hash, Hasher};
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use twinstep_support::Unknowns;
@@ -53,7 +55,7 @@ pub struct Gs {
     /// A setting has changed, or a transfer has come, since the last vertex.
     restarts: bool,
     #[serde(rename = "memory")]
-    renderer: render::Renderer,
+    renderer: render::RenderQueue,
     /// What the next primitive joins. `None` once a register changes.
     #[serde(skip)]
     open_draw: Option<kick::OpenDraw>,
@@ -76,6 +78,12 @@ impl Gs {
     pub fn set_rasterizer(&mut self, rasterizer: Rasterizer) {
         self.drain();
         self.renderer.set_rasterizer(rasterizer);
+    }
+
+    /// Draws on `device`, or with `None` in software. What the guest sees is the same.
+    pub fn set_device(&mut self, device: Option<Arc<dyn renderer::Device>>) {
+        self.drain();
+        self.renderer.set_device(device);
     }
 
     /// A reset through CSR. Local memory, the video mode and the GIF's paths are untouched.

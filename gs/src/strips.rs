@@ -106,7 +106,7 @@ fn assemble(
     let least = _mm_setr_epi16(left as i16, top as i16, i16::MIN, i16::MIN, 0, 0, 0, 0);
     let most = _mm_setr_epi16(i16::MAX, i16::MAX, right as i16, bottom as i16, 0, 0, 0, 0);
     let (rate, mut oldest, mut queued, mut cycles) = (draw.rate, draw.oldest, *count, *total);
-    let (mut open, mut taken) = (*open_page, packed.len());
+    let (mut open, mut taken, keeps_slivers) = (*open_page, packed.len(), draw.keeps_slivers);
     let (mut a, mut b) = (corner(oldest), corner(first.wrapping_sub(1)));
     for (new, &[.., position]) in (first..).zip(packed) {
         let c = corner(new);
@@ -134,7 +134,7 @@ fn assemble(
             let (cost, drawn) = rate.triangle(bounds, area.unsigned_abs(), &mut open);
             cycles += cost;
             // Whether a triangle covers anything is too random to branch on.
-            let kept = records.len() + usize::from(drawn);
+            let kept = records.len() + usize::from(drawn | keeps_slivers);
             records.push(Record::packed([oldest, new - 1, new], packed_bounds));
             records.truncate(kept);
         }

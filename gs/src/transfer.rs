@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::memory::{Area, Buffer, Format, LocalCopy};
+use crate::memory::{Area, Buffer, Format, LocalCopy, PageSet};
 use crate::registers::{BitBltBuf, TrxPos, TrxReg};
 use crate::render::{Command, Upload};
 use crate::{Gs, timing};
@@ -126,9 +126,10 @@ impl Gs {
     pub fn download(&mut self, out: &mut [u128]) -> usize {
         let count = out.len().min(self.download_left());
         if count > 0 {
-            self.drain();
-            let bytes = bytemuck::cast_slice_mut(&mut out[..count]);
             let area = self.transfer.source();
+            self.close_draw();
+            self.renderer.read_back(PageSet::of_area(&area));
+            let bytes = bytemuck::cast_slice_mut(&mut out[..count]);
             self.renderer.memory().download(&area, self.transfer.bytes_done, bytes);
             self.transfer.bytes_done += bytes.len() as u32;
         }

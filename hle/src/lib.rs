@@ -78,7 +78,7 @@ pub use twinstep_support::EE_HZ;
 pub use self::clock::parse_clock;
 pub use self::frame::Frame;
 pub use self::game::{
-    DEMO, Event, Game, Notice, Options, SAMPLE_RATE, Screenshot, Snapshot, describe_stop,
+    DEMO, Event, Game, Notice, Options, Renderer, SAMPLE_RATE, Screenshot, Snapshot, describe_stop,
     open_program,
 };
 pub use self::input::{Replay, Script, pad};

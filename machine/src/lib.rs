@@ -27,6 +27,7 @@ pub use state::{Buffers, MACHINE, STATE_HASH_VERSION, Saved, Snapshot};
 pub use storage::{Driven, Escort, HOST_LAYER, STARTING_FILES, StartingFiles};
 pub use twinstep_bios::iop::{IopModules, Want};
 pub use twinstep_ee::{Backend, Timing};
+pub use twinstep_gs::renderer::Device as DrawingDevice;
 pub use twinstep_gs::{PendingPicture, Picture};
 pub use twinstep_iop::{Buttons, Card, Language, PadState};
 

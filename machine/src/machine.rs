@@ -10,6 +10,7 @@ use twinstep_bios::iop::{DiscMedium, IopModules};
 use twinstep_ee::{Backend, Bus, Ee, Exit, Timing};
 use twinstep_formats::Elf;
 use twinstep_formats::pnach::Moment;
+use twinstep_gs::renderer::Device;
 use twinstep_gs::{PendingPicture, Picture};
 use twinstep_iop::{Card, Iop, Language, Locale, PadState};
 
@@ -110,6 +111,8 @@ pub struct Machine {
     pub(crate) patches: Option<Box<Patches>>,
     pub(crate) options: Options,
     samples: Vec<[i16; 2]>,
+    /// What draws in place of the software renderer.
+    drawing_device: Option<Arc<dyn Device>>,
 }
 
 impl Machine {
@@ -145,6 +148,7 @@ impl Machine {
             patches: None,
             options: options.clone(),
             samples: Vec::new(),
+            drawing_device: None,
         };
         machine.apply_options();
         if let Some(elf) = &program.elf {
@@ -172,6 +176,7 @@ impl Machine {
         self.ee.core.vu0.set_recompiler(recompile);
         self.board.vu1.set_recompiler(recompile);
         self.board.gs.set_threads(self.options.workers);
+        self.board.gs.set_device(self.drawing_device.clone());
         let disc = self.board.host.disc.clone();
         self.board.iop.drive.insert(disc.map(|disc| Box::new(DiscMedium(disc)) as _));
     }
@@ -331,6 +336,21 @@ impl Machine {
     /// As [`Self::picture`], without waiting for the drawing threads.
     pub fn picture_later(&mut self) -> PendingPicture {
         self.board.gs.picture_later()
+    }
+
+    /// As [`Self::picture_later`], at the renderer's scale.
+    pub fn upscaled_picture_later(&mut self) -> PendingPicture {
+        self.board.gs.upscaled_picture_later()
+    }
+
+    /// Draws on `device` from now on, or with `None` in software. The guest cannot tell.
+    pub fn set_drawing_device(&mut self, device: Option<Arc<dyn Device>>) {
+        self.drawing_device.clone_from(&device);
+        self.board.gs.set_device(device);
+    }
+
+    pub fn drawing_device(&self) -> Option<&dyn Device> {
+        self.drawing_device.as_deref()
     }
 
     /// Sets a pad's buttons and sticks; `None` unplugs it.

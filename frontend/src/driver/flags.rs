@@ -11,6 +11,7 @@ use twinstep_hle::{Options, Pack, Script, parse_clock};
 
 use crate::debug::DebugFlags;
 use crate::machine_flags::MachineFlags;
+use crate::renderer_flags::RendererFlags;
 use crate::workbench::RunFlags;
 
 #[derive(Args, Clone, Debug)]
@@ -20,6 +21,8 @@ pub struct Flags {
     pub frames: Option<u64>,
     #[command(flatten)]
     pub machine: MachineFlags,
+    #[command(flatten)]
+    pub renderer: RendererFlags,
     /// The console's clock at power-on: `now`, or a time in UTC such as 2003-02-11T03:00
     #[arg(long, value_name = "TIME", value_parser = parse_clock)]
     pub clock: Option<i64>,
@@ -101,6 +104,7 @@ impl Flags {
         machine.arguments.clone_from(&self.arguments);
         Ok(Options {
             machine,
+            renderer: self.renderer.choice()?.unwrap_or_default(),
             cards: [self.card1.clone().or_else(|| window?.card.clone()), self.card2.clone()],
             host_layers: self.window.host_layers.clone(),
             state: self.load_state.clone(),

@@ -139,7 +139,16 @@ mod tests {
         let lines = (first_line..LINES).step_by(2);
         let rgba = lines.flat_map(|y| [[shade(y); 4]; WIDTH]).flatten().collect();
         let (width, height) = (WIDTH as u32, LINES as u32 / 2);
-        Picture { width, height, rgba, interlaced: true, field_only: true, odd_field, aspect: 1.0 }
+        Picture {
+            width,
+            height,
+            rgba,
+            interlaced: true,
+            field_only: true,
+            odd_field,
+            aspect: 1.0,
+            scale: 1,
+        }
     }
 
     fn shades(image: &Image) -> Vec<u8> {

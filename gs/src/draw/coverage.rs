@@ -22,6 +22,8 @@ pub struct Edge {
     pub a: i32,
     pub b: i32,
     pub c: i32,
+    /// The sixteenths that `c` leaves out. They count only between pixels.
+    pub fraction: i32,
 }
 
 impl Edge {
@@ -32,7 +34,7 @@ impl Edge {
         // A left side has a > 0; a top side a = 0 and b > 0.
         let kept = 2 * a + (b > 0) as i32 > 0;
         let c = -(a as i64 * from.x as i64 + b as i64 * from.y as i64) - !kept as i64;
-        Self { a, b, c: (c >> 4) as i32 }
+        Self { a, b, c: (c >> 4) as i32, fraction: c as i32 & 15 }
     }
 
     #[inline]
@@ -55,7 +57,7 @@ impl Edge {
 }
 
 #[inline]
-fn clockwise(corners: [Point; 3]) -> [Point; 3] {
+pub fn clockwise(corners: [Point; 3]) -> [Point; 3] {
     let [a, b, c] = corners;
     if twice_area(corners) < 0 { [a, c, b] } else { corners }
 }
@@ -98,16 +100,16 @@ pub fn each_outline_pixel(state: &DrawState, primitive: &Primitive, mut visit: i
 }
 
 /// A segment, turned so that x is its major axis.
-struct Walk {
+pub struct Walk {
     from: Point,
     to: Point,
-    steep: bool,
+    pub steep: bool,
     /// The pixels of the major axis that can be drawn. The rest are never walked.
     visible: Range<i32>,
 }
 
 impl Walk {
-    fn new(from: Point, to: Point, bounds: Rect) -> Self {
+    pub fn new(from: Point, to: Point, bounds: Rect) -> Self {
         let steep = (to.y - from.y).abs() > (to.x - from.x).abs();
         let turn = |point: Point| if steep { Point { x: point.y, y: point.x } } else { point };
         let visible = if steep { bounds.top..bounds.bottom } else { bounds.left..bounds.right };
@@ -118,8 +120,41 @@ impl Walk {
         majors.start.max(self.visible.start)..majors.end.min(self.visible.end)
     }
 
+    /// 1 if it runs towards greater major coordinates, -1 if towards lesser, and 0 for a point.
+    pub fn direction(&self) -> i32 {
+        (self.to.x - self.from.x).signum()
+    }
+
+    /// Where it draws as a line: each pixel whose diamond it leaves.
+    pub fn line_majors(&self) -> Range<i32> {
+        let direction = self.direction();
+        let next_exit = |point: Point| {
+            let off_centre = |value: i32| (value + 8).rem_euclid(16) - 8;
+            let (along, across) = (off_centre(point.x), off_centre(point.y));
+            let has_left = along * direction > 0 && along.abs() + across.abs() >= 8;
+            ((point.x + 8) >> 4) + direction * has_left as i32
+        };
+        let (first, past) = (next_exit(self.from), next_exit(self.to));
+        match direction {
+            1 => self.clip(first..past),
+            -1 => self.clip(past + 1..first + 1),
+            _ => 0..0,
+        }
+    }
+
+    /// Where it draws as a side of an AA1 triangle.
+    pub fn side_majors(&self) -> Range<i32> {
+        let (from, to) = (self.from.x, self.to.x);
+        self.clip((from.min(to) + 15) >> 4..(from.max(to) + 15) >> 4)
+    }
+
+    /// Whether a clockwise triangle with this side lies at greater minor coordinates.
+    pub fn outside_is_before(&self) -> bool {
+        (self.to.x > self.from.x) != self.steep
+    }
+
     /// The minor coordinate at pixel `major`, in 128ths of a pixel, and whether that is exact.
-    fn minor_at(&self, major: i32) -> (i32, bool) {
+    pub fn minor_at(&self, major: i32) -> (i32, bool) {
         let (run, rise) = ((self.to.x - self.from.x) as i64, (self.to.y - self.from.y) as i64);
         let scaled = (major * 16 - self.from.x) as i64 * rise * 8 * run.signum();
         (self.from.y * 8 + scaled.div_euclid(run.abs()) as i32, scaled % run == 0)
@@ -131,21 +166,8 @@ impl Walk {
     }
 }
 
-/// A line draws each pixel whose diamond it leaves.
 fn line(walk: &Walk, antialiased: bool, visit: &mut impl FnMut(Pixel)) {
-    let direction = (walk.to.x - walk.from.x).signum();
-    let next_exit = |point: Point| {
-        let off_centre = |value: i32| (value + 8).rem_euclid(16) - 8;
-        let (along, across) = (off_centre(point.x), off_centre(point.y));
-        let has_left = along * direction > 0 && along.abs() + across.abs() >= 8;
-        ((point.x + 8) >> 4) + direction * has_left as i32
-    };
-    let (first, past) = (next_exit(walk.from), next_exit(walk.to));
-    let majors = match direction {
-        1 => walk.clip(first..past),
-        -1 => walk.clip(past + 1..first + 1),
-        _ => return,
-    };
+    let (majors, direction) = (walk.line_majors(), walk.direction());
     for step in 0..majors.end - majors.start {
         let major = if direction > 0 { majors.start + step } else { majors.end - 1 - step };
         let (minor, _) = walk.minor_at(major);
@@ -160,13 +182,11 @@ fn line(walk: &Walk, antialiased: bool, visit: &mut impl FnMut(Pixel)) {
 
 /// AA1 widens a side of a clockwise triangle by one pixel along the side's minor axis.
 fn fringe(walk: &Walk, visit: &mut impl FnMut(Pixel)) {
-    let (from, to) = (walk.from.x, walk.to.x);
-    let outside_is_before = (to > from) != walk.steep;
-    for major in walk.clip((from.min(to) + 15) >> 4..(from.max(to) + 15) >> 4) {
+    for major in walk.side_majors() {
         let (minor, exact) = walk.minor_at(major);
         // The first pixel at or after the side, which a top or left side keeps.
         let after = (minor + !exact as i32 + 127) >> 7;
-        let outside = after - outside_is_before as i32;
+        let outside = after - walk.outside_is_before() as i32;
         visit(walk.pixel(major, outside, Some(128 - (outside * 128 - minor).abs())));
     }
 }

@@ -163,6 +163,12 @@ impl DrawState {
         [self.position(a), self.position(b), self.position(c)]
     }
 
+    /// Whether it is a triangle that cannot cover a pixel. Only an upscaling renderer gets those.
+    pub fn is_sliver(&self, primitive: &Primitive) -> bool {
+        self.shape == Shape::Triangle
+            && (primitive.bounds().is_empty() || twice_area(self.corners(primitive)) == 0)
+    }
+
     /// About how many pixels the primitive covers.
     pub fn pixels(&self, primitive: &Primitive) -> u64 {
         let bounds = primitive.bounds();

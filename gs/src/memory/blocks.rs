@@ -240,7 +240,8 @@ impl Area {
             && self.y + self.height <= 2048
     }
 
-    fn has_distinct_pixels(&self) -> bool {
+    /// Whether no two of its pixels share a place. It must not wrap.
+    pub fn has_distinct_pixels(&self) -> bool {
         let one_page_row = {
             let page_height = self.buffer.format.layout().page_height;
             self.y >> page_height == (self.y + self.height).saturating_sub(1) >> page_height

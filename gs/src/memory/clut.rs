@@ -9,7 +9,7 @@ use crate::registers::{Tex0, TexA, TexClut};
 /// The colours that a texture's indices stand for.
 pub type Palette = [u32; 256];
 
-fn has_wide_entries(tex0: Tex0) -> bool {
+pub fn has_wide_entries(tex0: Tex0) -> bool {
     tex0.cpsm() & 2 == 0
 }
 
@@ -18,8 +18,9 @@ pub struct ClutLoad {
     pub buffer: Buffer,
     pub entries: u32,
     /// CSM2: the entries are one row, which starts here.
-    row: Option<(u32, u32)>,
-    first: u32,
+    pub row: Option<(u32, u32)>,
+    /// The halfword of the CLUT buffer that the first entry goes to.
+    pub first: u32,
 }
 
 impl ClutLoad {
@@ -55,6 +56,19 @@ impl ClutLoad {
 }
 
 impl LocalMemory {
+    /// The CLUT buffer as 32-bit entries.
+    pub fn clut(&self) -> [u32; 256] {
+        let halfword = |slot: usize| u32::from(self.clut[slot].load(Relaxed));
+        std::array::from_fn(|slot| halfword(slot) | halfword(slot + 256) << 16)
+    }
+
+    pub fn set_clut(&self, entries: &[u32; 256]) {
+        for (slot, entry) in entries.iter().enumerate() {
+            self.clut[slot].store(*entry as u16, Relaxed);
+            self.clut[slot + 256].store((entry >> 16) as u16, Relaxed);
+        }
+    }
+
     pub fn load_clut(&self, load: &ClutLoad) {
         for entry in (0..load.entries).step_by(8) {
             let ((x, y), mut colours) = (load.position(entry), [0; 8]);

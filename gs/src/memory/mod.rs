@@ -17,11 +17,11 @@ use memmap2::{MmapMut, MmapRaw};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use twinstep_support::Block;
 
-pub use clut::{ClutLoad, Palette};
+pub use clut::{ClutLoad, Palette, has_wide_entries};
 pub use format::{Buffer, Format, narrow_16, texel_16, texel_24, widen_16};
-pub use pages::PageSet;
+pub use pages::{PAGES, PageSet};
 pub use rect::Rect;
-pub use transfers::{Area, LocalCopy};
+pub use transfers::{Area, COPY_BURST, LocalCopy};
 
 pub const BLOCKS: usize = 16384;
 const BLOCK_WORDS: usize = 64;
@@ -115,6 +115,26 @@ impl LocalMemory {
         for (x, pixel) in (x + groups.len() as u32..).zip(rest) {
             *pixel = self.read(buffer, x % 2048, y);
         }
+    }
+
+    /// The words of one page, in the order of their addresses.
+    pub fn page(&self, page: u32) -> impl Iterator<Item = u32> {
+        self.page_words(page).map(|word| word.load(Relaxed))
+    }
+
+    pub fn set_page(&self, page: u32, words: &[u32]) {
+        self.page_words(page).zip(words).for_each(|(word, &value)| word.store(value, Relaxed));
+    }
+
+    fn page_words(&self, page: u32) -> impl Iterator<Item = &AtomicU32> {
+        let blocks = &self.blocks[(page * PAGE_BLOCKS) as usize..][..PAGE_BLOCKS as usize];
+        blocks.iter().flat_map(|block| &block.0)
+    }
+
+    /// Takes on all that `source` holds.
+    pub fn copy_from(&self, source: &Self) {
+        self.copy_pages_from(source, &!PageSet::default());
+        self.set_clut(&source.clut());
     }
 
     fn words(&self) -> impl Iterator<Item = &AtomicU32> {

@@ -33,7 +33,7 @@ pub struct LocalCopy {
 }
 
 /// A local copy reads this many pixels before it writes them (measured by ARMSX2).
-pub(super) const COPY_BURST: u32 = 128;
+pub const COPY_BURST: u32 = 128;
 
 /// Pixel `index` of host data with `bits` bits a pixel.
 #[inline]

@@ -50,6 +50,10 @@ impl<'a> Primitives<'a> {
         self.records.len()
     }
 
+    pub fn is_empty(self) -> bool {
+        self.records.is_empty()
+    }
+
     #[inline]
     pub fn iter(self) -> impl ExactSizeIterator<Item = Primitive<'a>> {
         self.records.iter().map(move |&Record { bounds, vertices: [a, b, c] }| {
@@ -78,12 +82,14 @@ impl<'a> Primitives<'a> {
     }
 }
 
+#[derive(Clone)]
 pub struct Draw {
     pub state: DrawState,
     pub records: Range<usize>,
 }
 
 /// Part of a host-to-local transfer.
+#[derive(Clone)]
 pub struct Upload {
     pub area: Area,
     /// The pixel of the area that the bytes start at.
@@ -98,6 +104,7 @@ impl Upload {
     }
 }
 
+#[derive(Clone)]
 pub enum Command {
     Draw(Draw),
     Upload(Upload),
@@ -109,6 +116,8 @@ pub enum Command {
 #[derive(Default)]
 pub struct Batch {
     pub commands: Vec<Command>,
+    /// For a device with a scale above 1, these include slivers: triangles that have no area or
+    /// whose bounds are empty.
     pub records: Vec<Record>,
     pub vertices: Vec<Vertex>,
     pub bytes: Vec<u8>,
@@ -131,6 +140,35 @@ impl Batch {
 
     pub fn is_full(&self) -> bool {
         self.commands.len() >= ENOUGH_COMMANDS || self.bytes.len() >= ENOUGH_BYTES
+    }
+
+    /// The host memory that it holds.
+    pub fn allocated_bytes(&self) -> usize {
+        self.commands.capacity() * size_of::<Command>()
+            + self.records.capacity() * size_of::<Record>()
+            + self.vertices.capacity() * size_of::<Vertex>()
+            + self.bytes.capacity()
+    }
+
+    /// A copy that the software renderer can draw.
+    pub fn without_slivers(&self) -> Self {
+        let (vertices, bytes) = (self.vertices.clone(), self.bytes.clone());
+        let mut copy = Self { vertices, bytes, ..Self::default() };
+        for command in &self.commands {
+            let Command::Draw(draw @ Draw { state, records }) = command else {
+                copy.commands.push(command.clone());
+                continue;
+            };
+            let first = copy.records.len();
+            let each = self.records[records.clone()].iter().zip(self.primitives(draw).iter());
+            let kept = each.filter(|(_, primitive)| !state.is_sliver(primitive));
+            copy.records.extend(kept.map(|(record, _)| record));
+            let records = first..copy.records.len();
+            if !records.is_empty() {
+                copy.commands.push(Command::Draw(Draw { state: *state, records }));
+            }
+        }
+        copy
     }
 
     pub fn clear(&mut self) {

@@ -1,4 +1,5 @@
-//! Carries out batches in order: transfers and texture decoding itself, draws through the bands.
+//! The software renderer. It carries out batches in order: transfers and texture decoding itself,
+//! draws through the bands.
 
 use std::sync::Arc;
 
@@ -12,6 +13,7 @@ use super::{Batch, Command, Draw, Rasterizer, Stats, Texels, Undecoded};
 use crate::draw::texture::{MOST_LEVELS, Texture};
 use crate::draw::{DrawState, Primitive};
 use crate::memory::{ClutLoad, LocalMemory, PAGE_WORDS, PageSet};
+use crate::renderer::{Fault, Renderer};
 
 /// Bounding one primitive's texels takes about as long as decoding this many.
 const TEXELS_PER_FOOTPRINT: usize = 64;
@@ -68,24 +70,8 @@ pub struct Director {
     last_clut: Option<(ClutLoad, PageSet)>,
 }
 
-impl Director {
-    /// With fewer than two `workers`, or if the host gives no threads, the director itself draws.
-    pub fn new(memory: Arc<LocalMemory>, rasterizer: Rasterizer, workers: usize) -> Self {
-        Self {
-            rasterizer,
-            painter: Painter::new(memory.clone()),
-            bands: Bands::spawn(&memory, if workers > 1 { workers } else { 0 }).unwrap_or_default(),
-            textures: TextureCache::default(),
-            scratch: Levels::default(),
-            earlier_pages: None,
-            scratch_savings: 0,
-            colours: Colours::default(),
-            last_clut: None,
-            memory,
-        }
-    }
-
-    pub fn run(&mut self, batch: &Arc<Batch>) {
+impl Renderer for Director {
+    fn run(&mut self, batch: &Arc<Batch>) -> Result<(), Fault> {
         let fast = self.rasterizer == Rasterizer::Fast;
         for (index, command) in batch.commands.iter().enumerate() {
             match command {
@@ -107,18 +93,41 @@ impl Director {
                 Command::LoadClut(load) => self.load_clut(load),
                 Command::Scan(scanout, reply) => {
                     self.bands.wait();
-                    // Whoever asked may have lost interest.
-                    _ = reply.send(scanout.read(&self.memory));
+                    // Whoever asked may have lost interest, or had an answer from a lost device.
+                    _ = reply.try_send(scanout.read(&self.memory));
                 }
             }
         }
         self.bands.send();
+        Ok(())
     }
 
-    /// Waits for all drawing, and returns the work done since the last call.
-    pub fn finish(&mut self) -> Stats {
+    fn read_back(&mut self, _: &PageSet) -> Result<(), Fault> {
         self.bands.wait();
-        std::mem::take(&mut self.bands.stats)
+        Ok(())
+    }
+
+    fn finish(&mut self) -> Result<Stats, Fault> {
+        self.bands.wait();
+        Ok(std::mem::take(&mut self.bands.stats))
+    }
+}
+
+impl Director {
+    /// With fewer than two `workers`, or if the host gives no threads, the director itself draws.
+    pub fn new(memory: Arc<LocalMemory>, rasterizer: Rasterizer, workers: usize) -> Self {
+        Self {
+            rasterizer,
+            painter: Painter::new(memory.clone()),
+            bands: Bands::spawn(&memory, if workers > 1 { workers } else { 0 }).unwrap_or_default(),
+            textures: TextureCache::default(),
+            scratch: Levels::default(),
+            earlier_pages: None,
+            scratch_savings: 0,
+            colours: Colours::default(),
+            last_clut: None,
+            memory,
+        }
     }
 
     fn prepare_write(&mut self, pages: &PageSet) {
@@ -342,7 +351,7 @@ mod tests {
         }
         gs.close_draw();
         let mut director = Director::new(Arc::default(), Rasterizer::Fast, 0);
-        director.run(&Arc::new(std::mem::take(&mut gs.renderer.batch)));
+        director.run(&Arc::new(std::mem::take(&mut gs.renderer.batch))).unwrap();
         director.textures.allocated
     }
 

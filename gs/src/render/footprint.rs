@@ -67,7 +67,7 @@ impl Footprint {
         Self(uv.map(|coordinate| [coordinate - margin, coordinate + margin]))
     }
 
-    fn union(self, other: Self) -> Self {
+    pub fn union(self, other: Self) -> Self {
         let join = |[a, b]: [i32; 2], [c, d]: [i32; 2]| [a.min(c), b.max(d)];
         Self([join(self.0[0], other.0[0]), join(self.0[1], other.0[1])])
     }

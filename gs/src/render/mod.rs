@@ -6,6 +6,7 @@ mod director;
 mod footprint;
 mod painter;
 mod palette;
+mod supervisor;
 mod targets;
 mod texels;
 mod texture_cache;
@@ -19,10 +20,13 @@ use std::thread::{self, JoinHandle};
 use crossbeam_channel::{Receiver, Sender, bounded};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::memory::LocalMemory;
+use crate::memory::{LocalMemory, PageSet};
+use crate::renderer::Device;
 pub use batch::{Batch, Command, Draw, Primitives, Record, Upload};
-use director::Director;
+pub use footprint::Footprint;
 pub use painter::{Band, Covered, Source, Work};
+use supervisor::Supervisor;
+pub use targets::Targets;
 pub use texels::Texels;
 pub use undecoded::Undecoded;
 
@@ -55,56 +59,75 @@ impl AddAssign for Stats {
 
 enum Message {
     Run(Arc<Batch>),
+    ReadBack(PageSet),
     Finish,
 }
 
-struct DirectorThread {
+impl Message {
+    /// Carries it out. All but `Run` have an answer: the work done.
+    fn deliver(self, supervisor: &mut Supervisor) -> Option<Stats> {
+        match self {
+            Self::Run(batch) => {
+                supervisor.run(&batch);
+                None
+            }
+            Self::ReadBack(pages) => {
+                supervisor.read_back(&pages);
+                Some(Stats::default())
+            }
+            Self::Finish => Some(supervisor.finish()),
+        }
+    }
+}
+
+struct RenderThread {
     messages: Sender<Message>,
-    finished: Receiver<Stats>,
+    answers: Receiver<Stats>,
     handle: JoinHandle<()>,
 }
 
-impl DirectorThread {
-    fn spawn(mut director: Director) -> std::io::Result<Self> {
-        let (messages, inbox) = bounded(QUEUE_DEPTH);
-        let (outbox, finished) = bounded(1);
+impl RenderThread {
+    fn spawn(mut supervisor: Supervisor) -> std::io::Result<Self> {
+        let (messages, inbox) = bounded::<Message>(QUEUE_DEPTH);
+        let (outbox, answers) = bounded(1);
         let handle = thread::Builder::new().name("gs".into()).spawn(move || {
-            for message in inbox {
-                match message {
-                    Message::Run(batch) => director.run(&batch),
-                    Message::Finish => _ = outbox.send(director.finish()),
-                }
+            for answer in inbox.iter().filter_map(|message| message.deliver(&mut supervisor)) {
+                _ = outbox.send(answer);
             }
         })?;
-        Ok(Self { messages, finished, handle })
+        Ok(Self { messages, answers, handle })
     }
 }
 
 enum Backend {
-    Inline(Box<Director>),
-    Thread(DirectorThread),
+    Inline(Box<Supervisor>),
+    Thread(RenderThread),
 }
 
-/// Owns local memory, and saves as it.
+/// Takes batches to the renderer. It owns local memory, and saves as it.
 #[derive(Default)]
-pub struct Renderer {
+pub struct RenderQueue {
     /// The batch being filled.
     pub batch: Batch,
     memory: Arc<LocalMemory>,
     workers: usize,
     rasterizer: Rasterizer,
+    /// What draws in place of the software renderer.
+    device: Option<Arc<dyn Device>>,
     /// Started by the first batch.
     backend: Option<Backend>,
     /// Submitted batches, oldest first, whose allocations are used again.
     submitted: VecDeque<Arc<Batch>>,
     busy: bool,
+    /// The pages that have been read back since the last batch.
+    current: PageSet,
     stats: Stats,
 }
 
 pub const THREAD_DIED: &str = "the GS thread stopped";
 
-impl Renderer {
-    /// Current only after [`Renderer::drain`].
+impl RenderQueue {
+    /// Current only after [`RenderQueue::drain`], or in part after [`RenderQueue::read_back`].
     pub fn memory(&self) -> &LocalMemory {
         &self.memory
     }
@@ -123,6 +146,17 @@ impl Renderer {
         self.rasterizer = rasterizer;
     }
 
+    pub fn set_device(&mut self, device: Option<Arc<dyn Device>>) {
+        self.stop();
+        self.device = device;
+    }
+
+    /// Whether the renderer has samples between pixels, which a triangle can cover though it
+    /// covers no pixel.
+    pub fn keeps_slivers(&self) -> bool {
+        self.device.as_ref().is_some_and(|device| device.scale() > 1)
+    }
+
     pub fn submit(&mut self) {
         if self.batch.commands.is_empty() {
             return self.batch.clear();
@@ -132,42 +166,56 @@ impl Renderer {
         spare.clear();
         let batch = Arc::new(std::mem::replace(&mut self.batch, spare));
         self.submitted.push_back(batch.clone());
-        self.busy = true;
-        let director = |workers| Director::new(self.memory.clone(), self.rasterizer, workers);
+        (self.busy, self.current) = (true, PageSet::default());
+        let supervisor = |workers| {
+            Supervisor::new(self.memory.clone(), self.device.clone(), self.rasterizer, workers)
+        };
         let backend = self.backend.get_or_insert_with(|| {
             // If the host gives no thread, the caller draws.
-            let thread = (self.workers > 0).then(|| DirectorThread::spawn(director(self.workers)));
+            let thread = (self.workers > 0).then(|| RenderThread::spawn(supervisor(self.workers)));
             match thread {
                 Some(Ok(thread)) => Backend::Thread(thread),
-                _ => Backend::Inline(Box::new(director(0))),
+                _ => Backend::Inline(Box::new(supervisor(0))),
             }
         });
         match backend {
-            Backend::Inline(director) => director.run(&batch),
+            Backend::Inline(supervisor) => supervisor.run(&batch),
             Backend::Thread(thread) => {
                 thread.messages.send(Message::Run(batch)).expect(THREAD_DIED);
             }
         }
     }
 
+    /// Waits until `pages` of local memory hold the result of every command.
+    pub fn read_back(&mut self, pages: PageSet) {
+        self.submit();
+        if self.busy && pages.meets(&!self.current) {
+            self.ask(Message::ReadBack(pages));
+            self.current |= pages;
+        }
+    }
+
     pub fn drain(&mut self) {
         self.submit();
-        if !std::mem::take(&mut self.busy) {
-            return;
+        if std::mem::take(&mut self.busy) {
+            let done = self.ask(Message::Finish);
+            self.stats += done;
         }
-        self.stats += match &mut self.backend {
-            Some(Backend::Inline(director)) => director.finish(),
+    }
+
+    fn ask(&mut self, message: Message) -> Stats {
+        match &mut self.backend {
+            Some(Backend::Inline(supervisor)) => message.deliver(supervisor).unwrap_or_default(),
             Some(Backend::Thread(thread)) => {
-                thread.messages.send(Message::Finish).expect(THREAD_DIED);
-                thread.finished.recv().expect(THREAD_DIED)
+                thread.messages.send(message).expect(THREAD_DIED);
+                thread.answers.recv().expect(THREAD_DIED)
             }
             None => Stats::default(),
-        };
+        }
     }
 
     fn stop(&mut self) {
-        if let Some(Backend::Thread(DirectorThread { messages, handle, .. })) = self.backend.take()
-        {
+        if let Some(Backend::Thread(RenderThread { messages, handle, .. })) = self.backend.take() {
             drop(messages);
             // A panic there has already been reported.
             _ = handle.join();
@@ -175,19 +223,19 @@ impl Renderer {
     }
 }
 
-impl Drop for Renderer {
+impl Drop for RenderQueue {
     fn drop(&mut self) {
         self.stop();
     }
 }
 
-impl Serialize for Renderer {
+impl Serialize for RenderQueue {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         self.memory.serialize(serializer)
     }
 }
 
-impl<'de> Deserialize<'de> for Renderer {
+impl<'de> Deserialize<'de> for RenderQueue {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let mut renderer = Self::default();
         renderer.memory = Arc::new(LocalMemory::deserialize(deserializer)?);

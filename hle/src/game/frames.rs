@@ -134,6 +134,7 @@ impl Game {
         self.frames_run += 1;
         self.collect_sound();
         self.keep_cards();
+        self.leave_lost_device();
         if let Some(profile) = &mut self.profile {
             profile.gather(&mut self.session);
         }

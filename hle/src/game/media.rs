@@ -10,7 +10,7 @@ pub const SAMPLE_RATE: u32 = 48_000;
 /// Of sound that nobody takes, the last minute is kept.
 const MOST_SAMPLES: usize = 60 * SAMPLE_RATE as usize;
 
-/// The picture as a television shows it: at the console's resolution, with a field's lines doubled.
+/// The picture as a television shows it: at the renderer's scale, with a field's lines doubled.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Screenshot {
     /// Pixels in a row.
@@ -24,7 +24,7 @@ pub struct Screenshot {
 impl Game {
     /// What is on the screen.
     pub fn screenshot(&mut self) -> Screenshot {
-        let Picture { width, height, rgba, field_only, .. } = self.picture();
+        let Picture { width, height, rgba, field_only, .. } = self.upscaled_picture_later().wait();
         let repeats = if field_only { 2 } else { 1 };
         let rows = rgba.chunks_exact(width as usize * 4);
         let rows = rows.flat_map(|row| std::iter::repeat_n(row, repeats));
@@ -40,6 +40,12 @@ impl Game {
     /// As [`Self::picture`], for another thread to wait for while the game runs on.
     pub fn picture_later(&mut self) -> PendingPicture {
         self.session.machine_mut().picture_later()
+    }
+
+    /// As [`Self::picture_later`], at the renderer's scale. It is for showing: only the console's
+    /// own picture is the same on every renderer.
+    pub fn upscaled_picture_later(&mut self) -> PendingPicture {
+        self.session.machine_mut().upscaled_picture_later()
     }
 
     /// A hash of [`Self::picture`], as in the report.

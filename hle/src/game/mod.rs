@@ -2,6 +2,7 @@
 
 mod calls;
 mod frames;
+mod graphics;
 mod hooks;
 mod media;
 mod memory;
@@ -19,6 +20,7 @@ use twinstep_machine::{Activity, Program, Stop, Unimplemented, Work};
 use twinstep_twins::{Profile, Session};
 
 pub use self::frames::Event;
+pub use self::graphics::Renderer;
 pub use self::media::{SAMPLE_RATE, Screenshot};
 pub(crate) use self::memory::no_memory;
 pub use self::options::{DEMO, Options, open_program};
@@ -131,6 +133,7 @@ impl Game {
 
     /// What there has been to tell since the last call.
     pub fn take_notices(&mut self) -> Vec<Notice> {
+        self.leave_lost_device();
         std::mem::take(&mut self.notices)
     }
 }

@@ -7,7 +7,7 @@ use twinstep_formats::Disc;
 use twinstep_machine::Program;
 
 use crate::files::{Guard, Output, Role};
-use crate::{Error, MachineOptions, Mode, Pack, Result, Script};
+use crate::{Error, MachineOptions, Mode, Pack, Renderer, Result, Script};
 
 /// The name of the built-in disc. A file of that name is `./demo`.
 pub const DEMO: &str = "demo";
@@ -19,6 +19,8 @@ pub const DEMO: &str = "demo";
 pub struct Options {
     /// The console itself: back end, timing, threads, clock, `host:` and the program's arguments.
     pub machine: MachineOptions,
+    /// What draws, and at which scale.
+    pub renderer: Renderer,
     /// The disc image in the drive, when the program is an ELF or an IOP module.
     pub disc: Option<PathBuf>,
     /// The memory card in each slot: a file, which is made if it is missing, or a folder card.

@@ -79,7 +79,8 @@ impl Game {
         let patch_set = patches::load(&options.patches, &options.patch_groups)?;
         let mut machine_options = options.machine.clone();
         script.prepare(program, &mut machine_options)?;
-        let machine = Machine::boot(program, &machine_options)?;
+        let mut machine = Machine::boot(program, &machine_options)?;
+        let no_device = options.renderer.attach(&mut machine)?;
         let names = names::load(options, program)?;
         let mut session = Session::with_names(machine, &options.packs, names);
         options.budget.inspect(|&budget| session.set_budget(budget));
@@ -88,6 +89,7 @@ impl Game {
         program.disc.as_ref().and_then(|disc| disc.take_failure());
 
         let (storage, mut notices) = (Storage::open(options, session.machine_mut())?, Vec::new());
+        notices.extend(no_device);
         for unused in options.cards.iter().flatten().filter(|_| script.is_recording()) {
             let cause = "a recording brings its own cards, so this one is neither read nor written";
             notices.push(Notice::Warning(format!("{}: {cause}", unused.display())));
