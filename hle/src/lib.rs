@@ -61,8 +61,8 @@ pub use twinstep_pack::__private::hle_guest_struct as guest_struct;
 /// Makes a function the native twin of a guest function, or a mod. See [`twinstep_pack::hook`].
 pub use twinstep_pack::__private::hle_hook as hook;
 pub use twinstep_pack::{
-    ByValue, Case, F32, Function, Global, Guest, Mat4, Pack, Ptr, Scalar, Value, VarArgs, Vec4,
-    export,
+    ByValue, Case, F32, Function, Global, Guest, Mat4, Member, MemberOf, Pack, Ptr, Scalar, Value,
+    VarArgs, Vec4, export,
 };
 pub use twinstep_twins::{
     Called, Change, Difference, Error, HookReport, Mismatch, Mode, Result, Verdict,

@@ -109,6 +109,8 @@ pub struct Twin {
 pub struct Variable {
     pub symbol: Name,
     pub layout: &'static Layout,
+    /// Whether this is a [`Member`](crate::Member) and no global. Its address is its offset.
+    pub is_member: bool,
 }
 
 impl Parameter {
@@ -153,7 +155,9 @@ impl Declaration {
     pub fn globals(&'static self) -> Vec<Variable> {
         let mut globals = Vec::<Variable>::new();
         for global in self.family().iter().filter_map(|f| f.twin).flat_map(|twin| twin.globals) {
-            if globals.iter().all(|known| known.symbol.key != global.symbol.key) {
+            if !global.is_member
+                && globals.iter().all(|known| known.symbol.key != global.symbol.key)
+            {
                 globals.push(*global);
             }
         }

@@ -12,7 +12,7 @@ use std::panic::{self, AssertUnwindSafe};
 use crate::declaration::{Declaration, Variable};
 
 /// Goes up with any change to a `repr(C)` type of this crate, or to what a request means.
-pub const INTERFACE_VERSION: u32 = 1;
+pub const INTERFACE_VERSION: u32 = 2;
 
 /// A `&[T]`.
 #[repr(C)]

@@ -39,6 +39,7 @@ mod guest;
 mod interface;
 mod layout;
 mod loans;
+mod member;
 mod pack;
 mod random;
 mod unwind;
@@ -49,6 +50,7 @@ pub use by_value::{ByValue, VarArgs};
 pub use case::Case;
 pub use declaration::Function;
 pub use guest::Guest;
+pub use member::{Member, MemberOf};
 pub use pack::Pack;
 pub use twinstep_float::F32;
 /// Declares a guest function, so that a twin can call it.
@@ -104,7 +106,7 @@ pub use twinstep_pack_macros::guest_struct;
 /// | Option | Meaning |
 /// |-|-|
 /// | `cycles = 60` | What a native call charges the guest; 20 unless stated |
-/// | `uses(SEED, height)` | Globals, guest functions and hooks that it needs. It binds only where they exist, and made-up cases fill the globals |
+/// | `uses(SEED, height)` | Globals, [`Member`]s, guest functions and hooks that it needs. It binds only where they exist, and made-up cases fill the globals |
 /// | `calls(draw)` | Callees that both sides must call, in the same order and with the same arguments. Made-up cases stub them |
 /// | `dead(SCRATCH)` | Globals that nothing reads after the call, which are not compared; see [`Guest::mark_dead`] |
 /// | `vu0(4, 5)` | Vector registers that are part of its result |

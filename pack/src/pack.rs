@@ -20,8 +20,21 @@ pub struct Parts {
     pub signatures: Vec<Text<'static>>,
     /// For a pack that comes with Twinstep: the boot files of the games that it binds to unasked.
     pub home: Option<&'static [&'static str]>,
+    /// For such a pack: hooks that take the place of their namesakes in the games with these boot
+    /// files.
+    pub variants: Vec<(&'static [&'static str], &'static Declaration)>,
     /// `None` for a pack that is linked in.
     pub origin: Option<Arc<dyn Origin>>,
+}
+
+impl Parts {
+    /// The form of `hook` for the game that boots from `boot_path`, which is in capitals.
+    pub fn variant(&self, hook: &'static Declaration, boot_path: &str) -> &'static Declaration {
+        let fitting = self.variants.iter().find(|(files, variant)| {
+            variant.symbol.key == hook.symbol.key && files.iter().any(|it| boot_path.contains(it))
+        });
+        fitting.map_or(hook, |&(_, variant)| variant)
+    }
 }
 
 /// Where a symbol is in the program that has this CRC.

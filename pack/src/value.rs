@@ -204,6 +204,6 @@ impl<T: Value> Global<T> {
 
     #[doc(hidden)]
     pub const fn __declaration(self) -> Variable {
-        Variable { symbol: self.name, layout: T::LAYOUT }
+        Variable { symbol: self.name, layout: T::LAYOUT, is_member: false }
     }
 }

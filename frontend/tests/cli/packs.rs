@@ -132,13 +132,33 @@ fn the_built_in_pack_leaves_other_programs_alone_unless_it_is_named() {
     let ran = rig
         .run(&format!("run TWIN_000.01 --headless {flags}"))
         .expect(0)
-        .says("twin of DEG2RAD differs");
+        .says("twin of DEG2RAD differs")
+        .says("twinstep port TWIN_000.01 0x100010 --out my-twins");
     assert_eq!(ran.err.lines().filter(|line| line.contains("DEG2RAD")).count(), 1);
     assert!(!rig.path("twinstep-cases").exists());
     rig.run(&format!("other.elf --headless {flags} --hle all=verify"))
         .expect(1)
         .says("DEG2RAD differs");
     rig.run("diff other.elf --symbols names.sym").expect(1).says("FAILED  DEG2RAD");
+}
+
+/// The demo's `CLOUD::Move` with another limit for the angle.
+#[test]
+fn a_built_in_twin_that_differs_names_a_port_command_that_a_shell_reads_rightly() {
+    const LUI_360: [u8; 2] = [0xb4, 0x43];
+    let mut image = twinstep_testroms::DEMO_DISC.to_vec();
+    for word in image.as_chunks_mut::<4>().0.iter_mut().filter(|word| word[2..] == LUI_360) {
+        word[2] += u8::from(word[..2] == [0, 0]);
+    }
+    let (rig, file) = (Rig::new(), "-my $HOME's disc; (1).iso");
+    rig.write(file, image);
+    let mut diff = rig.command("diff --");
+    let ran = Running::start(diff.args([file, "CLOUD::Move"])).finish().expect(1);
+    let (_, command) = ran.out.split_once("to write the true twin: ").unwrap();
+    let script = format!("printf '%s\\n' {}", command.lines().next().unwrap());
+    let words = rig.program("sh").args(["-c", &script]).output().unwrap().stdout;
+    let wanted = format!("twinstep\nport\n./{file}\nCLOUD::Move\n--out\nmy-twins\n");
+    assert_eq!(String::from_utf8(words).unwrap(), wanted);
 }
 
 #[test]

@@ -10,6 +10,7 @@ mod compiled;
 mod demo;
 mod faults;
 mod live;
+mod members;
 mod metrowerks;
 mod native;
 mod pack;

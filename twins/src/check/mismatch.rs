@@ -25,6 +25,8 @@ pub struct Mismatch {
     pub arguments: Vec<String>,
     /// The first few places that differ; never empty.
     pub differences: Vec<Difference>,
+    /// For a built-in twin, the command that writes a true one from the game.
+    pub remedy: Option<String>,
     #[serde(skip)]
     pub(crate) case: Recording,
 }
@@ -51,7 +53,8 @@ impl fmt::Display for Mismatch {
         if !self.arguments.is_empty() {
             write!(f, "\n  with {}", self.arguments.join(", "))?;
         }
-        self.differences.iter().try_for_each(|difference| write!(f, "\n  {difference}"))
+        self.differences.iter().try_for_each(|difference| write!(f, "\n  {difference}"))?;
+        self.remedy.iter().try_for_each(|remedy| write!(f, "\n  to write the true twin: {remedy}"))
     }
 }
 
@@ -66,6 +69,7 @@ impl Check {
             step: None,
             arguments,
             differences,
+            remedy: self.hook.remedy.clone(),
             case: self.recording(core),
         }
     }

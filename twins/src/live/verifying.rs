@@ -318,8 +318,10 @@ impl Dispatcher {
                 slot.described = slot.described.saturating_add(1);
                 if slot.hook.is_built_in && slot.chosen.is_none() {
                     if slot.described == 1 {
+                        let remedy = slot.hook.remedy.as_deref().unwrap_or("twinstep port");
                         tracing::warn!(
-                            "the built-in twin of {name} differs from this game's code, which runs as ever"
+                            "the built-in twin of {name} differs from this game's code, which runs as \
+                             ever. To write the true twin: {remedy}"
                         );
                     }
                 } else if slot.described <= MOST_DESCRIBED {

@@ -12,10 +12,11 @@ use twinstep_pack::Pack;
 use super::code;
 use super::image::{Image, Located, Names, Source, Wanted};
 use super::links::Links;
+use super::remedy::port_command;
 use super::signature::Signatures;
 use super::ways::Ways;
 use crate::memory::Span;
-use crate::types::contradiction;
+use crate::types::{contradiction, member};
 use crate::{Error, Result};
 
 /// A hook that is bound.
@@ -37,6 +38,8 @@ pub struct Hook {
     /// Whether it has come with Twinstep, and then whether this program is one that it is for.
     pub is_built_in: bool,
     pub is_at_home: bool,
+    /// For a built-in hook, the command that writes a true twin if this one differs.
+    pub remedy: Option<String>,
     pub origin: Option<Arc<dyn Origin>>,
     ways: OnceLock<Ways>,
 }
@@ -137,9 +140,12 @@ impl Bindings {
             let is_at_home =
                 pack.home.is_none_or(|home| home.iter().any(|file| boot_path.contains(file)))
                     || pack.addresses.iter().any(|known| known.crc == elf.crc());
-            for &function in pack.hooks.iter().rev() {
+            for function in pack.hooks.iter().rev().map(|hook| pack.variant(hook, &boot_path)) {
                 function.twin.inspect(|twin| binder.add(pack, is_at_home, function, twin));
             }
+        }
+        for hook in binder.hooks.iter_mut().filter(|hook| hook.is_built_in) {
+            hook.remedy = port_command(&machine.program().name, &binder.links.image, &hook.located);
         }
         let hooks = binder.hooks.into_iter().rev().map(Arc::new).collect();
         binder.list.reverse();
@@ -269,6 +275,7 @@ impl Binder {
             needed_overlay,
             is_built_in: false,
             is_at_home: true,
+            remedy: None,
             origin: None,
             ways: OnceLock::new(),
         })
@@ -287,7 +294,12 @@ impl Binder {
         };
         seen.push(function.symbol.key);
         for global in twin.globals {
-            self.link(global.symbol, Wanted::Data(global.layout.size), targets)?;
+            if global.is_member {
+                let offset = member::offset(self.image().debug_info(), global)?;
+                self.links.enter_member(global, offset);
+            } else {
+                self.link(global.symbol, Wanted::Data(global.layout.size), targets)?;
+            }
         }
         for callee in twin.calls {
             self.link(callee().symbol, Wanted::Function, targets)?;

@@ -49,6 +49,10 @@ impl Links {
         self.declared.insert(name.key, Link::to(found));
     }
 
+    pub fn enter_member(&mut self, member: &Variable, offset: u32) {
+        self.declared.insert(member.symbol.key, Link { address: offset, overlay: None });
+    }
+
     pub fn enter_twin(&mut self, twin: &Twin) {
         self.twins.insert(twin.enter as usize, AtomicU8::new(Helpers::Bound as u8));
     }

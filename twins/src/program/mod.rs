@@ -6,5 +6,6 @@ pub mod image;
 pub mod links;
 pub mod matching;
 pub mod overlay;
+pub mod remedy;
 pub mod signature;
 pub mod ways;

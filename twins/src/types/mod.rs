@@ -1,5 +1,6 @@
 //! What a program's debug information says about its types, put to use.
 
 pub mod contradiction;
+pub mod member;
 pub mod path;
 pub mod views;
