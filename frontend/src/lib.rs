@@ -28,6 +28,7 @@ mod guard;
 mod inspect;
 mod interrupt;
 mod machine_flags;
+mod reading;
 mod renderer_flags;
 mod report;
 mod run;
@@ -70,6 +71,8 @@ enum Command {
     Info(inspect::info::Arguments),
     /// List what a disc needs that Twinstep lacks, or write a bug report
     Doctor(inspect::doctor::Arguments),
+    #[command(flatten)]
+    Reading(reading::Command),
     #[command(flatten)]
     Workbench(workbench::Command),
     /// List or check a memory card, and import or export its saves
@@ -126,6 +129,7 @@ fn dispatch(cli: Cli, linked: &[Pack]) -> Result<Status> {
         Command::Info(arguments) => inspect::info::run(&arguments),
         Command::Doctor(arguments) => inspect::doctor::run(&arguments),
         Command::Bench(arguments) => bench::run(&arguments, packs),
+        Command::Reading(command) => command.run(packs),
         Command::Workbench(command) => command.run(packs),
         Command::Card(command) => command.run(),
         Command::Conform(arguments) => conform::run(&arguments),

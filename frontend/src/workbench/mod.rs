@@ -2,7 +2,7 @@
 
 mod call;
 mod diff;
-mod files;
+pub mod files;
 mod hooks;
 mod names;
 mod pack;
@@ -13,6 +13,7 @@ use anyhow::Result;
 use clap::Subcommand;
 use twinstep_hle::Pack;
 
+pub use names::NameFlags;
 pub use running::{RunFlags, Workbench};
 
 use crate::status::Status;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 use twinstep_formats::{DebugInfo, Elf};
-use twinstep_hle::analysis::{Signatures, selects, write_views};
+use twinstep_hle::analysis::{Located, Signatures, write_views};
 use twinstep_hle::files::Output;
 use twinstep_hle::{Game, Options, Pack, Program};
 
@@ -87,7 +87,7 @@ pub fn types(arguments: &TypesArguments) -> Result<Status> {
 pub struct SignaturesArguments {
     /// A disc image or an ELF that has symbols, or `demo`
     file: PathBuf,
-    /// The functions, where `*` is any text [default: all]
+    /// The functions: addresses, or names in which `*` is any text [default: all]
     #[arg(value_name = "NAME")]
     functions: Vec<String>,
     /// Write to this file, not to standard output
@@ -101,15 +101,14 @@ pub fn signatures(arguments: &SignaturesArguments, packs: &[Pack]) -> Result<Sta
     let program = open_program(&arguments.file)?;
     let game = arguments.names.power_on(&program, packs)?;
     let (image, patterns) = (game.image()?, &arguments.functions);
-    let functions = image.functions();
-    ensure!(!functions.is_empty(), "{}: it has no symbols to make signatures from", program.name);
+    let mut functions = if patterns.is_empty() { image.named_functions() } else { Vec::new() };
     for pattern in patterns {
-        let is_used = functions.iter().any(|function| selects(pattern, function));
-        ensure!(is_used, "{}: no function is called `{pattern}`", program.name);
+        functions.extend(image.select(pattern).context(program.name.clone())?);
     }
-    let signatures = Signatures::of(image, |f| {
-        patterns.is_empty() || patterns.iter().any(|pattern| selects(pattern, f))
-    });
+    ensure!(!functions.is_empty(), "{}: it has no symbols to make signatures from", program.name);
+    functions.sort_by_key(Located::place);
+    functions.dedup_by_key(|function| function.place());
+    let signatures = Signatures::of_functions(image, &functions);
     match &arguments.output {
         Some(path) => files::write(path, &signatures.to_json())?,
         None => files::print(&signatures.to_json())?,

@@ -4,6 +4,7 @@
 //! | To | Use |
 //! |-|-|
 //! | List functions, symbols and overlays | [`Game::image`](crate::Game::image), an [`Image`] |
+//! | Find every function, named or not, and its [`ControlFlow`] | [`Image::analysis`], an [`Analysis`] |
 //! | Carry names to a stripped build | [`Signatures`] |
 //! | Write Rust views of structs | [`write_views`] |
 //! | Compare hooks on made-up and saved calls | [`Game::bench`](crate::Game::bench), a [`Plan`], a [`CaseFile`] |
@@ -14,6 +15,9 @@ mod inventory;
 mod needs;
 pub mod stopwatch;
 
+pub use twinstep_analysis::{
+    Access, Analysis, Call, ControlFlow, Export, Function, JumpTable, Place, Reference,
+};
 pub use twinstep_twins::{
     Bench, Binding, CaseFile, Image, Located, Names, Plan, ProfileLine, Recording, Signatures,
     Source, TracedCall, selects, write_views,

@@ -214,6 +214,9 @@ impl Session {
     /// Sets the mode of one hook, or of `all`. A hook that is not bound gets a warning only, since
     /// it may be in the next ELF that the disc runs.
     pub fn set_mode(&mut self, name: &str, mode: Mode) -> Result<()> {
+        let bound = self.bindings().ok().and_then(|it| Some(&it.hooks[it.find(name).ok()?]));
+        // An address stands for the name of the hook that is there.
+        let name = &*bound.filter(|it| !it.is_called(name)).map_or(name, |it| &it.name).to_owned();
         if let Some(Err(error)) =
             self.bindings().ok().filter(|_| name != "all").map(|bindings| bindings.find(name))
         {

@@ -6,11 +6,11 @@ use std::fmt;
 use twinstep_ee::Core;
 use twinstep_pack::__private::Kind;
 
+use crate::Result;
 use crate::abi;
 use crate::check::places::show_arguments;
 use crate::program::bind::Bindings;
 use crate::program::image::{Image, Located};
-use crate::{Error, Result};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct TracedCall {
@@ -42,16 +42,12 @@ impl Tracer {
     pub fn add(&mut self, image: &Image, pattern: &str) -> Result<()> {
         self.patterns.push(pattern.into());
         self.bind(image);
-        let is_used = image.functions().iter().any(|function| selects(pattern, function));
-        is_used.then_some(()).ok_or_else(|| Error::of(format!("no function is called `{pattern}`")))
+        image.select(pattern).map(drop)
     }
 
     pub fn bind(&mut self, image: &Image) {
         self.functions.clear();
-        let all = if self.patterns.is_empty() { Vec::new() } else { image.functions() };
-        for function in
-            all.iter().filter(|f| self.patterns.iter().any(|pattern| selects(pattern, f)))
-        {
+        for function in self.patterns.iter().flat_map(|it| image.select(it).unwrap_or_default()) {
             let here = self.functions.entry(function.symbol.address).or_default();
             here.push((function.overlay, function.symbol.plain_name()));
         }

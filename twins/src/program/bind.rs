@@ -3,6 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use serde::Serialize;
+use twinstep_analysis::WrittenAddress;
 use twinstep_ee::{Core, Flow, flow};
 use twinstep_formats::plain_name;
 use twinstep_machine::Machine;
@@ -159,7 +160,15 @@ impl Bindings {
     /// The index of the bound hook called `name`.
     pub fn find(&self, name: &str) -> Result<usize> {
         let exact = self.hooks.iter().position(|hook| hook.name == name);
-        exact.or_else(|| self.hooks.iter().position(|hook| hook.is_called(name))).ok_or_else(|| {
+        let called = || self.hooks.iter().position(|hook| hook.is_called(name));
+        let at_address = || {
+            let written = WrittenAddress::parse(name)?;
+            self.hooks.iter().position(|hook| {
+                let overlay = self.image().overlay_name(hook.located.overlay);
+                hook.address() == written.address && written.may_be_in(overlay.as_deref())
+            })
+        };
+        exact.or_else(called).or_else(at_address).ok_or_else(|| {
             let refused =
                 self.list.iter().find(|line| line.name == name || line.name == plain_name(name));
             match refused.and_then(|line| line.reason.as_ref()) {

@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::{Arc, OnceLock};
 
 use serde::Serialize;
+use twinstep_analysis::{Analysis, WrittenAddress};
 use twinstep_ee::Core;
 use twinstep_formats::{DebugInfo, Disc, Elf, Symbol, SymbolKind, Symbols};
 
@@ -28,6 +29,8 @@ pub enum Source {
     Symbol,
     Address,
     Signature,
+    /// It has no name, and was found by reading the code.
+    Code,
 }
 
 impl fmt::Display for Source {
@@ -37,6 +40,7 @@ impl fmt::Display for Source {
             Self::Symbol => "symbol",
             Self::Address => "known address",
             Self::Signature => "signature",
+            Self::Code => "its code",
         })
     }
 }
@@ -68,6 +72,7 @@ pub struct Image {
     overlays: OnceLock<Vec<OverlayFile>>,
     gp: OnceLock<Option<u32>>,
     debug_info: OnceLock<DebugInfo>,
+    analysis: OnceLock<Analysis>,
 }
 
 impl Image {
@@ -79,8 +84,8 @@ impl Image {
     ) -> Self {
         let label = |&(name, address): &(&str, u32)| Symbol::new(name, address, SymbolKind::Label);
         let (abi, known) = (Abi::of(&elf), known.iter().map(label).collect());
-        let (carried, overlays, gp, debug_info) = Default::default();
-        Self { elf, disc, abi, names, known, carried, overlays, gp, debug_info }
+        let (carried, overlays, gp, debug_info, analysis) = Default::default();
+        Self { elf, disc, abi, names, known, carried, overlays, gp, debug_info, analysis }
     }
 
     /// Finding them reads a sector of every file, so it waits until something is not in the ELF.
@@ -106,6 +111,11 @@ impl Image {
         self.debug_info.get_or_init(|| parse().unwrap_or_default())
     }
 
+    /// Every function of the program and its overlays, named or not, with its control flow.
+    pub fn analysis(&self) -> &Analysis {
+        self.analysis.get_or_init(|| self.analyse())
+    }
+
     pub fn is_in_main(&self, address: u32) -> bool {
         let mut loaded = self.elf.segments().filter(|segment| !segment.data.is_empty());
         loaded.any(|segment| address.wrapping_sub(segment.vaddr) < segment.mem_size)
@@ -126,8 +136,9 @@ impl Image {
     pub fn code(&self, function: &Located) -> Option<&[u8]> {
         let Symbol { address, size, .. } = function.symbol;
         let bytes = self.bytes_from(address, function.overlay).filter(|_| address % 4 == 0)?;
-        let len = if size > 0 { size as usize & !3 } else { code::length(bytes, address) };
-        bytes.get(..len).filter(|code| !code.is_empty())
+        let size =
+            if size > 0 { size } else { self.analysis().function_from(function.place())?.size };
+        bytes.get(..size as usize & !3).filter(|code| !code.is_empty())
     }
 
     /// The tables, best first. The last is worked out only if the search gets that far.
@@ -138,6 +149,13 @@ impl Image {
         files
             .chain([(Source::Symbol, &self.elf.symbols), (Source::Address, &self.known)])
             .chain(std::iter::once_with(move || (Source::Signature, carried())))
+    }
+
+    /// Every symbol in its place. Of several for one address, the best comes first.
+    pub(super) fn symbols(&self) -> impl Iterator<Item = Located> {
+        self.tables().flat_map(move |(source, table)| {
+            table.iter().rev().flat_map(move |symbol| self.locate(symbol, source))
+        })
     }
 
     /// Everything that `symbol` can be: one thing, unless several overlays cover a bare address.
@@ -167,18 +185,16 @@ impl Image {
 
     /// What `0x504a10` or `GCMN.PRG:0x504a10` can be. `None` if `name` is no address.
     fn at_address(&self, name: &str, wanted: Wanted) -> Option<Vec<Located>> {
-        let (overlay, number) =
-            name.rsplit_once(':').map_or((None, name), |(it, at)| (Some(it), at));
-        let address = u32::from_str_radix(number.strip_prefix("0x")?, 16).ok()?;
+        let written = WrittenAddress::parse(name)?;
+        if written.is_name && self.tables().any(|(_, table)| table.lookup(name).is_some()) {
+            return None;
+        }
+        let address = written.address;
         let kind =
             if wanted == Wanted::Function { SymbolKind::Function } else { SymbolKind::Object };
         let symbol = Symbol::new(name, address, kind);
         let mut found = self.locate(&symbol, Source::Address);
-        if let Some(overlay) = overlay {
-            found.retain(|it| {
-                self.overlay_name(it.overlay).is_some_and(|it| it.eq_ignore_ascii_case(overlay))
-            });
-        }
+        found.retain(|it| written.may_be_in(self.overlay_name(it.overlay).as_deref()));
         found.truncate(if wanted == Wanted::Function { usize::MAX } else { 1 });
         for Located { symbol, overlay, .. } in &mut found {
             let named = self.containing(address, |loaded| Some(loaded) == *overlay);
@@ -271,8 +287,8 @@ impl Image {
         )
     }
 
-    /// Every named function.
-    pub fn functions(&self) -> Vec<Located> {
+    /// The functions that a symbol names, in order of place.
+    pub fn named_functions(&self) -> Vec<Located> {
         let mut all: Vec<_> = (self.tables())
             .flat_map(|(source, table)| table.iter().map(move |symbol| (symbol, source)))
             .filter(|(symbol, source)| match symbol.kind {
@@ -290,9 +306,13 @@ impl Image {
         all
     }
 
-    /// The symbol that `address` is in, among those of the main file and of the overlays that pass
-    /// `loaded`.
-    pub fn containing(&self, address: u32, loaded: impl Fn(usize) -> bool) -> Option<Located> {
+    /// The symbol that `address` is in, or the last before it if that has no size, among those of the
+    /// main file and of the overlays that pass `loaded`.
+    pub(super) fn symbol_before(
+        &self,
+        address: u32,
+        loaded: impl Fn(usize) -> bool,
+    ) -> Option<Located> {
         self.tables().find_map(|(source, table)| {
             let live = |symbol: &Symbol| {
                 self.locate(symbol, source).into_iter().find(|at| at.overlay.is_none_or(&loaded))

@@ -2,6 +2,7 @@
 
 pub mod bind;
 pub mod code;
+mod found;
 pub mod image;
 pub mod links;
 pub mod matching;

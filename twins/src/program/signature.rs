@@ -54,8 +54,13 @@ pub struct Pattern(pub Vec<(u32, u32)>);
 impl Signatures {
     /// The signatures of the named functions of `image` that pass `wanted`.
     pub fn of(image: &Image, wanted: impl Fn(&Located) -> bool) -> Self {
-        let functions = image.functions().into_iter().filter(wanted);
-        Self { functions: functions.filter_map(|f| Signature::of(image, &f)).collect() }
+        let mut functions = image.named_functions();
+        functions.retain(wanted);
+        Self::of_functions(image, &functions)
+    }
+
+    pub fn of_functions(image: &Image, functions: &[Located]) -> Self {
+        Self { functions: functions.iter().filter_map(|f| Signature::of(image, f)).collect() }
     }
 
     pub fn len(&self) -> usize {
@@ -118,7 +123,7 @@ impl Signature {
 impl Reference {
     fn of(image: &Image, function: &Located, site: Site, target: u32) -> Option<Self> {
         let find =
-            |overlay: Option<usize>| image.containing(target, |other| Some(other) == overlay);
+            |overlay: Option<usize>| image.symbol_before(target, |other| Some(other) == overlay);
         let found =
             find(function.overlay).filter(|found| found.symbol.contains(target)).or_else(|| {
                 // The main file refers to an overlay by a bare address, so only one may fit.
