@@ -3,7 +3,7 @@
 //! Internal to Twinstep: any item here can change in any release.
 
 // Some of the core is there only for the recompiler.
-#![cfg_attr(not(all(target_arch = "x86_64", unix)), allow(dead_code, unused_imports))]
+#![cfg_attr(not(target_arch = "x86_64"), allow(dead_code, unused_imports))]
 
 mod bus;
 mod cop0;
@@ -15,7 +15,7 @@ mod memory;
 mod observer;
 mod outside;
 mod processor;
-#[cfg_attr(not(all(target_arch = "x86_64", unix)), path = "no_recompiler.rs")]
+#[cfg_attr(not(target_arch = "x86_64"), path = "no_recompiler.rs")]
 mod recompiler;
 mod rewrites;
 mod state;

@@ -6,14 +6,20 @@
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use tempfile::NamedTempFile;
+
+use crate::names::is_windows_device;
 
 const DRAFT_PREFIX: &str = ".twinstep-";
 const DRAFT_RANDOM_LETTERS: usize = 6;
 
 /// As in Linux.
 const MOST_LINKS: usize = 40;
+
+/// The pauses before a rename is tried again on Windows. They add up to two seconds.
+const RENAME_PAUSES_MS: [u64; 8] = [5, 15, 30, 50, 100, 300, 500, 1000];
 
 /// The folder that holds `path`, which for a bare name is the current one.
 pub fn folder_of(path: &Path) -> &Path {
@@ -28,8 +34,13 @@ pub fn links_from(path: &Path) -> impl Iterator<Item = PathBuf> {
 
 /// The same for every way of naming one file, whether or not it exists yet.
 pub fn resolve(path: &Path) -> PathBuf {
+    if is_windows_device(path) {
+        return path.to_owned();
+    }
     fs::canonicalize(path).unwrap_or_else(|_| {
         let target = links_from(path).last().unwrap_or_default();
+        // On Windows this drops a name's last dots and spaces, as creating the file would.
+        let target = std::path::absolute(&target).unwrap_or(target);
         let in_folder = || Some(folder_of(&target).canonicalize().ok()?.join(target.file_name()?));
         in_folder().unwrap_or(target)
     })
@@ -42,8 +53,9 @@ pub fn write_atomically(path: &Path, mut bytes: &[u8]) -> io::Result<()> {
 
 /// As [`write_atomically`], with all that is left in `contents`.
 pub fn copy_atomically(path: &Path, contents: &mut impl Read) -> io::Result<()> {
-    let old = fs::metadata(path).ok();
-    if old.as_ref().is_some_and(|old| !old.is_file()) {
+    let is_device = is_windows_device(path);
+    let old = if is_device { None } else { fs::metadata(path).ok() };
+    if is_device || old.as_ref().is_some_and(|old| !old.is_file()) {
         // Devices and pipes are written to, never replaced.
         return io::copy(contents, &mut File::create(path)?).map(drop);
     }
@@ -55,8 +67,25 @@ pub fn copy_atomically(path: &Path, contents: &mut impl Read) -> io::Result<()> 
     }
     io::copy(contents, draft.as_file_mut())?;
     draft.as_file().sync_all()?;
-    draft.persist(&path)?;
+    // Unlike `persist`, this replaces a file that is open on Windows, if its reader allows that.
+    rename(draft.path(), &path)?;
+    draft.disable_cleanup(true);
     Ok(())
+}
+
+/// As [`fs::rename`]. Windows refuses while another program has one of the files open, as virus
+/// scanners and indexers do for a moment after each write, so there it waits a little.
+pub fn rename(from: impl AsRef<Path>, to: impl AsRef<Path>) -> io::Result<()> {
+    // ERROR_ACCESS_DENIED and ERROR_SHARING_VIOLATION.
+    let may_pass =
+        |error: &io::Error| cfg!(windows) && matches!(error.raw_os_error(), Some(5 | 32));
+    for pause in RENAME_PAUSES_MS {
+        match fs::rename(&from, &to) {
+            Err(error) if may_pass(&error) => std::thread::sleep(Duration::from_millis(pause)),
+            outcome => return outcome,
+        }
+    }
+    fs::rename(from, to)
 }
 
 /// An empty, locked draft, which is deleted when it is dropped.
@@ -97,4 +126,24 @@ fn only_abandoned_drafts_are_cleared() {
     let in_use = draft_in(folder.path()).unwrap();
     clear_abandoned_drafts(folder.path());
     assert_eq!([&abandoned, &notes, in_use.path()].map(Path::exists), [false, true, true]);
+}
+
+#[cfg(windows)]
+#[test]
+fn a_file_that_another_program_holds_is_replaced_once_it_is_free_or_else_left_whole() {
+    use std::os::windows::fs::OpenOptionsExt;
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("card");
+    write_atomically(&path, b"old").unwrap();
+    // FILE_SHARE_READ alone.
+    let held = File::options().read(true).share_mode(1).open(&path).unwrap();
+    assert!(write_atomically(&path, b"lost").is_err());
+    assert_eq!(fs::read(&path).unwrap(), b"old");
+    std::thread::spawn(move || {
+        std::thread::sleep(Duration::from_millis(50));
+        drop(held);
+    });
+    write_atomically(&path, b"new").unwrap();
+    assert_eq!(fs::read(&path).unwrap(), b"new");
+    assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
 }

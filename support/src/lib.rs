@@ -3,11 +3,15 @@
 //! Internal to Twinstep: any item here can change in any release.
 
 mod block;
+#[cfg(target_arch = "x86_64")]
+pub mod convention;
 pub mod files;
 #[cfg(target_arch = "x86_64")]
 mod jumps;
+pub mod memory;
 #[cfg(target_arch = "x86_64")]
 pub mod mxcsr;
+pub mod names;
 mod unknown;
 
 pub use block::Block;

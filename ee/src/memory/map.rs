@@ -97,7 +97,7 @@ impl Memory {
     }
 
     /// Like [`Self::page`], and any later change to it sets `remapped`.
-    #[cfg(all(target_arch = "x86_64", unix))]
+    #[cfg(target_arch = "x86_64")]
     pub(crate) fn rely_on_page(&mut self, vaddr: u32) -> Page {
         let page = self.page(vaddr);
         self.set_page(vaddr >> 12, page.with_relied_on(true));

@@ -13,8 +13,8 @@ use std::slice;
 
 pub(crate) use map::Page;
 pub use map::{BadAddress, Place};
-use memmap2::MmapMut;
 pub use tlb::{TLB_ENTRIES, TlbEntry};
+use twinstep_support::memory::{self, GuestMemory};
 
 pub const RAM_BYTES: usize = 32 << 20;
 pub const SCRATCHPAD_BYTES: usize = 16 << 10;
@@ -30,7 +30,7 @@ pub(crate) mod layout {
 }
 
 pub struct Memory {
-    arena: MmapMut,
+    arena: GuestMemory,
     /// Whether each 4 KB of RAM may hold a code mark.
     code_pages: Box<[bool; RAM_BYTES >> 12]>,
     /// Ranges of RAM whose compiled code has been overwritten.
@@ -49,12 +49,8 @@ pub struct Memory {
 
 impl Default for Memory {
     fn default() -> Self {
-        let arena = MmapMut::map_anon(layout::END).expect("the host has 46 MB for the EE's memory");
-        // Guest addresses are scattered, so small pages would miss the host's TLB. This is only a hint.
-        #[cfg(target_os = "linux")]
-        let _ = arena.advise_range(memmap2::Advice::HugePage, 0, RAM_BYTES);
         let mut memory = Self {
-            arena,
+            arena: memory::for_guest(layout::END, RAM_BYTES),
             code_pages: Box::new([false; _]),
             stale: Vec::new(),
             remapped: true,
@@ -144,7 +140,7 @@ impl Memory {
 }
 
 /// The recompiler's side.
-#[cfg(all(target_arch = "x86_64", unix))]
+#[cfg(target_arch = "x86_64")]
 impl Memory {
     pub(crate) fn base(&mut self) -> *mut u8 {
         self.arena.as_mut_ptr()

@@ -1,31 +1,22 @@
-//! Executable memory.
+//! Where the generated code lies.
 
-use std::ptr;
+use twinstep_support::memory::PatchedCode;
 
 use super::budget::Budget;
 
 /// A fixed region that is filled from the front and emptied all at once.
 pub struct Buffer {
-    start: *mut u8,
+    code: PatchedCode,
     capacity: usize,
     used: usize,
     pub budget: Budget,
 }
 
-// SAFETY: the mapping belongs to this value alone, and to no particular thread.
-unsafe impl Send for Buffer {}
-// SAFETY: nothing is written through a shared reference.
-unsafe impl Sync for Buffer {}
-
 impl Buffer {
     /// `None` if the host does not allow memory that is both writable and executable.
     pub fn new(capacity: usize) -> Option<Self> {
-        let protection = libc::PROT_READ | libc::PROT_WRITE | libc::PROT_EXEC;
-        let flags = libc::MAP_PRIVATE | libc::MAP_ANON;
-        // SAFETY: a new anonymous mapping touches no existing memory.
-        let start = unsafe { libc::mmap(ptr::null_mut(), capacity, protection, flags, -1, 0) };
-        (start != libc::MAP_FAILED).then(|| Self {
-            start: start.cast(),
+        Some(Self {
+            code: PatchedCode::new(capacity)?,
             capacity,
             used: 0,
             budget: Budget::default(),
@@ -34,7 +25,7 @@ impl Buffer {
 
     /// Where the next code will lie.
     pub fn next(&self) -> usize {
-        self.start as usize + self.used
+        self.code.start() + self.used
     }
 
     pub fn free(&self) -> usize {
@@ -58,23 +49,10 @@ impl Buffer {
     }
 
     pub fn leads_to(&mut self, end: usize, target: usize) -> bool {
-        *self.bytes(end - 4, 4) == (target.wrapping_sub(end) as i32).to_le_bytes()
+        *self.code.bytes_mut(end - 4, 4) == (target.wrapping_sub(end) as i32).to_le_bytes()
     }
 
     pub fn write(&mut self, address: usize, bytes: &[u8]) {
-        self.bytes(address, bytes.len()).copy_from_slice(bytes);
-    }
-
-    fn bytes(&mut self, address: usize, count: usize) -> &mut [u8] {
-        // SAFETY: the mapping is `capacity` bytes, and no code in it runs while it is borrowed.
-        let all = unsafe { std::slice::from_raw_parts_mut(self.start, self.capacity) };
-        &mut all[address - self.start as usize..][..count]
-    }
-}
-
-impl Drop for Buffer {
-    fn drop(&mut self) {
-        // SAFETY: this is the mapping from `new`, and nothing refers to it any more.
-        unsafe { libc::munmap(self.start.cast(), self.capacity) };
+        self.code.bytes_mut(address, bytes.len()).copy_from_slice(bytes);
     }
 }

@@ -10,6 +10,7 @@ use std::io::{self, Write};
 use std::panic::{self, AssertUnwindSafe};
 
 use twinstep_float::{self as float, Flags};
+use twinstep_support::convention::{self, helpers};
 
 use super::Recompiler;
 use super::blocks::{Records, Site, Step, Vector};
@@ -66,7 +67,6 @@ impl<'a> Runtime<'a> {
     /// `code` is a block that the recompiler has just found for this core.
     #[inline]
     pub fn enter(&mut self, code: usize) -> u64 {
-        type Enter = unsafe extern "sysv64" fn(*mut Core, *mut u8, usize) -> u64;
         let (core, thunk) = (self.core, self.recompiler.thunks.enter);
         // SAFETY: `core` comes from a live exclusive reference. The thunk and the block were
         // assembled for this core's memory layout and window, as finding the block has checked, and
@@ -76,7 +76,8 @@ impl<'a> Runtime<'a> {
             workspace.runtime = std::ptr::from_mut(self) as u64;
             // No count can be this far from a real one.
             workspace.idle_mark = i64::from(Counter::INSTRUCTIONS / 2);
-            std::mem::transmute::<usize, Enter>(thunk)(core, (*core).memory.base(), code)
+            let memory = (*core).memory.base().expose_provenance();
+            convention::enter(thunk, [core.expose_provenance(), memory, code, 0])
         };
         if let Some(panic) = self.panic.take() {
             panic::resume_unwind(panic);
@@ -122,9 +123,11 @@ pub fn set_counter(core: &mut Core, until: u64, behind: u32, instructions: u32) 
     workspace.vu0_busy = busy.into();
 }
 
-/// Returns whether the block goes on.
-pub extern "sysv64" fn run_site(runtime: &mut Runtime, site: u32) -> bool {
-    runtime.contain(|runtime| interpret_site(runtime, site))
+helpers! {
+    /// Returns whether the block goes on.
+    pub fn run_site(runtime: &mut Runtime, site: u32) -> bool {
+        runtime.contain(|runtime| interpret_site(runtime, site))
+    }
 }
 
 #[inline(always)]
@@ -201,10 +204,12 @@ fn refresh_copies(core: &mut Core, site: &Site) {
     }
 }
 
-/// Called at an exit that has run out of time, or has found its loop idle. Lets the bus take the
-/// events that are due, and returns whether the exit can then be taken after all.
-pub extern "sysv64" fn pass_events(runtime: &mut Runtime, exit: u32) -> bool {
-    runtime.contain(|runtime| take_due_events(runtime, exit))
+helpers! {
+    /// Called at an exit that has run out of time, or has found its loop idle. Lets the bus take the
+    /// events that are due, and returns whether the exit can then be taken after all.
+    pub fn pass_events(runtime: &mut Runtime, exit: u32) -> bool {
+        runtime.contain(|runtime| take_due_events(runtime, exit))
+    }
 }
 
 #[inline(always)]
@@ -262,26 +267,28 @@ pub enum Assist {
     Multiply,
 }
 
-/// Returns whether the result raises a flag.
-pub extern "sysv64" fn assist(workspace: &mut Workspace, operation: Assist) -> bool {
-    let [a, b] = [workspace.vectors[0], workspace.vectors[1]];
-    let outcome = match operation {
-        Assist::Divide => float::div(a[0], b[0]),
-        Assist::Root => {
-            // Generated code reads the table for every root, even one that `sqrt` can do without it.
-            float::last_bits::root_word(b[0]);
-            float::sqrt(b[0])
+helpers! {
+    /// Returns whether the result raises a flag.
+    pub fn assist(workspace: &mut Workspace, operation: Assist) -> bool {
+        let [a, b] = [workspace.vectors[0], workspace.vectors[1]];
+        let outcome = match operation {
+            Assist::Divide => float::div(a[0], b[0]),
+            Assist::Root => {
+                // Generated code reads the table for every root, even one that `sqrt` can do without it.
+                float::last_bits::root_word(b[0]);
+                float::sqrt(b[0])
+            }
+            Assist::DivideByRoot => float::rsqrt(a[0], b[0]),
+            Assist::Multiply => float::mul(a[0], b[0]),
+        };
+        workspace.vectors[0] = [outcome.value, 0, 0, 0];
+        if outcome.flags == Flags::NONE && operation != Assist::Multiply {
+            let operands = u64::from(b[0]) << 32 | u64::from(a[0]);
+            let index = operands.wrapping_mul(Quotient::HASH) >> (64 - QUOTIENT_BITS);
+            let ways = &mut workspace.quotients[index as usize];
+            *ways =
+                [Quotient { operands, operation: operation as u32, result: outcome.value }, ways[0]];
         }
-        Assist::DivideByRoot => float::rsqrt(a[0], b[0]),
-        Assist::Multiply => float::mul(a[0], b[0]),
-    };
-    workspace.vectors[0] = [outcome.value, 0, 0, 0];
-    if outcome.flags == Flags::NONE && operation != Assist::Multiply {
-        let operands = u64::from(b[0]) << 32 | u64::from(a[0]);
-        let index = operands.wrapping_mul(Quotient::HASH) >> (64 - QUOTIENT_BITS);
-        let ways = &mut workspace.quotients[index as usize];
-        *ways =
-            [Quotient { operands, operation: operation as u32, result: outcome.value }, ways[0]];
+        outcome.flags != Flags::NONE
     }
-    outcome.flags != Flags::NONE
 }

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use twinstep_float::tree;
+use twinstep_support::convention;
 
 use super::host::{
     Assembler, Counter, FIRST_COPY, PINNED, emit, gpr_offset, in_core, in_workspace,
@@ -20,7 +21,7 @@ pub const INDIRECT: u64 = 1 << 32;
 
 #[derive(Clone, Default)]
 pub struct Thunks {
-    /// `extern "sysv64" fn(core, memory, block) -> u64`
+    /// For [`convention::enter`], with the core, its memory and a block.
     pub enter: usize,
     /// With an exit's number in `ecx`.
     pub leave: usize,
@@ -88,7 +89,7 @@ impl Builder {
     fn enter(&mut self, leave_indirect: usize) -> usize {
         let start = self.asm.here();
         emit!(self
-            ; push rbx; push rbp; push r12; push r13; push r14; push r15
+            ; .bytes convention::PUSH_KEPT
             ; mov rbp, rdi
             ; mov r14, rsi
             ; mov [r14 + in_workspace!(stack)], rsp
@@ -117,8 +118,7 @@ impl Builder {
         let restore = self.asm.here();
         emit!(self
             ; mov rsp, [r14 + in_workspace!(stack)]
-            ; pop r15; pop r14; pop r13; pop r12; pop rbp; pop rbx
-            ; ret
+            ; .bytes convention::POP_KEPT_AND_RETURN
         );
         (indirect, direct, restore)
     }

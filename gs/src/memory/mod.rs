@@ -13,9 +13,9 @@ use std::ops::Deref;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU16, AtomicU32};
 
-use memmap2::{MmapMut, MmapRaw};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use twinstep_support::Block;
+use twinstep_support::memory::{SharedGuestMemory, for_guest};
 
 pub use clut::{ClutLoad, Palette, has_wide_entries};
 pub use format::{Buffer, Format, narrow_16, texel_16, texel_24, widen_16};
@@ -33,15 +33,11 @@ const CLUT_HALFWORDS: usize = 512;
 #[repr(C, align(256))]
 struct MemoryBlock([AtomicU32; BLOCK_WORDS]);
 
-struct Blocks(MmapRaw);
+struct Blocks(SharedGuestMemory);
 
 impl Blocks {
     fn new() -> Self {
-        let map = MmapMut::map_anon(BYTES).expect("the host has 4 MB for the GS's memory");
-        // A triangle's blocks are scattered, so small pages would miss the host's TLB. This is only a hint.
-        #[cfg(target_os = "linux")]
-        let _ = map.advise(memmap2::Advice::HugePage);
-        Self(map.into())
+        Self(for_guest(BYTES, BYTES).into())
     }
 }
 

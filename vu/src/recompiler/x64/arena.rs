@@ -1,15 +1,18 @@
-//! Executable memory, never writable and executable at once.
+//! Where the generated code lies.
 
-use dynasmrt::mmap::ExecutableBuffer;
+use twinstep_support::memory::SealedCode;
 
 const MOST_BYTES: usize = 8 << 20;
 /// Each addition changes the protection of a whole chunk twice, at a cost that grows with its size.
+/// Windows hands out addresses in steps of this size too.
 const CHUNK_BYTES: usize = 64 << 10;
 
 /// Code is only ever appended, and never moves.
 #[derive(Default)]
 pub(super) struct Arena {
-    chunks: Vec<ExecutableBuffer>,
+    chunks: Vec<SealedCode>,
+    /// How much of the last chunk is taken.
+    used: usize,
     /// The size of the last chunk, and of all of them.
     last_bytes: usize,
     bytes: usize,
@@ -34,16 +37,13 @@ impl Arena {
     }
 
     fn append(&mut self, code: &[u8]) -> Option<usize> {
-        let mut start = self.chunks.last().map_or(0, |chunk| chunk.len().next_multiple_of(64));
+        let mut start = self.used.next_multiple_of(64);
         if start + code.len() > self.last_bytes {
             (start, self.last_bytes) = (0, code.len().next_multiple_of(CHUNK_BYTES));
-            self.chunks.push(ExecutableBuffer::new(self.last_bytes).ok()?);
+            self.chunks.push(SealedCode::new(self.last_bytes)?);
             self.bytes += self.last_bytes;
         }
-        let mut chunk = self.chunks.pop()?.make_mut().ok()?;
-        chunk.set_len(start + code.len());
-        chunk[start..].copy_from_slice(code);
-        self.chunks.push(chunk.make_exec().ok()?);
-        Some(self.chunks.last()?[start..].as_ptr().expose_provenance())
+        self.used = start + code.len();
+        self.chunks.last_mut()?.write(start, code)
     }
 }

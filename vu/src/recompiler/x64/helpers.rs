@@ -6,68 +6,71 @@
 #![allow(clippy::mut_mut, reason = "generated code passes the port as one word")]
 
 use twinstep_float::{self as float, Outcome};
+use twinstep_support::convention::helpers;
 
 use super::context::mac_as_vector;
 use crate::decode::{Arithmetic, Efu, Lanes};
 use crate::interpreter::{lower, upper};
 use crate::{FlagSet, Port, Vector, Vu};
 
-/// Replaces the operands with the result and its MAC flag, and gives the sticky flags.
-pub(super) extern "sysv64" fn arithmetic(
-    vu: &mut Vu,
-    operands: &mut [Vector; 2],
-    op: Arithmetic,
-    dest: u8,
-    to_acc: bool,
-) -> u32 {
-    let (regs, dest, [a, b]) = (&mut vu.regs, Lanes(dest), *operands);
-    let computed = upper::arithmetic(op, dest, [a, b, regs.acc], regs.acc_overflow);
-    if to_acc {
-        regs.acc_overflow = computed.acc_overflow(regs.acc_overflow, dest);
-    }
-    *operands = [computed.value, mac_as_vector(computed.mac)];
-    let mut flags = FlagSet::default();
-    flags.record_arithmetic(computed.mac, computed.product);
-    (flags.status & FlagSet::STICKY) as u32
-}
-
 /// The value, with the flags above it.
 fn packed(outcome: Outcome) -> u64 {
     outcome.value as u64 | (outcome.flags.0 as u64) << 32
 }
 
-pub(super) extern "sysv64" fn div(s: u32, t: u32) -> u64 {
-    packed(float::div(s, t))
-}
+helpers! {
+    /// Replaces the operands with the result and its MAC flag, and gives the sticky flags.
+    pub(super) fn arithmetic(
+        vu: &mut Vu,
+        operands: &mut [Vector; 2],
+        op: Arithmetic,
+        dest: u8,
+        to_acc: bool,
+    ) -> u32 {
+        let (regs, dest, [a, b]) = (&mut vu.regs, Lanes(dest), *operands);
+        let computed = upper::arithmetic(op, dest, [a, b, regs.acc], regs.acc_overflow);
+        if to_acc {
+            regs.acc_overflow = computed.acc_overflow(regs.acc_overflow, dest);
+        }
+        *operands = [computed.value, mac_as_vector(computed.mac)];
+        let mut flags = FlagSet::default();
+        flags.record_arithmetic(computed.mac, computed.product);
+        (flags.status & FlagSet::STICKY) as u32
+    }
 
-pub(super) extern "sysv64" fn reciprocal_word(divisor: u32) -> u64 {
-    float::last_bits::reciprocal_word(divisor)
-}
+    pub(super) fn div(s: u32, t: u32) -> u64 {
+        packed(float::div(s, t))
+    }
 
-pub(super) extern "sysv64" fn sqrt(_: u32, t: u32) -> u64 {
-    packed(float::sqrt(t))
-}
+    pub(super) fn reciprocal_word(divisor: u32) -> u64 {
+        float::last_bits::reciprocal_word(divisor)
+    }
 
-pub(super) extern "sysv64" fn rsqrt(s: u32, t: u32) -> u64 {
-    packed(float::rsqrt(s, t))
-}
+    pub(super) fn sqrt(_: u32, t: u32) -> u64 {
+        packed(float::sqrt(t))
+    }
 
-pub(super) extern "sysv64" fn efu(function: Efu, v: &Vector, field: usize) -> u32 {
-    lower::efu(function, *v, field)
-}
+    pub(super) fn rsqrt(s: u32, t: u32) -> u64 {
+        packed(float::rsqrt(s, t))
+    }
 
-pub(super) extern "sysv64" fn catch_up(vu: &mut Vu, port: &mut &mut dyn Port, now: u64) {
-    vu.catch_up(now, *port);
-}
+    pub(super) fn efu(function: Efu, v: &Vector, field: usize) -> u32 {
+        lower::efu(function, *v, field)
+    }
 
-pub(super) extern "sysv64" fn read_vu1(
-    window: &mut Vector,
-    port: &mut &mut dyn Port,
-    address: u32,
-) {
-    *window = bytemuck::cast(port.read_vu1(address & 63));
-}
+    pub(super) fn catch_up(vu: &mut Vu, port: &mut &mut dyn Port, now: u64) {
+        vu.catch_up(now, *port);
+    }
 
-pub(super) extern "sysv64" fn write_vu1(window: &Vector, port: &mut &mut dyn Port, address: u32) {
-    port.write_vu1(address & 63, bytemuck::cast(*window));
+    pub(super) fn read_vu1(
+        window: &mut Vector,
+        port: &mut &mut dyn Port,
+        address: u32,
+    ) {
+        *window = bytemuck::cast(port.read_vu1(address & 63));
+    }
+
+    pub(super) fn write_vu1(window: &Vector, port: &mut &mut dyn Port, address: u32) {
+        port.write_vu1(address & 63, bytemuck::cast(*window));
+    }
 }

@@ -62,6 +62,8 @@ mod vectors;
 
 use std::ops::Range;
 
+use twinstep_support::convention;
+
 use self::arena::Arena;
 use self::cache::{Cache, Found, Key, Shape};
 use self::contained::Contained;
@@ -110,13 +112,16 @@ impl Engine {
         let mut contained = Contained::new(port);
         let mut port: &mut dyn Port = &mut contained;
         self.context.port = (&raw mut port).expose_provenance();
-        let data = vu.data_mut().as_mut_ptr();
+        let (enter, data) = (self.context.routines.enter, vu.data_mut().as_mut_ptr());
+        let arguments = [
+            (&raw mut *vu).expose_provenance(),
+            data.expose_provenance(),
+            (&raw mut *self.context).expose_provenance(),
+            code,
+        ];
         // SAFETY: `enter` is the routine of that name, and `code` a span, both in the arena, which
         // is executable. Spans touch only `vu`, its data memory at masked indices, and the context.
-        let exit = Key(unsafe {
-            let enter = std::mem::transmute::<usize, routines::Enter>(self.context.routines.enter);
-            enter(vu, data, &raw mut *self.context, code)
-        });
+        let exit = Key(unsafe { convention::enter(enter, arguments) } as u32);
         contained.resume_panic();
         vu.flow = Flow::at(exit.pc());
         vu.pipeline.schedule = self.cache.shape(exit).schedule;

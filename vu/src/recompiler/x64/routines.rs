@@ -3,22 +3,20 @@
 use bytemuck::Zeroable;
 use dynasmrt::{DynasmApi, DynasmLabelApi};
 use twinstep_float::tree;
+use twinstep_support::convention;
 
 use super::Assembler;
 use super::arena::Arena;
-use super::context::{Constant, Context};
+use super::context::Constant;
 use super::emitter::slot_at;
 use super::encode::lane_signs;
 use super::plan::Stream;
-use crate::Vu;
-
-/// Takes the unit, its data memory, the context and a span; gives the key of where it stopped.
-pub(super) type Enter = unsafe extern "sysv64" fn(*mut Vu, *mut u128, *mut Context, usize) -> u32;
 
 /// The routines' addresses.
 #[derive(Zeroable)]
 #[repr(C)]
 pub(super) struct Routines {
+    /// Takes the unit, its data memory, the context and a span; gives the key of where it stopped.
     pub enter: usize,
     pub leave: usize,
     pub correct_product: usize,
@@ -39,12 +37,7 @@ pub(super) fn install(arena: &mut Arena) -> Option<Routines> {
 
 fn enter(ops: &mut Assembler) {
     emit!(ops
-        ; push rbx
-        ; push rbp
-        ; push r12
-        ; push r13
-        ; push r14
-        ; push r15
+        ; .bytes convention::PUSH_KEPT
         // This aligns the stack for helpers.
         ; push rax
         ; mov rbx, rdi
@@ -63,13 +56,7 @@ fn leave(ops: &mut Assembler) {
         ; call QWORD [r13 + context!(to_host_mode)]
         ; mov [rbx + vu!(cycle)], rbp
         ; pop rcx
-        ; pop r15
-        ; pop r14
-        ; pop r13
-        ; pop r12
-        ; pop rbp
-        ; pop rbx
-        ; ret
+        ; .bytes convention::POP_KEPT_AND_RETURN
     );
 }
 
