@@ -1,7 +1,7 @@
 //! Names from a card, which may be any bytes, as text and as the names of files.
 
 /// Windows takes these for devices, with any extension.
-const DEVICES: [&str; 6] = ["CON", "PRN", "AUX", "NUL", "COM", "LPT"];
+const DEVICES: [&str; 8] = ["CON", "PRN", "AUX", "NUL", "COM", "LPT", "CONIN$", "CONOUT$"];
 
 /// With every byte that is not printable ASCII written as `\xNN`.
 pub(crate) fn shown(name: &[u8]) -> String {

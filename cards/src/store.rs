@@ -6,7 +6,8 @@ use std::fs::{self, File, TryLockError};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use twinstep_support::files::clear_abandoned_drafts;
+use twinstep_support::files::{clear_abandoned_drafts, rename};
+use twinstep_support::names::is_windows_device;
 use twinstep_support::write_atomically;
 
 use crate::error::InFile;
@@ -52,6 +53,9 @@ fn read(path: &Path) -> Result<(Flash, Form)> {
 
 /// Refuses pipes, which could block for ever, and files that no card could hold.
 pub(crate) fn read_whole(path: &Path) -> std::result::Result<Vec<u8>, Fault> {
+    if is_windows_device(path) {
+        return Err(Fault::Stream);
+    }
     match fs::metadata(path)? {
         about if about.is_dir() => Err(io::Error::from(io::ErrorKind::IsADirectory).into()),
         about if !about.is_file() => Err(Fault::Stream),
@@ -63,6 +67,9 @@ pub(crate) fn read_whole(path: &Path) -> std::result::Result<Vec<u8>, Fault> {
 impl Store {
     /// Locks a card and reads it. A missing one is made: formatted, and of 8 MB.
     pub fn open(path: &Path) -> Result<Self> {
+        if is_windows_device(path) {
+            return Err(Fault::Stream.of(path));
+        }
         let is_missing = !path.try_exists().in_file(path)?;
         if is_missing && path.components().as_path().is_symlink() {
             return Err(Fault::DanglingLink.of(path));
@@ -148,15 +155,16 @@ impl Store {
     fn make_latest_version(&self, next: &Path) -> io::Result<()> {
         let version = |number: u32| self.versions.join(format!("{number}.ps2"));
         for number in (1..EARLIER_VERSIONS).rev().filter(|&number| version(number).exists()) {
-            fs::rename(version(number), version(number + 1))?;
+            rename(version(number), version(number + 1))?;
         }
-        fs::rename(next, version(1))
+        rename(next, version(1))
     }
 }
 
 /// The lock is a file beside the card, since every write replaces the card's own.
 fn lock(path: &Path) -> std::result::Result<File, Fault> {
-    let file = File::options().create(true).append(true).open(path)?;
+    // Windows locks no file that is open only for appending.
+    let file = File::options().create(true).write(true).truncate(false).open(path)?;
     match file.try_lock() {
         Ok(()) => Ok(file),
         Err(TryLockError::WouldBlock) => Err(Fault::Locked),

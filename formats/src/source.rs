@@ -26,12 +26,16 @@ impl Source {
     pub fn open(path: &Path) -> Result<Self> {
         let name = path.display().to_string();
         let io = |cause| Error::io(&name, cause);
+        let no_file = || Error::wrong_kind(&name, "this is a pipe or a device, not a file");
+        if twinstep_support::names::is_windows_device(path) {
+            return Err(no_file());
+        }
         let kind = std::fs::metadata(path).map_err(io)?.file_type();
         if kind.is_dir() {
             return Err(Error::wrong_kind(&name, "this is a folder, not a file"));
         }
         if !kind.is_file() && !is_drive(kind) {
-            return Err(Error::wrong_kind(&name, "this is a pipe or a device, not a file"));
+            return Err(no_file());
         }
         let mut file = File::open(path).map_err(io)?;
         // A drive's metadata gives no length.

@@ -90,7 +90,7 @@ impl Files {
         }
         self.change(
             &[from, to],
-            |files| fs::rename(files.real(from), files.real(to)),
+            |files| twinstep_support::files::rename(files.real(from), files.real(to)),
             |files| {
                 let tree = files.tree(from)?;
                 let cost = |top: &str, inner: &str, node: &Node| node.cost(&join(top, inner));

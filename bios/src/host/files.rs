@@ -7,6 +7,8 @@ use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use twinstep_support::names::HOST_IGNORES_CASE;
+
 use super::layer::{Layer, Node};
 use super::names::{Names, is_plain, join, split};
 
@@ -124,7 +126,21 @@ impl Files {
             real.push(name);
             fs::symlink_metadata(&real).ok().filter(fs::Metadata::is_dir)?;
         }
-        fs::symlink_metadata(real.join(split(path).1)).ok()
+        let found = fs::symlink_metadata(real.join(split(path).1)).ok()?;
+        (!HOST_IGNORES_CASE || path.is_empty() || self.is_spelt_so(path)).then_some(found)
+    }
+
+    /// Whether `path`, which the host has found, is the file's own. Windows also finds a file in any
+    /// other case and by its short name, and the layer would take each of those for another file.
+    fn is_spelt_so(&self, path: &str) -> bool {
+        let (folder, name) = split(path);
+        let look = |names: &Names| (names.has(name), !names.like(name).is_empty());
+        if let (is_listed, true) = self.with_listed(folder, look) {
+            return is_listed;
+        }
+        // The listing may be out of date: FAT keeps no time of a folder's last change.
+        self.listed.borrow_mut().remove(folder);
+        self.with_listed(folder, |names| names.has(name))
     }
 
     pub(super) fn real(&self, path: &str) -> PathBuf {
@@ -197,9 +213,10 @@ impl Files {
     pub(super) fn update_listing(&mut self, path: &str) {
         let (folder, name) = split(path);
         let changed = self.below(folder).and_then(|found| found.modified().ok());
+        let is_there = fs::symlink_metadata(self.real(path)).is_ok();
         if let Some((then, names)) = self.listed.get_mut().get_mut(folder) {
             *then = changed;
-            names.insert(name);
+            if is_there { names.insert(name) } else { names.remove(name) }
         }
     }
 

@@ -1,11 +1,12 @@
 //! A layer that lasts from run to run, in a folder where the user can get at the game's files.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
 use twinstep_support::files::clear_abandoned_drafts;
+use twinstep_support::names::folded;
 use twinstep_support::write_atomically;
 
 use super::layer::{self, Layer, Node};
@@ -70,6 +71,22 @@ impl KeptLayer {
             Ok(_) => fs::remove_file(path),
             Err(_) => Ok(()),
         };
+        let is_there = |node: Option<&Node>| node.is_some_and(|node| *node != Node::Removed);
+        // A folder that only leads to a changed file has no node of its own.
+        let is_gone = |path: &&String| match new.get(*path) {
+            Some(node) => *node == Node::Removed && old.get(*path) != Some(node),
+            None => is_there(old.get(*path)),
+        };
+        let present = new.iter().filter(|(_, node)| is_there(Some(node)));
+        let spellings: HashMap<_, _> = present.map(|(it, _)| (folded(it.as_ref()), it)).collect();
+        let mut gone = Vec::new();
+        for path in old.keys().chain(new.keys()).filter(is_gone) {
+            // Where the host ignores case, removing `a` would remove the `A` that took its place.
+            match spellings.get(&folded(path.as_ref())) {
+                Some(spelling) => _ = fs::rename(files.join(path), files.join(spelling)),
+                None => gone.push(path),
+            }
+        }
         for (path, node) in new.iter().filter(|&(path, node)| old.get(path) != Some(node)) {
             let path = files.join(path);
             match node {
@@ -100,13 +117,7 @@ impl KeptLayer {
                 &serde_json::to_vec_pretty(&removed(new))?,
             )?;
         }
-        let is_there = |node: Option<&Node>| node.is_some_and(|node| *node != Node::Removed);
-        // A folder that only leads to a changed file has no node of its own.
-        let gone = |path: &&String| match new.get(*path) {
-            Some(node) => *node == Node::Removed && old.get(*path) != Some(node),
-            None => is_there(old.get(*path)),
-        };
-        old.keys().chain(new.keys()).filter(gone).try_for_each(|path| remove(&files.join(path)))?;
+        gone.into_iter().try_for_each(|path| remove(&files.join(path)))?;
         self.layer = layer.clone();
         Ok(())
     }

@@ -67,7 +67,9 @@ impl TryFrom<BTreeMap<String, Node>> for Layer {
         let mut layer = Self::default();
         for (path, node) in nodes {
             if !path.split('/').all(is_plain) {
-                return Err(io::Error::other("a path of `host:` leads out of its folder"));
+                return Err(io::Error::other(format!(
+                    "{path:?} is no path in a `host:` folder on this system"
+                )));
             }
             layer.set(&path, node)?;
         }

@@ -6,6 +6,8 @@ use std::collections::BTreeSet;
 use std::ops::Bound;
 use std::path::{Component, Path};
 
+use twinstep_support::names::suits_windows;
+
 pub fn join(folder: &str, name: &str) -> String {
     if folder.is_empty() || name.is_empty() {
         [folder, name].concat()
@@ -19,14 +21,15 @@ pub fn split(path: &str) -> (&str, &str) {
     path.rsplit_once('/').unwrap_or(("", path))
 }
 
-/// Whether joining `name` to a folder of the host's stays in that folder. A drive letter would
-/// replace the whole path on Windows.
+/// Whether joining `name` to a folder of the host's names a file in that folder. On Windows it could
+/// also name a drive, a device or a hidden stream of another file.
 pub fn is_plain(name: &str) -> bool {
     const LONGEST: usize = 255;
     let is_whole = |first| first == Component::Normal(name.as_ref());
     Path::new(name).components().next().is_some_and(is_whole)
         && name.len() <= LONGEST
         && !name.contains('\0')
+        && (!cfg!(windows) || suits_windows(name))
 }
 
 /// May hold names that are gone, so a caller checks each that it takes from here.
@@ -46,6 +49,10 @@ impl Names {
     pub fn remove(&mut self, name: &str) {
         self.sorted.remove(name);
         self.folded.remove(&(name.to_ascii_lowercase(), name.into()));
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.sorted.contains(name)
     }
 
     /// The next name in order. The empty name comes before all.

@@ -67,6 +67,39 @@ fn stays_inside_the_folder() {
     }
 }
 
+#[cfg(windows)]
+#[test]
+fn names_no_device_drive_or_stream() {
+    let (_outer, _root, files) = host(Writes::ToFolder);
+    for path in
+        ["NUL", "Data/con.txt", "C:secret", "C:\\secret", "Data/a.txt:x", ".. /secret", "a."]
+    {
+        assert_eq!(files.resolve(path), None, "{path}");
+    }
+}
+
+#[test]
+fn a_file_that_is_made_again_in_another_case_is_one_file_and_is_kept() {
+    for writes in BOTH {
+        let (outer, _root, mut files) = host(writes);
+        let folder = outer.path().join("kept");
+        let mut kept = KeptLayer::open(&folder).unwrap();
+        files.write("Data/a.txt", 0, b"b").unwrap();
+        kept.write(files.layer()).unwrap();
+        files.remove(&files.resolve("DATA/A.txt").unwrap()).unwrap();
+        assert_eq!(files.read_whole("Data/A.TXT", 9), None);
+        let path = files.resolve("data/A.TXT").unwrap();
+        files.create(&path).and_then(|()| files.write(&path, 0, b"c")).unwrap();
+        let all = [("Data".into(), None), ("Data/A.TXT".into(), Some(b"c".to_vec()))].into();
+        assert_eq!(seen(&files), all);
+        if writes == Writes::ToLayer {
+            kept.write(files.layer()).unwrap();
+            files.cover_with(KeptLayer::open(&folder).unwrap().layer().clone());
+            assert_eq!(seen(&files), all);
+        }
+    }
+}
+
 #[cfg(unix)]
 #[test]
 fn follows_only_links_that_stay_inside() {

@@ -9,6 +9,7 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use serde_json::{Value, json};
+use twinstep_support::files::rename;
 
 use super::{FILE_ENTRIES, INDEX, INDEX_SELF, OWN_ENTRY, OWN_PREFIX, SUPERBLOCK, is_there};
 use crate::error::InFile;
@@ -75,7 +76,7 @@ pub fn change(card: &Path, change: &Change, formatted: Option<&Flash>) -> Result
             let block: Vec<_> = (0..PAGES_PER_BLOCK).map(|page| flash.page(page)).collect();
             write_file(&draft.join(NEW).join(SUPERBLOCK), &block.concat())?;
         }
-        fs::rename(&draft, card.join(READY))
+        rename(&draft, card.join(READY))
     };
     lay_out().in_file(card)?;
     finish_change(card)
@@ -96,21 +97,21 @@ pub fn finish_change(card: &Path) -> Result<()> {
             fs::create_dir_all(card.join(FILE_ENTRIES))?;
             [&entries, &card.join(FILE_ENTRIES)].into_iter().try_for_each(|it| check_folder(it))?;
             for name in names_in(&entries)? {
-                fs::rename(entries.join(&name), card.join(FILE_ENTRIES).join(name))?;
+                rename(entries.join(&name), card.join(FILE_ENTRIES).join(name))?;
             }
             fs::remove_dir(entries)?;
         }
         for part in [GONE, NEW] {
             for name in names_in(&ready.join(part))? {
                 if is_there(&card.join(&name)) {
-                    fs::rename(card.join(&name), ready.join(OLD).join(&name))?;
+                    rename(card.join(&name), ready.join(OLD).join(&name))?;
                 }
                 if part == NEW {
-                    fs::rename(ready.join(NEW).join(&name), card.join(&name))?;
+                    rename(ready.join(NEW).join(&name), card.join(&name))?;
                 }
             }
         }
-        fs::rename(&ready, &draft)?;
+        rename(&ready, &draft)?;
         clear_draft()
     };
     finish().in_file(card)

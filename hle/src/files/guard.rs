@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use twinstep_formats::Kind;
 use twinstep_support::files::{clear_abandoned_drafts, draft_in, folder_of, resolve};
+use twinstep_support::names::{folded, is_windows_device};
 
 use super::is_stream;
 use crate::{Error, Result, Script};
@@ -96,12 +97,18 @@ impl Claim {
         }
         let (ours, theirs) = (resolve(&self.path), resolve(&other.path));
         let is_in_folder_card = other.role == Role::Card && ours.starts_with(&theirs);
+        if folded(&ours) == folded(&theirs) || is_in_folder_card {
+            return true;
+        }
         // Opening a pipe to compare it would wait for its other end.
-        let is_hard_link = ours.is_file()
-            && theirs.is_file()
-            && same_file::is_same_file(&ours, &theirs).unwrap_or(false);
-        ours == theirs || is_in_folder_card || is_hard_link
+        is_plain_file(&ours)
+            && is_plain_file(&theirs)
+            && same_file::is_same_file(&ours, &theirs).unwrap_or(false)
     }
+}
+
+fn is_plain_file(path: &Path) -> bool {
+    !is_windows_device(path) && path.is_file()
 }
 
 fn json_files(folder: &Path) -> Vec<PathBuf> {
@@ -111,7 +118,7 @@ fn json_files(folder: &Path) -> Vec<PathBuf> {
 
 /// No output is a disc image, a program or a card, so replacing one is always a slip of the hand.
 pub(super) fn check_replaceable(path: &Path) -> Result<()> {
-    if !path.is_file() {
+    if !is_plain_file(path) {
         return Ok(());
     }
     let what = match twinstep_formats::resembles(path) {
@@ -150,8 +157,10 @@ fn card_fault(path: &Path) -> Option<String> {
 
 fn writing_fault(path: &Path) -> Option<String> {
     let names_folder = path.as_os_str().to_string_lossy().ends_with(std::path::is_separator);
+    if is_stream(path) {
+        return None;
+    }
     match fs::metadata(path) {
-        _ if is_stream(path) => return None,
         _ if names_folder || path.is_dir() || path.file_name().is_none() => {
             return Some("this is a folder; name a file in it".into());
         }

@@ -12,6 +12,7 @@ use std::path::{Path, PathBuf};
 use same_file::Handle;
 pub(crate) use twinstep_support::files::resolve;
 use twinstep_support::files::{clear_abandoned_drafts, copy_atomically, folder_of, links_from};
+use twinstep_support::names::is_windows_device;
 
 pub use self::guard::{Guard, Role};
 use crate::{Error, Result};
@@ -96,11 +97,17 @@ impl AsRef<Path> for Output {
 
 /// Whether `path` is added to, where a plain file would be replaced.
 pub(crate) fn is_stream(path: &Path) -> bool {
+    if is_windows_device(path) {
+        return true;
+    }
     let Ok(found) = fs::metadata(path) else { return false };
     !found.is_dir() && (!found.is_file() || is_descriptor(path) || standard_stream(path).is_some())
 }
 
 fn open_stream(path: &Path) -> Option<io::Result<File>> {
+    if is_windows_device(path) {
+        return Some(File::options().write(true).open(path));
+    }
     // The shell's own descriptor keeps what is printed and what is written in order.
     let open = || match standard_stream(path) {
         Some(stream) => stream.as_file().try_clone(),

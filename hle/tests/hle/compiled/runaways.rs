@@ -1,5 +1,4 @@
 //! Twins that recurse without end. Each fails as any wrong twin does, and the process lives.
-#![cfg(unix)]
 
 use std::hint::black_box;
 
