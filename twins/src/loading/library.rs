@@ -1,10 +1,15 @@
 //! Loading a built pack.
 
-use std::io::Write;
+use std::env::consts::DLL_SUFFIX;
+use std::error::Error as _;
+use std::fs;
+use std::io::{self, Write};
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
 use libloading::Library;
+use tempfile::TempPath;
 use twinstep_pack::__private::{Exported, INTERFACE_VERSION, Origin, Parts};
 use twinstep_pack::Pack;
 
@@ -12,6 +17,10 @@ use super::reloading::Builds;
 use crate::{Error, Result};
 
 const MOST_BYTES: u64 = 1 << 30;
+
+const COPY_PREFIX: &str = "twinstep-loaded-";
+/// Another process may be about to load a copy that is younger than this.
+const COPY_GRACE: Duration = Duration::from_mins(1);
 
 #[derive(Debug)]
 struct Loaded {
@@ -32,17 +41,12 @@ impl Origin for Loaded {
 /// The library is never unloaded: a twin of it may be waiting, and its declarations are borrowed.
 pub fn load(path: &Path, builds: Option<Arc<Builds>>) -> Result<Pack> {
     let bytes = twinstep_formats::read_limited(path, MOST_BYTES).map_err(Error::of)?;
-    // A copy, so that the file can be built again while this one is in use.
-    let folder = dirs::cache_dir()
-        .map(|cache| cache.join("twinstep"))
-        .filter(|it| std::fs::create_dir_all(it).is_ok());
-    let copy = tempfile::NamedTempFile::new_in(folder.unwrap_or_else(std::env::temp_dir));
-    let copy = copy
-        .and_then(|mut copy| copy.write_all(&bytes).map(|()| copy.into_temp_path()))
-        .map_err(Error::of)?;
+    let copy = make_copy(&bytes).map_err(Error::of)?;
     // SAFETY: the user has named the library, and trusts its code as that of any program.
     let library = unsafe { Library::new(copy.as_os_str()) }.map_err(|cause| {
-        let cause = cause.to_string().replace(&format!("{}: ", copy.display()), "");
+        // On Windows the error itself only names the call that failed.
+        let cause = cause.source().unwrap_or(&cause).to_string();
+        let cause = cause.replace(&format!("{}: ", copy.display()), "");
         Error::of(format!("it is neither a crate nor a pack built for this system ({cause})"))
     })?;
     let library = Box::leak(Box::new(library));
@@ -71,6 +75,27 @@ pub fn load(path: &Path, builds: Option<Arc<Builds>>) -> Result<Pack> {
             Ok(with_origin(pack, xxhash_rust::xxh3::xxh3_64(&bytes), builds))
         }
     }
+}
+
+/// What is loaded is a copy, so that the file can be built again while it is in use. Windows does
+/// not delete a library that is loaded, so there each copy stays until a later run clears it.
+fn make_copy(bytes: &[u8]) -> io::Result<TempPath> {
+    let folder = dirs::cache_dir()
+        .map(|cache| cache.join("twinstep"))
+        .filter(|it| fs::create_dir_all(it).is_ok())
+        .unwrap_or_else(std::env::temp_dir);
+    for entry in fs::read_dir(&folder).into_iter().flatten().flatten() {
+        let age = || entry.metadata().ok()?.modified().ok()?.elapsed().ok();
+        let is_copy = entry.file_name().as_encoded_bytes().starts_with(COPY_PREFIX.as_bytes());
+        if is_copy && age() > Some(COPY_GRACE) {
+            _ = fs::remove_file(entry.path());
+        }
+    }
+    let mut copy =
+        tempfile::Builder::new().prefix(COPY_PREFIX).suffix(DLL_SUFFIX).tempfile_in(folder)?;
+    copy.write_all(bytes)?;
+    // Windows loads no file that is still open for writing.
+    Ok(copy.into_temp_path())
 }
 
 pub fn with_origin(pack: Pack, hash: u64, builds: Option<Arc<Builds>>) -> Pack {

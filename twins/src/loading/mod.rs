@@ -64,5 +64,6 @@ pub fn new_pack(folder: impl AsRef<Path>) -> Result<()> {
 fn manifest_of(path: &Path) -> Result<PathBuf> {
     let manifest =
         if path.ends_with("Cargo.toml") { path.to_owned() } else { path.join("Cargo.toml") };
-    fs::canonicalize(manifest).map_err(|_| Error::of("it is no crate: there is no Cargo.toml"))
+    // Cargo and the compiler do not take the `\\?\` that Windows puts before a canonical path.
+    dunce::canonicalize(manifest).map_err(|_| Error::of("it is no crate: there is no Cargo.toml"))
 }
