@@ -18,6 +18,30 @@ pub fn catch() {
             std::process::exit(KILLED);
         }
     });
+    #[cfg(windows)]
+    catch_closing();
+}
+
+/// When its console is closed, Windows ends a process as soon as a handler returns, as the one above
+/// does at once. This one goes before it and holds on, which gives the run five seconds to end.
+#[cfg(windows)]
+fn catch_closing() {
+    use windows_sys::Win32::System::Console::{
+        CTRL_BREAK_EVENT, CTRL_C_EVENT, SetConsoleCtrlHandler,
+    };
+
+    extern "system" fn hold_on(event: u32) -> windows_sys::core::BOOL {
+        if matches!(event, CTRL_C_EVENT | CTRL_BREAK_EVENT) {
+            return 0;
+        }
+        REQUESTS.fetch_max(1, Ordering::Relaxed);
+        loop {
+            std::thread::park();
+        }
+    }
+
+    // SAFETY: the handler is a plain function that lives as long as the process.
+    unsafe { SetConsoleCtrlHandler(Some(hold_on), 1) };
 }
 
 /// Ends the run as a first Ctrl-C does.

@@ -26,6 +26,8 @@ const VARIABLE: &str = "TWINSTEP_LOG";
 
 /// Logs warnings, and whatever `TWINSTEP_LOG` names: `iop_rpc,cdvd`, or a level such as `error`.
 pub fn start() -> Result<()> {
+    // Windows's console would print the guest's and the compiler's colour codes as text.
+    anstyle_query::windows::enable_ansi_colors();
     let wanted = std::env::var(VARIABLE).unwrap_or_default();
     let names: Vec<_> = wanted.split([',', ' ']).filter(|name| !name.is_empty()).collect();
     let targets: Targets =

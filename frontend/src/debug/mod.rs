@@ -2,6 +2,7 @@
 //! and take connections from the user who started Twinstep only.
 
 mod gdb;
+mod owner;
 pub mod pine;
 
 use std::sync::Arc;

@@ -6,7 +6,6 @@
 
 mod ee;
 mod iop;
-mod owner;
 mod registers;
 mod stub;
 
@@ -17,7 +16,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use twinstep_hle::debug::{Thread, Watchpoint};
 
 pub use self::ee::EeServer;
@@ -93,7 +92,6 @@ struct Halter {
 
 impl Halter {
     fn listen<const EE: bool>(port: u16, waits: bool, closing: &Arc<AtomicBool>) -> Result<Self> {
-        ensure!(cfg!(unix), "GDB is not served on this system, since any user could connect");
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port))
             .with_context(|| format!("cannot listen for GDB on port {port}"))?;
         let (name, verb) = (if EE { "EE" } else { "IOP" }, if waits { "waits" } else { "listens" });

@@ -18,9 +18,9 @@ use gdbstub::target::ext::{monitor_cmd, thread_extra_info};
 use gdbstub::target::{Target, TargetError, TargetResult};
 use twinstep_hle::debug::{Watch, Watchpoint};
 
-use super::owner::{self, Peer};
 use super::registers::{Mips, Packed};
 use super::{Debuggee, Plan, Request, Signals, Why};
+use crate::debug::owner::{self, Peer};
 
 /// How often a running guest's debugger is listened to, for Ctrl-C.
 const LISTEN_EVERY: Duration = Duration::from_millis(20);
@@ -54,11 +54,14 @@ impl<const EE: bool> Stub<EE> {
 
     /// Serves one debugger after another, until the run is over.
     pub fn serve(mut self, listener: &TcpListener) -> Result<(), Over> {
-        for stream in listener.incoming().map_while(Result::ok) {
+        // On Windows, a client that gives up before it is accepted shows as an error here.
+        let has_left = |error: &std::io::Error| error.kind() == std::io::ErrorKind::ConnectionReset;
+        let streams = listener.incoming().filter(|it| !it.as_ref().is_err_and(has_left));
+        for stream in streams.map_while(Result::ok) {
             match owner::identify(&stream) {
                 Peer::Owner => self.converse(stream)?,
-                Peer::Stranger { uid } => {
-                    tracing::warn!("a debugger of another user (uid {uid}) was refused");
+                Peer::Stranger(who) => {
+                    tracing::warn!("a debugger of another user ({who}) was refused");
                     continue;
                 }
                 // What it sent is not read. It counts as a debugger that has come and gone.

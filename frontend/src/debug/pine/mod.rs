@@ -3,6 +3,7 @@
 //! A request is its size in four bytes, then any number of commands. A reply is its size, a byte
 //! for success, then each command's answer. Requests are served between frames.
 
+#[cfg_attr(windows, path = "port.rs")]
 mod socket;
 
 use std::io::{Read, Write};

@@ -1,9 +1,8 @@
-//! Where PINE tools look for an emulator: a Unix socket, which only its owner can open.
+//! Where PINE tools look for an emulator on Unix: a socket which only its owner can open.
 
-#[cfg(not(unix))]
-use std::net::TcpStream as Stream;
-#[cfg(unix)]
-use std::os::unix::net::UnixStream as Stream;
+use std::fs;
+use std::os::unix::fs::{FileTypeExt, PermissionsExt};
+use std::os::unix::net::{UnixListener, UnixStream as Stream};
 use std::path::PathBuf;
 use std::thread;
 
@@ -31,15 +30,11 @@ impl Socket {
 
 impl Drop for Socket {
     fn drop(&mut self) {
-        _ = std::fs::remove_file(&self.0);
+        _ = fs::remove_file(&self.0);
     }
 }
 
-#[cfg(unix)]
-fn bind(slot: u16) -> Result<(std::os::unix::net::UnixListener, PathBuf)> {
-    use std::fs;
-    use std::os::unix::fs::{FileTypeExt, PermissionsExt};
-
+fn bind(slot: u16) -> Result<(UnixListener, PathBuf)> {
     let variable = if cfg!(target_os = "macos") { "TMPDIR" } else { "XDG_RUNTIME_DIR" };
     let folder = std::env::var_os(variable).map_or_else(|| "/tmp".into(), PathBuf::from);
     let suffix = if slot == super::DEFAULT_SLOT { String::new() } else { format!(".{slot}") };
@@ -55,13 +50,7 @@ fn bind(slot: u16) -> Result<(std::os::unix::net::UnixListener, PathBuf)> {
         );
         fs::remove_file(&path).with_context(name)?;
     }
-    let listener = std::os::unix::net::UnixListener::bind(&path).with_context(name)?;
+    let listener = UnixListener::bind(&path).with_context(name)?;
     fs::set_permissions(&path, fs::Permissions::from_mode(0o600)).with_context(name)?;
     Ok((listener, path))
-}
-
-/// Windows's tools look for a local port, which every user of the computer could connect to.
-#[cfg(not(unix))]
-fn bind(_: u16) -> Result<(std::net::TcpListener, PathBuf)> {
-    anyhow::bail!("PINE is not served on this system, since any user could connect")
 }

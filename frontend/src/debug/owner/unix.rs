@@ -1,27 +1,15 @@
-//! Who is at the other end of a local connection.
-//!
-//! A debugger can make the guest read and write `host:`, so only the user who started Twinstep may
-//! connect. TCP carries no identity, but the system lists each socket with the user who made it:
-//! Linux in `/proc`, and other Unix systems through `lsof`.
+//! Linux lists each socket's user in `/proc`, and other Unix systems through `lsof`.
 
 use std::net::{IpAddr, SocketAddr, TcpStream};
 use std::process::{Command, Stdio};
+
+use super::Peer;
 
 /// A client may use an IPv6 socket to reach an IPv4 address.
 const TABLES: [&str; 2] = ["/proc/net/tcp", "/proc/net/tcp6"];
 
 /// A table is not read in one piece, so a row can be missed while other sockets come and go.
 const READINGS: usize = 3;
-
-#[derive(Debug, PartialEq, Eq)]
-pub enum Peer {
-    Owner,
-    Stranger {
-        uid: u32,
-    },
-    /// It has closed its end and so has no owner any more, or this user may not see its socket.
-    Unknown,
-}
 
 /// One end of a connection.
 struct Socket {
@@ -45,7 +33,7 @@ fn identify_by(stream: &TcpStream, list: fn() -> Vec<Socket>) -> Peer {
 fn judge(sockets: &[Socket], ours: SocketAddr, theirs: SocketAddr) -> Option<Peer> {
     let user = |ends| sockets.iter().find(|it| (it.local, it.remote) == ends).map(|it| it.uid);
     let (owner, peer) = (user((ours, theirs))?, user((theirs, ours))?);
-    Some(if peer == owner { Peer::Owner } else { Peer::Stranger { uid: peer } })
+    Some(if peer == owner { Peer::Owner } else { Peer::Stranger(format!("uid {peer}")) })
 }
 
 fn read_proc() -> Vec<Socket> {
@@ -106,7 +94,10 @@ mod tests {
             judge(&sockets.collect::<Vec<_>>(), ends[0], ends[1])
         };
         assert_eq!(judge(1000, row(client, server, 1000, 8)), Some(Peer::Owner));
-        assert_eq!(judge(1000, row(client, server, 1001, 8)), Some(Peer::Stranger { uid: 1001 }));
+        assert_eq!(
+            judge(1000, row(client, server, 1001, 8)),
+            Some(Peer::Stranger("uid 1001".into()))
+        );
         assert_eq!(judge(0, row(client, server, 0, 0)), None);
         assert_eq!(judge(1000, row("0200007F:C350", server, 1000, 8)), None);
         let mapped = |end| format!("0000000000000000FFFF0000{end}");
