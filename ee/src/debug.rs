@@ -1,6 +1,6 @@
-//! Traps, watchpoints and the profile. None of them changes what the guest sees.
+//! Traps, watchpoints and the follower. None of them changes what the guest sees.
 
-use std::collections::BTreeMap;
+use std::any::Any;
 
 use rustc_hash::FxHashSet;
 
@@ -91,21 +91,15 @@ impl Watchpoints {
     }
 }
 
-/// Guest cycles by address, sampled at event points.
-#[derive(Clone, Default)]
-pub(crate) struct Profile {
-    pub cycles: BTreeMap<u32, u64>,
-    /// Time up to here has been charged.
-    pub sampled: u64,
-    pub due: u64,
-}
+/// Hears of every turn that the code takes, as a profiler must. Compiled code then returns at each
+/// event point, which makes a run several times slower.
+pub trait Follower: Any + Send + Sync {
+    /// At each event point, and when an interrupt has been taken.
+    fn jumped(&mut self, core: &Core);
 
-impl Profile {
-    /// Charges the time since the last sample to the code that is running.
-    pub fn sample(&mut self, core: &Core) {
-        *self.cycles.entry(core.came_from).or_default() += core.cycle.saturating_sub(self.sampled);
-        self.sampled = core.cycle;
-        // An uneven period cannot fall into step with a loop.
-        self.due = core.cycle + 128 + (core.cycle.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 56);
-    }
+    /// When a run ends.
+    fn paused(&mut self, core: &Core);
+
+    /// When a run begins. Time may have passed since the last one, and pc may have been moved.
+    fn resumed(&mut self, core: &Core);
 }

@@ -23,7 +23,7 @@ mod timing;
 
 pub use bus::Bus;
 pub use cop0::{Cause, Cop0, Exception, Status};
-pub use debug::{Watch, Watchpoint};
+pub use debug::{Follower, Watch, Watchpoint};
 pub use decode::{Flow, GPR_NAMES, disassemble, flow, host_call};
 pub use detached::{CpuState, DetachedExit, Vu0State};
 pub use memory::{BadAddress, Memory, Place, RAM_BYTES, SCRATCHPAD_BYTES, TLB_ENTRIES, TlbEntry};

@@ -1,10 +1,10 @@
 //! The processor as the machine drives it: a core, a back end, and the loop between event points.
 
-use std::collections::BTreeMap;
+use std::any::Any;
 
 use serde::{Deserialize, Serialize};
 
-use crate::debug::{Profile, Traps, Watchpoints};
+use crate::debug::{Follower, Traps, Watchpoints};
 use crate::interpreter::{Live, Next};
 use crate::observer::Observed;
 use crate::recompiler::Recompiler;
@@ -65,7 +65,7 @@ pub struct Ee {
     #[serde(skip)]
     watchpoints: Watchpoints,
     #[serde(skip)]
-    profile: Option<Profile>,
+    follower: Option<Box<dyn Follower>>,
 }
 
 impl Ee {
@@ -117,21 +117,24 @@ impl Ee {
         self.watchpoints.list = watchpoints.to_vec();
     }
 
-    pub fn set_profiling(&mut self, on: bool) {
-        self.profile = on.then(Profile::default);
+    pub fn set_follower(&mut self, follower: Option<Box<dyn Follower>>) {
+        self.follower = follower;
     }
 
-    /// The cycles run since the last call, by the address of the code that ran. They are sampled
-    /// about every 256 cycles, so they are exact in sum and good for a function, not an instruction.
-    pub fn take_profile(&mut self) -> BTreeMap<u32, u64> {
-        self.profile.as_mut().map(|profile| std::mem::take(&mut profile.cycles)).unwrap_or_default()
+    /// The follower, if there is one of this type.
+    pub fn follower<F: Follower>(&self) -> Option<&F> {
+        (self.follower.as_deref()? as &dyn Any).downcast_ref()
+    }
+
+    pub fn follower_mut<F: Follower>(&mut self) -> Option<&mut F> {
+        (self.follower.as_deref_mut()? as &mut dyn Any).downcast_mut()
     }
 
     /// Runs to the first event point at or after `core.deadline`. Event points follow a taken
     /// branch's delay slot, an exception, a host call, ERET, EI, a write to Status, and a load from
     /// a device while an interrupt waits.
     pub fn run(&mut self, bus: &mut dyn Bus) -> Exit {
-        self.profiled(|ee| {
+        self.followed(|ee| {
             loop {
                 if !ee.take_event_point(bus) {
                     return Exit::Deadline;
@@ -146,7 +149,7 @@ impl Ee {
 
     /// As [`Self::run`] to the cycle, on the interpreter, telling `observer` all that the code does.
     pub fn run_observed(&mut self, bus: &mut dyn Bus, observer: &mut impl Observer) -> Exit {
-        self.profiled(|ee| {
+        self.followed(|ee| {
             loop {
                 let pc = ee.core.regs.pc;
                 if !ee.take_event_point(bus) {
@@ -167,15 +170,32 @@ impl Ee {
     }
 
     #[inline]
-    fn profiled(&mut self, run: impl FnOnce(&mut Self) -> Exit) -> Exit {
-        if let Some(profile) = &mut self.profile {
-            profile.sampled = self.core.cycle;
+    fn followed(&mut self, run: impl FnOnce(&mut Self) -> Exit) -> Exit {
+        if let Some(follower) = &mut self.follower {
+            follower.resumed(&self.core);
         }
         let exit = run(self);
-        if let Some(profile) = &mut self.profile {
-            profile.sample(&self.core);
+        if let Some(follower) = &mut self.follower {
+            follower.paused(&self.core);
         }
         exit
+    }
+
+    /// The cycle from which a back end returns at every event point.
+    #[inline]
+    fn last_cycle(&self) -> u64 {
+        if self.follower.is_some() { 0 } else { u64::MAX }
+    }
+
+    /// Ends an event point.
+    #[inline]
+    fn poll_interrupts(&mut self) {
+        let pc = self.core.regs.pc;
+        self.core.poll_interrupts();
+        self.core.at_event_point = false;
+        if let (true, Some(follower)) = (self.core.regs.pc != pc, &mut self.follower) {
+            follower.jumped(&self.core);
+        }
     }
 
     /// Takes what is due if this is an event point. Returns whether the run goes on.
@@ -183,17 +203,13 @@ impl Ee {
     fn take_event_point(&mut self, bus: &mut dyn Bus) -> bool {
         let core = &mut self.core;
         if core.at_event_point {
-            if let Some(profile) = self.profile.as_mut().filter(|it| core.cycle >= it.due) {
-                profile.sample(core);
-            }
             if core.cycle >= core.deadline {
                 bus.pass_events(core);
             }
             if core.cycle >= core.deadline {
                 return false;
             }
-            core.poll_interrupts();
-            core.at_event_point = false;
+            self.poll_interrupts();
         }
         true
     }
@@ -213,7 +229,7 @@ impl Ee {
             return None;
         }
         let recompiles = self.backend == Backend::Recompiler && self.can_recompile();
-        let until = self.profile.as_ref().map_or(u64::MAX, |profile| profile.due);
+        let until = self.last_cycle();
         if let Slot::Made(recompiler) = &mut self.recompiler
             && recompiles
             && self.core.delay.is_none()
@@ -228,17 +244,22 @@ impl Ee {
     /// Runs one instruction, whatever the traps and the deadline. A pending interrupt is taken
     /// first, if this is an event point.
     pub fn step(&mut self, bus: &mut dyn Bus) -> Exit {
-        if std::mem::take(&mut self.core.at_event_point) {
-            self.core.poll_interrupts();
-        }
-        self.trapped_at = None;
-        let next = self.interpret(bus, true);
-        self.exit_after(next).unwrap_or(Exit::Deadline)
+        self.followed(|ee| {
+            if ee.core.at_event_point {
+                ee.poll_interrupts();
+            }
+            ee.trapped_at = None;
+            let next = ee.interpret(bus, true);
+            ee.exit_after(next).unwrap_or(Exit::Deadline)
+        })
     }
 
     #[inline]
     fn exit_after(&mut self, next: Next) -> Option<Exit> {
         self.core.at_event_point = next != Next::Instruction;
+        if let (true, Some(follower)) = (self.core.at_event_point, &mut self.follower) {
+            follower.jumped(&self.core);
+        }
         match next {
             Next::HostCall(code) => Some(Exit::HostCall(code)),
             _ => self.watchpoints.hit.take(),
@@ -248,17 +269,16 @@ impl Ee {
     /// Runs at least one instruction, and stops before a trap or when there is something to do.
     #[inline(never)]
     fn interpret(&mut self, bus: &mut dyn Bus, single: bool) -> Next {
-        let single = self.core.rewrite_code() || single;
+        let (single, until) = (self.core.rewrite_code() || single, self.last_cycle());
         let (core, traps) = (&mut self.core, &self.traps);
         let watchpoints = (!self.watchpoints.list.is_empty()).then_some(&mut self.watchpoints);
         let single = single || watchpoints.is_some();
-        let sample_due = self.profile.as_ref().map_or(u64::MAX, |profile| profile.due);
         let (mut live, issued) = (Live { bus, watchpoints }, core.issued);
         let next = loop {
             let next = core.step(&mut live);
             let go_on = match next {
                 Next::Instruction => true,
-                Next::EventPoint => core.cycle < core.next_event().min(sample_due),
+                Next::EventPoint => core.cycle < core.next_event().min(until),
                 Next::HostCall(_) | Next::Refused(_) => false,
             };
             if !go_on || single || traps.contains(core.regs.pc) {
@@ -271,11 +291,10 @@ impl Ee {
 
     /// As [`Self::interpret`]. Also returns whether the observer has stopped the run.
     fn observe(&mut self, bus: &mut dyn Bus, observer: &mut impl Observer) -> (Next, bool) {
-        let has_rewrites = self.core.rewrite_code();
+        let (has_rewrites, until) = (self.core.rewrite_code(), self.last_cycle());
         let (core, traps) = (&mut self.core, &self.traps);
         let watchpoints = (!self.watchpoints.list.is_empty()).then_some(&mut self.watchpoints);
         let single = has_rewrites || watchpoints.is_some();
-        let sample_due = self.profile.as_ref().map_or(u64::MAX, |profile| profile.due);
         let (live, issued) = (Live { bus, watchpoints }, core.issued);
         let mut observed = Observed { live, observer, reached_outside: false };
         let ended = loop {
@@ -283,7 +302,7 @@ impl Ee {
             let (stopped, go_on) = match next {
                 Next::Instruction => (false, true),
                 Next::EventPoint => {
-                    (observed.observer.stops(core), core.cycle < core.next_event().min(sample_due))
+                    (observed.observer.stops(core), core.cycle < core.next_event().min(until))
                 }
                 Next::HostCall(_) | Next::Refused(_) => (false, false),
             };

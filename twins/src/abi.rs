@@ -84,7 +84,7 @@ impl Slots {
         if is_float { Slot::Fpr(F12 + *used - 1) } else { Slot::Gpr(A0 + *used - 1) }
     }
 
-    fn align_to_quadword(&mut self) {
+    pub fn align_to_quadword(&mut self) {
         self.gprs = self.gprs.next_multiple_of(2);
         self.stack_bytes = self.stack_bytes.next_multiple_of(16);
     }

@@ -53,16 +53,29 @@ fn a_watchpoint_sees_its_kind_of_access_through_a_mirror() {
 }
 
 #[test]
-fn the_profile_finds_the_slow_function() {
+fn a_follower_hears_of_every_jump() {
     const SLOW: u32 = CODE + 0x100;
     for mut rig in rigs(Timing::Pipeline) {
         rig.write(SLOW, &[op(Op::Div, [S0, S0]), op(Op::Mflo, [V0]), op(Op::Jr, [RA]), NOP]);
         rig.load(&[op(Op::Jal, [SLOW as i32]), NOP, op(Op::J, [CODE as i32]), NOP]);
-        rig.ee.set_profiling(true);
-        rig.run_for(200_000);
-        let profile = rig.ee.take_profile();
-        assert_eq!(profile.values().sum::<u64>(), rig.ee.core.cycle);
-        let slow: u64 = profile.range(SLOW..).map(|(_, cycles)| cycles).sum();
-        assert!((160_000..190_000).contains(&slow), "{slow}");
+        rig.ee.set_follower(Some(Box::new(Jumps::default())));
+        rig.run_for(20_000);
+        let Jumps(jumps) = rig.ee.follower().unwrap();
+        let round = [(CODE + 4, SLOW), (SLOW + 12, CODE + 8), (CODE + 12, CODE)];
+        assert!(jumps.len() > 900, "{}", jumps.len());
+        assert!(jumps.iter().zip(round.iter().cycle()).all(|(a, b)| a == b), "{:x?}", &jumps[..6]);
     }
+}
+
+#[derive(Default)]
+struct Jumps(Vec<(u32, u32)>);
+
+impl twinstep_ee::Follower for Jumps {
+    fn jumped(&mut self, core: &twinstep_ee::Core) {
+        self.0.push((core.came_from(), core.regs.pc));
+    }
+
+    fn paused(&mut self, _: &twinstep_ee::Core) {}
+
+    fn resumed(&mut self, _: &twinstep_ee::Core) {}
 }

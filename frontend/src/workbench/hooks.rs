@@ -33,7 +33,12 @@ pub fn run(arguments: &Arguments, packs: &[Pack]) -> Result<Status> {
     let list = game.bindings();
     let width = list.iter().map(|hook| hook.name.len()).max().unwrap_or(0);
     let mut text = String::new();
-    for hooks in list.chunk_by(|a, b| a.pack == b.pack) {
+    let mut packs: Vec<Vec<_>> =
+        list.chunk_by(|a, b| a.pack == b.pack).map(|hooks| hooks.iter().collect()).collect();
+    // What is bound comes first, among the packs and in each.
+    packs.sort_by_key(|hooks| hooks.iter().all(|hook| !hook.bound));
+    for mut hooks in packs {
+        hooks.sort_by_key(|hook| !hook.bound);
         let bound = hooks.iter().filter(|hook| hook.bound).count();
         writeln!(text, "{}: {bound} of {} hooks bound", hooks[0].pack, hooks.len())?;
         for hook in hooks {

@@ -6,6 +6,7 @@ pub mod files;
 mod hooks;
 mod names;
 mod pack;
+mod profile;
 mod running;
 mod whole;
 

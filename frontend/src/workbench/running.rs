@@ -10,12 +10,10 @@ use twinstep_hle::analysis::CaseFile;
 use twinstep_hle::files::Output;
 use twinstep_hle::{Game, HookReport, Mode, Options, Pack};
 
-use super::files;
 use super::names::NameFlags;
+use super::{files, profile};
 use crate::logging;
 use crate::status::Status;
-
-const PROFILE_LINES: usize = 25;
 
 #[derive(Args, Clone, Debug)]
 #[command(next_help_heading = "Hooks")]
@@ -32,24 +30,33 @@ pub struct RunFlags {
     /// Where captures and mismatches are saved
     #[arg(long, value_name = "DIR", default_value = files::CASE_FOLDER)]
     case_dir: PathBuf,
-    /// Write this variable at each frame, as JSON lines: seed, plw.player->pos, ccSys->0x358:u32
+    /// Write this variable at each frame, as JSON lines: seed, plw.player->pos, ccSys->0x358:u32, 0x730340:CLOUD.pos
     #[arg(long, value_name = "PATH")]
     watch: Vec<String>,
     /// Where --watch writes [default: standard error]
     #[arg(long, value_name = "FILE", requires = "watch")]
     watch_file: Option<Output>,
-    /// Log each call of these functions, where `*` is any text
+    /// Log each call of these functions with its result, where `*` is any text
     #[arg(long, value_name = "NAME")]
     trace: Vec<String>,
     /// Where --trace writes [default: standard error]
     #[arg(long, value_name = "FILE", requires = "trace")]
     trace_file: Option<Output>,
-    /// At the end, list the functions that took the most guest cycles
+    /// Log who writes this variable or address, which is named as for --watch
+    #[arg(long, value_name = "PATH")]
+    writes: Vec<String>,
+    /// Where --writes writes [default: standard error]
+    #[arg(long, value_name = "FILE", requires = "writes")]
+    writes_file: Option<Output>,
+    /// At the end, list the functions that took the most guest cycles, with their calls and callers
     #[arg(long)]
     profile: bool,
     /// Write the whole profile as JSON
     #[arg(long, value_name = "JSON")]
     profile_file: Option<Output>,
+    /// Write the profile as folded stacks, for flamegraph.pl, inferno or speedscope
+    #[arg(long, value_name = "FILE")]
+    profile_stacks: Option<Output>,
     #[command(flatten)]
     names: NameFlags,
 }
@@ -60,7 +67,7 @@ impl RunFlags {
     }
 
     fn wants_profile(&self) -> bool {
-        self.profile || self.profile_file.is_some()
+        self.profile || self.profile_file.is_some() || self.profile_stacks.is_some()
     }
 }
 
@@ -105,6 +112,7 @@ pub struct Workbench {
     flags: RunFlags,
     watch: Log,
     trace: Log,
+    writes: Log,
     told: usize,
 }
 
@@ -119,12 +127,16 @@ impl Workbench {
         for path in &flags.watch {
             game.read(path)?;
         }
+        for path in &flags.writes {
+            game.log_writes(path)?;
+        }
         if flags.wants_profile() {
             game.start_profile();
         }
         let (watch, trace) =
             (Log::open(flags.watch_file.as_ref())?, Log::open(flags.trace_file.as_ref())?);
-        Ok(Self { flags: flags.clone(), watch, trace, told: 0 })
+        let writes = Log::open(flags.writes_file.as_ref())?;
+        Ok(Self { flags: flags.clone(), watch, trace, writes, told: 0 })
     }
 
     /// Call after each vertical blank.
@@ -155,7 +167,12 @@ impl Workbench {
             }
         }
         self.told = game.mismatches().len();
-        self.trace.write(game.take_trace())
+        let calls = game.take_trace().into_iter().map(|call| (call.cycle, call.to_string()));
+        let results = game.take_late_results().into_iter().map(|it| (it.cycle, it.to_string()));
+        let mut lines: Vec<_> = results.chain(calls).collect();
+        lines.sort_by_key(|(cycle, _)| *cycle);
+        self.trace.write(lines.into_iter().map(|(_, line)| line))?;
+        self.writes.write(game.take_writes())
     }
 
     /// Saves the captures and the profile. The status is `Failed` after a mismatch, or if a mode
@@ -176,16 +193,10 @@ impl Workbench {
         if self.flags.wants_profile() {
             let lines = game.profile();
             if self.flags.profile {
-                eprintln!(" share        cycles  function");
-                for line in lines.iter().take(PROFILE_LINES) {
-                    let note = if line.hooked { "  (hooked)" } else { "" };
-                    eprintln!(
-                        "{:5.1}% {:13}  {}{note}",
-                        100.0 * line.share,
-                        line.cycles,
-                        line.function
-                    );
-                }
+                profile::print(&lines);
+            }
+            if let Some(path) = &self.flags.profile_stacks {
+                path.write(game.folded_stacks())?;
             }
             files::write_json(
                 self.flags.profile_file.as_deref(),

@@ -19,8 +19,8 @@ pub use twinstep_analysis::{
     Access, Analysis, Call, ControlFlow, Export, Function, JumpTable, Place, Reference,
 };
 pub use twinstep_twins::{
-    Bench, Binding, CaseFile, Image, Located, Names, Plan, ProfileLine, Recording, Signatures,
-    Source, TracedCall, selects, write_views,
+    Bench, Binding, Caller, CaseFile, Image, LateResult, Located, LoggedWrite, Names, Plan,
+    ProfileLine, Recording, Signatures, Source, TracedCall, selects, write_views,
 };
 
 pub use self::inventory::{Inventory, RebootImage};

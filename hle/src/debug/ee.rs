@@ -39,7 +39,7 @@ impl Game {
 
     /// Replaces the EE's watchpoints. While there are any, the interpreter runs.
     pub fn set_watchpoints(&mut self, watchpoints: &[Watchpoint]) {
-        self.session.machine_mut().ee.set_watchpoints(watchpoints);
+        self.session.set_watchpoints(watchpoints);
     }
 
     /// Where the EE stands.

@@ -1,8 +1,6 @@
-//! Hooks in a running game, and the tools that follow its functions.
+//! Hooks in a running game.
 
-use twinstep_twins::{
-    Bench, Binding, HookReport, Plan, Profile, ProfileLine, Recording, TracedCall,
-};
+use twinstep_twins::{Bench, Binding, HookReport, Plan, Recording};
 
 use super::Game;
 use crate::input::Action;
@@ -89,32 +87,5 @@ impl Game {
     /// The calls that have been captured since the last time.
     pub fn take_captures(&mut self) -> Vec<Recording> {
         self.session.take_captures()
-    }
-
-    /// Logs each call of the functions whose names fit `pattern`, in which `*` is any text.
-    pub fn trace(&mut self, pattern: &str) -> Result<()> {
-        self.session.trace(pattern)
-    }
-
-    /// Undoes every [`Self::trace`].
-    pub fn stop_tracing(&mut self) {
-        self.session.stop_tracing();
-    }
-
-    /// The calls that have been logged since the last time.
-    pub fn take_trace(&mut self) -> Vec<TracedCall> {
-        self.session.take_trace()
-    }
-
-    /// Counts guest cycles by function from now on.
-    pub fn start_profile(&mut self) {
-        self.profile = Some(Profile::start(&mut self.session));
-    }
-
-    /// The functions that have taken cycles since [`Self::start_profile`], the busiest first.
-    pub fn profile(&mut self) -> Vec<ProfileLine> {
-        let Some(profile) = &mut self.profile else { return Vec::new() };
-        profile.gather(&mut self.session);
-        profile.lines(&self.session)
     }
 }

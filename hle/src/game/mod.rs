@@ -1,6 +1,7 @@
 //! The engine: one run of one program. Each file here adds a group of [`Game`]'s verbs.
 
 mod calls;
+mod following;
 mod frames;
 mod graphics;
 mod hooks;

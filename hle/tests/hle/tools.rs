@@ -64,6 +64,9 @@ fn paths_follow_the_debug_information_or_bare_offsets() {
     session.write("plw.player->pos[1]", "-2.5").unwrap();
     assert_eq!(session.read("plw.player->pos").unwrap()[1], json!(-2.5));
     assert_eq!(session.read("plw+0x20->0x40:vec4").unwrap()["y"], json!(-2.5));
+    let player = session.read("plw.player").unwrap();
+    let by_address = format!("{}:ccPlayer.pos[1]", player.as_str().unwrap());
+    assert_eq!(session.read(&by_address).unwrap(), json!(-2.5));
     session.write("camID", "-3").unwrap();
     assert_eq!(
         (session.read("camID").unwrap(), session.read("camID:u16").unwrap()),

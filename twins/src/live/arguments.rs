@@ -6,9 +6,6 @@ use twinstep_pack::__private::{ARENA, Declaration, Passing};
 use crate::program::image::{Image, Wanted};
 use crate::{Error, Result};
 
-/// Their slots must fit above the call's stack.
-const MOST_ARGUMENTS: usize = 1000;
-
 #[derive(Clone, Debug, PartialEq)]
 pub enum Typed {
     Integer(u64),
@@ -30,6 +27,11 @@ impl Typed {
 /// `12`, `-0x1f`, `1.5`, a symbol for its address, `"text"`, `[1.0,2.0,3]` for words in a buffer, or
 /// `[0;64]` for 64 zeroed words.
 pub fn parse_argument(image: &Image, text: &str) -> Result<Typed> {
+    parse_words(image, text, &|_| false)
+}
+
+/// As [`parse_argument`]. In a list, `2` is a float where `is_float_at` its offset; `0x2` stays bits.
+pub fn parse_words(image: &Image, text: &str, is_float_at: &dyn Fn(u32) -> bool) -> Result<Typed> {
     let text = text.trim();
     if let Some(string) = text.strip_prefix('"').and_then(|text| text.strip_suffix('"')) {
         return Ok(Typed::Buffer([string.as_bytes(), &[0]].concat()));
@@ -40,12 +42,20 @@ pub fn parse_argument(image: &Image, text: &str) -> Result<Typed> {
     let (list, times) = list.split_once(';').unwrap_or((list, "1"));
     let times: u16 =
         times.trim().parse().map_err(|_| Error::of(format!("`{times}` is not a count")))?;
-    let word = |text: &str| Ok((parse_scalar(image, text.trim())?.register() as u32).to_le_bytes());
-    let words = list.split(',').map(word).collect::<Result<Vec<_>>>()?.concat();
-    if words.len() * usize::from(times) > ARENA.len() {
+    let word = |text: &str| {
+        let as_float = text.trim().parse::<i32>().ok().map(|it| F32::from_i32(it).to_bits());
+        Ok((parse_scalar(image, text.trim())?.register() as u32, as_float))
+    };
+    let words = list.split(',').map(word).collect::<Result<Vec<_>>>()?;
+    let count = words.len() * usize::from(times);
+    if 4 * count > ARENA.len() {
         return Err(Error::of("the arguments take more than 320 KB"));
     }
-    Ok(Typed::Buffer(words.repeat(times.into())))
+    let bytes = (0..).step_by(4).zip(words.into_iter().cycle().take(count));
+    let bytes = bytes.flat_map(|(offset, (word, as_float))| {
+        as_float.filter(|_| is_float_at(offset)).unwrap_or(word).to_le_bytes()
+    });
+    Ok(Typed::Buffer(bytes.collect()))
 }
 
 pub fn parse_integer(text: &str) -> Option<i128> {
@@ -77,14 +87,9 @@ fn parse_scalar(image: &Image, text: &str) -> Result<Typed> {
 pub fn conform(
     name: &str,
     mut arguments: Vec<Typed>,
-    declared: Option<&Declaration>,
+    declared: &Declaration,
 ) -> Result<Vec<Typed>> {
-    let Some(Declaration { parameters, .. }) = declared else {
-        let fits = arguments.len() <= MOST_ARGUMENTS;
-        return fits
-            .then_some(arguments)
-            .ok_or_else(|| Error::about(name, "at most 1000 arguments can be passed"));
-    };
+    let parameters = &declared.parameters;
     if arguments.len() != parameters.len() {
         let names: Vec<_> = parameters.iter().map(|parameter| parameter.name.get()).collect();
         return Err(Error::of(format!(

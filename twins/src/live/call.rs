@@ -9,13 +9,16 @@ use twinstep_ee::Core;
 use twinstep_float::F32;
 use twinstep_pack::__private::{ARENA, Declaration, Kind, Passing, Shape};
 
-use super::arguments::{Typed, conform, parse_argument};
+use super::arguments::Typed;
+use super::passing::{Filled, Fitter};
 use super::session::Session;
-use crate::abi;
+use crate::abi::{self, Slot};
 use crate::memory::{Journal, Mark, Span};
 use crate::program::image::{Image, Located};
 use crate::stop::Stop;
 use crate::twin::{Side, aside};
+use crate::types::prototype::Prototype;
+use crate::types::show;
 use crate::{Error, Result};
 
 /// Zeroes after each buffer.
@@ -36,8 +39,9 @@ pub struct Called {
     pub cycles: u64,
     /// The words of memory that it changed, outside its own stack.
     pub writes: Vec<Change>,
-    #[serde(skip)]
-    result: Option<String>,
+    /// The result as text, where a hook or the debug information gives its type.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub result: Option<String>,
 }
 
 /// A word that a call changed.
@@ -81,9 +85,10 @@ impl fmt::Display for Called {
 pub struct Call {
     function: Located,
     declared: Option<&'static Declaration>,
-    arguments: Vec<Typed>,
-    /// Each buffer's place among the arguments, and in memory once it has been passed.
-    buffers: Vec<(usize, Span)>,
+    prototype: Option<Prototype>,
+    arguments: Vec<Filled>,
+    /// Each buffer's [argument](Filled::argument), and its place in memory once it has been passed.
+    buffers: Vec<(Option<usize>, Span)>,
 }
 
 /// What a call has overwritten since a mark, and its own stack, which does not count.
@@ -95,7 +100,7 @@ impl Session {
     /// function needs [`Self::start_call`].
     pub fn call(&mut self, name: &str, arguments: &[impl AsRef<str>]) -> Result<Option<Called>> {
         let (mut call, budget) = (self.prepare_call(name, arguments)?, self.budget());
-        if call.arguments.iter().any(|argument| matches!(argument, Typed::Buffer(_))) {
+        if call.arguments.iter().any(|argument| matches!(argument.value, Typed::Buffer(_))) {
             self.check_no_call_runs(name)?;
         }
         let (core, bindings) = self.parts()?;
@@ -134,9 +139,11 @@ impl Session {
                 (link.address, link.overlay) == (function.symbol.address, function.overlay)
             })
         });
-        let arguments = arguments.iter().map(|text| parse_argument(image, text.as_ref()));
-        let arguments = conform(name, arguments.collect::<Result<_>>()?, declared)?;
-        Ok(Call { function, declared, arguments, buffers: Vec::new() })
+        let prototype = declared.is_none().then(|| Prototype::of(image, &function)).flatten();
+        let texts: Vec<_> = arguments.iter().map(AsRef::as_ref).collect();
+        let fitter = Fitter { image, function: &function, name, texts: &texts };
+        let arguments = fitter.fit(declared, prototype.as_ref())?;
+        Ok(Call { function, declared, prototype, arguments, buffers: Vec::new() })
     }
 
     pub(super) fn describe_stop(&self, subject: &str, stop: &Stop) -> Error {
@@ -164,12 +171,11 @@ impl Call {
     /// Fills the argument slots, and the buffers that they point to.
     pub fn pass(&mut self, core: &mut Core, side: &mut Side) -> Result<(), Stop> {
         let Self { arguments, buffers, .. } = self;
-        let mut free_slots = side.abi().slots();
-        let slots: Vec<_> =
-            arguments.iter().map(|it| free_slots.next(matches!(it, Typed::Float(_)))).collect();
-        abi::set_address(&mut core.regs, abi::SP, side.stack.for_call(free_slots.stack_bytes, 0));
+        let end = |it: &Filled| if let Slot::Stack(offset) = it.slot { offset + 8 } else { 0 };
+        let stack_bytes = arguments.iter().map(end).max().unwrap_or(0);
+        abi::set_address(&mut core.regs, abi::SP, side.stack.for_call(stack_bytes, 0));
         let mut free = ARENA.start;
-        for (index, (argument, slot)) in arguments.iter().zip(slots).enumerate() {
+        for &Filled { slot, value: ref argument, argument: index } in &*arguments {
             slot.set(core, &mut side.journal, argument.register())?;
             if let Typed::Buffer(bytes) = argument {
                 let span = Span::locate(core, free, bytes.len() as u32)
@@ -197,6 +203,7 @@ impl Call {
             image.abi.result(core, 0, f.result, &mut word);
             if let Shape::Nothing = f.result.shape { "none".into() } else { f.result.show(word[0]) }
         });
+        let result = result.or_else(|| self.described_result(core, image));
         Called {
             function: self.function.symbol.plain_name(),
             v0: core.regs.get(abi::V0) as i64,
@@ -205,6 +212,16 @@ impl Call {
             writes: self.changes(core, image, writes),
             result,
         }
+    }
+
+    fn described_result(&self, core: &Core, image: &Image) -> Option<String> {
+        let (prototype, info) = (self.prototype.as_ref()?, image.debug_info());
+        let (ty, carriage) = (prototype.result?, prototype.result_carriage(info, image.abi)?);
+        if !carriage.by_address {
+            return Some(show::carried(core, info, ty, &carriage));
+        }
+        let room = self.buffers.iter().find(|(argument, _)| argument.is_none())?.1;
+        Some(show::stored(core, info, ty, room.start))
     }
 
     /// The words that have changed, in order of address.
@@ -227,9 +244,10 @@ impl Call {
             let (old, new) = (u32::from_le_bytes(old), word(address));
             let place =
                 || match self.buffers.iter().find(|(_, span)| span.range().contains(&address)) {
-                    Some((index, span)) => {
+                    Some((Some(index), span)) => {
                         format!("argument {}[{}]", index + 1, (address - span.start) / 4)
                     }
+                    Some((None, span)) => format!("result[{}]", (address - span.start) / 4),
                     None => image.describe(core, address),
                 };
             (old != new).then(|| Change { place: place(), address, old, new })

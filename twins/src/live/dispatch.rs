@@ -15,6 +15,7 @@ use super::slot::{Findings, Slot};
 use super::trace::Tracer;
 use super::trust::{Action, Mode};
 use super::verifying::Flows;
+use super::writes::{WriteLog, Writer};
 use crate::abi::{Frame, TRAMPOLINE};
 use crate::program::bind::Bindings;
 use crate::program::links::Helpers;
@@ -57,6 +58,7 @@ pub struct Dispatcher {
     pub slots: Vec<Slot>,
     pub breakpoints: BTreeSet<u32>,
     pub tracer: Tracer,
+    pub writes: WriteLog,
     pub findings: Findings,
     pub budget: u64,
     /// The machine's, for as long as the EE runs.
@@ -85,6 +87,7 @@ impl Default for Dispatcher {
             slots,
             breakpoints,
             tracer,
+            writes: WriteLog::default(),
             findings,
             budget,
             frame,
@@ -104,6 +107,7 @@ impl Default for Dispatcher {
 impl Dispatcher {
     /// As [`Ee::run`]. [`Exit::Trap`] means a breakpoint, and [`Exit::Observed`] a failure.
     pub fn run(&mut self, ee: &mut Ee, bus: &mut dyn Bus, probe: &dyn Probe) -> Exit {
+        self.look_for_writes(ee, Writer::Other);
         if self.stopped_at.take() == Some(Frame::here(&ee.core.regs)) {
             self.enter(ee, bus, None);
         }
@@ -113,12 +117,21 @@ impl Dispatcher {
                 None => ee.run(bus),
             };
             match exit {
-                Exit::Trap if self.take_trap(ee, bus, probe) => return exit,
-                Exit::Trap => {}
+                Exit::Trap => {
+                    let at = ee.core.regs.pc;
+                    self.look_for_writes(ee, Writer::Other);
+                    if self.take_trap(ee, bus, probe) {
+                        return exit;
+                    }
+                    self.look_for_writes(ee, Writer::Twin { at });
+                }
                 Exit::Observed => self.follow(ee),
                 Exit::Watchpoint { .. } => {
+                    let is_wanted = self.take_watchpoint(ee, exit);
                     self.follow(ee);
-                    return exit;
+                    if is_wanted {
+                        return exit;
+                    }
                 }
                 Exit::HostCall(_) => {
                     self.abandon_active(ee, &Stop::Privileged { pc: ee.core.regs.pc });
@@ -135,7 +148,9 @@ impl Dispatcher {
         self.stopped_at = None;
         self.abandon_all(ee);
         if ee.core.regs.pc != TRAMPOLINE {
-            return ee.step(bus);
+            self.look_for_writes(ee, Writer::Other);
+            let exit = ee.step(bus);
+            return if self.take_watchpoint(ee, exit) { exit } else { Exit::Deadline };
         }
         self.come_back(ee, bus);
         Exit::Observed
@@ -146,15 +161,21 @@ impl Dispatcher {
     fn take_trap(&mut self, ee: &mut Ee, bus: &mut dyn Bus, probe: &dyn Probe) -> bool {
         let here = Frame::here(&ee.core.regs);
         self.unpark(ee, here);
+        if let Some(bindings) = &self.bindings {
+            self.tracer.note_return(&ee.core, bindings.image(), self.frame);
+        }
         if here.pc == TRAMPOLINE {
             self.come_back(ee, bus);
             return false;
         }
         let Some(trap) = self.traps.get(&here.pc) else { return false };
-        if let (true, Some(bindings)) = (trap.traced, &self.bindings) {
-            self.tracer.note(&ee.core, bindings, self.frame);
+        let is_breakpoint = trap.breakpoint;
+        if let (true, Some(bindings)) = (trap.traced, &self.bindings)
+            && let Some(back) = self.tracer.note(&ee.core, bindings, self.frame)
+        {
+            self.trap_return(ee, back);
         }
-        if trap.breakpoint && probe.breakpoint(here.pc) {
+        if is_breakpoint && probe.breakpoint(here.pc) {
             self.stopped_at = Some(here);
             return true;
         }
@@ -262,7 +283,8 @@ impl Dispatcher {
         self.return_traps.retain(|&address, &mut needed| {
             let stays = matches!(address, TRAMPOLINE | INJECTED_EXIT)
                 || needed >= self.frame
-                || self.flows.waits_at(address);
+                || self.flows.waits_at(address)
+                || self.tracer.waits_at(address);
             if !stays && !self.traps.contains_key(&address) {
                 ee.set_trap(address, false);
             }
@@ -280,5 +302,7 @@ impl Dispatcher {
     /// Forgets where the guest was, since it is somewhere else now.
     pub fn forget_place(&mut self) {
         (self.flows, self.stopped_at, self.errand) = Default::default();
+        self.tracer.forget_open_calls();
+        self.writes.forget_values();
     }
 }

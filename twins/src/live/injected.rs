@@ -79,7 +79,7 @@ impl Dispatcher {
             _ => ee.run(bus),
         };
         if exit != Exit::Trap {
-            return exit;
+            return if self.take_watchpoint(ee, exit) { exit } else { Exit::Observed };
         }
         match (ee.core.regs.pc, &self.errand, &self.bindings) {
             (INJECTED_EXIT, Errand::Call(running), Some(bindings)) => {

@@ -11,7 +11,7 @@ use twinstep_pack::{Guest, Pack};
 use super::dispatch::{Dispatcher, Probe, StopAtBreakpoints};
 use super::saved::{SECTION, Saved};
 use super::slot::{HookReport, Slot};
-use super::trace::{TracedCall, Tracer};
+use super::trace::{LateResult, TracedCall, Tracer};
 use super::trust::Mode;
 use crate::check::mismatch::Mismatch;
 use crate::check::recording::Recording;
@@ -162,6 +162,7 @@ impl Session {
         }
         if let Some(bindings) = &hooks.bindings {
             hooks.tracer.bind(bindings.image());
+            hooks.writes.bind(bindings);
         }
         self.arm();
     }
@@ -270,6 +271,10 @@ impl Session {
         self.hooks.tracer.take()
     }
 
+    pub fn take_late_results(&mut self) -> Vec<LateResult> {
+        self.hooks.tracer.take_late_results()
+    }
+
     /// The bound hooks, with their counts.
     pub fn hooks(&self) -> Vec<HookReport> {
         self.hooks.slots.iter().filter(|slot| !slot.is_dormant()).map(Slot::report).collect()
@@ -342,6 +347,7 @@ impl Session {
         // Whether a waiting twin can be brought back shows only in its own machine.
         let before = saved.has_waiting_twins().then(|| self.machine.snapshot());
         self.with_escort(|machine| machine.restore(snapshot))?;
+        super::profile::forget_place(&mut self.machine.ee);
         let waiting = std::mem::take(&mut self.hooks.natives.waiting);
         self.follow_program();
         let Err(refusal) = self.hooks.restore(&mut self.machine.ee, saved) else { return Ok(()) };

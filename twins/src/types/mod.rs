@@ -3,4 +3,6 @@
 pub mod contradiction;
 pub mod member;
 pub mod path;
+pub mod prototype;
+pub mod show;
 pub mod views;

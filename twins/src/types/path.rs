@@ -1,7 +1,11 @@
-//! Paths to guest variables that a person can type: `seed`, `plw.player->pos[0]`, `ccSys->0x358:u32`.
+//! Paths to guest variables that a person can type: `seed`, `plw.player->pos[0]`, `ccSys->0x358:u32`,
+//! `0x730340:CLOUD.pos`.
 //!
-//! Types come from the debug information, else from a pack's globals, else from the `:type` at the
-//! end, else from the symbol's size.
+//! Types come from a `:type`, else from the debug information, else from a pack's globals, else from
+//! the symbol's size.
+
+use std::cmp::Ordering;
+use std::collections::BTreeSet;
 
 use serde_json::{Value as Json, json};
 use twinstep_ee::Core;
@@ -15,7 +19,7 @@ use crate::live::arguments::{Typed, parse_argument, parse_integer};
 use crate::live::session::Session;
 use crate::memory::{Span, read_number};
 use crate::program::bind::Bindings;
-use crate::program::image::Wanted;
+use crate::program::image::{Image, Wanted};
 use crate::{Error, Result};
 
 /// Nothing larger is shown whole.
@@ -144,8 +148,58 @@ impl Type {
     }
 }
 
+const MARKS: [&str; 5] = ["->", ".", "[", "+", ":"];
+
+/// Splits before the next mark. `::` is part of a name.
+fn split_word(text: &str) -> (&str, &str) {
+    let ends_word = |&(at, c): &(usize, char)| match c {
+        ':' => !text[..at].ends_with(':') && !text[at..].starts_with("::"),
+        _ => ".-[+".contains(c),
+    };
+    let (word, rest) =
+        text.split_at(text.char_indices().find(ends_word).map_or(text.len(), |it| it.0));
+    (word.trim(), rest)
+}
+
+/// A basic type, one of the program's, or a view that a hook uses.
+fn type_named(bindings: &Bindings, name: &str) -> Result<Type> {
+    let basic = NAMED_TYPES.iter().find(|(known, _)| *known == name);
+    (basic.map(|(_, layout)| Type::Declared(layout)))
+        .or_else(|| bindings.image().debug_info().type_named(name).map(Type::Described))
+        .or_else(|| view_named(bindings, name).map(Type::Declared))
+        .ok_or_else(|| {
+            let known = NAMED_TYPES.map(|(name, _)| name).join(", ");
+            Error::of(format!("`{name}` is not one of the program's types, nor {known}"))
+        })
+}
+
+fn view_named(bindings: &Bindings, wanted: &str) -> Option<&'static Layout> {
+    let mut left: Vec<&'static Layout> = Vec::new();
+    for hook in &bindings.hooks {
+        left.extend(hook.function.parameters.into_iter().map(|parameter| parameter.layout));
+        left.extend(hook.globals.iter().map(|(global, _)| global.layout));
+    }
+    // A constant has no one address, so a struct that points to itself is known by its name.
+    let mut seen = BTreeSet::new();
+    while let Some(layout) = left.pop() {
+        match layout.shape {
+            Shape::Struct { name, .. } if name.get() == wanted => return Some(layout),
+            Shape::Struct { name, fields, .. } => {
+                let first = fields.get().first().map(|field| field.name.get());
+                if seen.insert((name.get(), layout.size, first)) {
+                    left.extend(fields.into_iter().map(|field| field.layout));
+                }
+            }
+            Shape::Pointer(target) => left.push(target()),
+            Shape::Array(element) => left.push(element),
+            _ => {}
+        }
+    }
+    None
+}
+
 #[derive(Clone, Debug)]
-struct Path {
+pub struct Path {
     overlay: Option<usize>,
     /// The first is an address. Each later one is added to the pointer that the sum so far holds.
     offsets: Vec<u32>,
@@ -153,36 +207,25 @@ struct Path {
 }
 
 impl Path {
-    fn parse(bindings: &Bindings, text: &str) -> Result<Self> {
-        const MARKS: [char; 4] = ['.', '-', '[', '+'];
+    pub fn parse(bindings: &Bindings, text: &str) -> Result<Self> {
+        Self::follow(bindings, text).map_err(|cause| Error::about(text, cause))
+    }
+
+    fn follow(bindings: &Bindings, text: &str) -> Result<Self> {
         let info = bindings.image().debug_info();
-        let cast = text.rsplit_once(':').filter(|(before, _)| !before.ends_with(':'));
-        let (steps, cast) = cast.map_or((text, None), |(steps, cast)| (steps, Some(cast)));
-        let (root, mut rest) = steps.split_at(steps.find(MARKS).unwrap_or(steps.len()));
+        let (root, mut rest) = split_word(text.trim());
         let mut path = Self::root(bindings, root)?;
-        while let Some(mark) = ["->", ".", "[", "+"].into_iter().find(|mark| rest.starts_with(mark))
-        {
-            rest = &rest[mark.len()..];
+        while let Some(mark) = MARKS.into_iter().find(|mark| rest.starts_with(mark)) {
             let word;
-            (word, rest) = rest.split_at(rest.find(MARKS).unwrap_or(rest.len()));
-            path.step(info, mark, word)?;
+            (word, rest) = split_word(&rest[mark.len()..]);
+            if mark == ":" {
+                path.ty = type_named(bindings, word)?;
+            } else {
+                path.step(info, mark, word)?;
+            }
         }
         if !rest.is_empty() {
             return Err(Error::of(format!("`{rest}` is not a field, an index or an offset")));
-        }
-        if let Some(name) = cast {
-            let named = NAMED_TYPES
-                .iter()
-                .find(|(known, _)| *known == name)
-                .map(|(_, layout)| Type::Declared(layout));
-            path.ty =
-                named.or_else(|| info.type_named(name).map(Type::Described)).ok_or_else(|| {
-                    let known: Vec<_> = NAMED_TYPES.iter().map(|(name, _)| *name).collect();
-                    Error::of(format!(
-                        "`{name}` is not one of the program's types, nor {}",
-                        known.join(", ")
-                    ))
-                })?;
         }
         if path.ty.size(info) > MOST_BYTES {
             return Err(Error::of("it is larger than 64 KB; choose a part of it"));
@@ -199,7 +242,11 @@ impl Path {
         let declared = declared.find(|(global, _)| global.symbol.text() == name);
         let found = image.resolve(name, Wanted::Data(0), |at| {
             declared.is_some_and(|&(_, address)| address == at)
-        })?;
+        });
+        let found = match found {
+            Ok(found) => found,
+            Err(error) => return Self::function_static(image, name).ok_or(error),
+        };
         let (address, id) =
             (found.symbol.address, found.overlay.map(|at| image.overlays()[at].header.id));
         let mut described =
@@ -214,6 +261,20 @@ impl Path {
             .or(declared.map(|(global, _)| Type::Declared(global.layout)))
             .unwrap_or(Type::Bytes(if found.symbol.size == 0 { 4 } else { found.symbol.size }));
         Ok(Self { overlay: found.overlay, offsets: vec![address], ty })
+    }
+
+    /// A static variable of a function, whose symbol has a number after its name.
+    fn function_static(image: &Image, name: &str) -> Option<Self> {
+        let mut named = image.debug_info().globals.iter().filter(|global| global.name == name);
+        let global = named.next()?;
+        let is_only = named.all(|other| other.address == global.address);
+        let overlay = match global.overlay {
+            Some(id) => Some(image.overlays().iter().position(|file| file.header.id == id)?),
+            None if image.is_in_main(global.address) => None,
+            None => return None,
+        };
+        let (offsets, ty) = (vec![global.address], Type::Described(global.ty));
+        is_only.then_some(Self { overlay, offsets, ty })
     }
 
     fn step(&mut self, info: &DebugInfo, mark: &str, word: &str) -> Result<()> {
@@ -274,21 +335,82 @@ impl Path {
             Some((pointer as u32).wrapping_add(*offset))
         })
     }
+
+    /// The pointers that it goes through at present, up to a null one.
+    pub fn pointers(&self, core: &Core) -> Vec<Span> {
+        let mut base = 0_u32;
+        let follow = |offset: &u32| {
+            let pointer = Span::locate(core, base.wrapping_add(*offset), 4)?;
+            base = pointer.number(core) as u32;
+            Some(pointer)
+        };
+        self.offsets[..self.offsets.len() - 1].iter().map_while(follow).collect()
+    }
+
+    /// The bytes that it leads to at present.
+    pub fn span(&self, core: &Core, bindings: &Bindings) -> Option<Span> {
+        let size = self.ty.size(bindings.image().debug_info());
+        Span::locate(core, self.address(core, bindings)?, size)
+    }
+
+    pub fn read(&self, core: &Core, bindings: &Bindings) -> Json {
+        let info = bindings.image().debug_info();
+        self.address(core, bindings).map(|at| self.ty.read(core, info, at)).unwrap_or_default()
+    }
 }
 
 impl Session {
     fn path(&self, text: &str) -> Result<Path> {
-        Path::parse(self.bindings()?, text).map_err(|cause| Error::about(text, cause))
+        Path::parse(self.bindings()?, text)
     }
 
     /// Null where the path leads nowhere at present.
     pub fn read(&self, text: &str) -> Result<Json> {
+        Ok(self.path(text)?.read(&self.machine().ee.core, self.bindings()?))
+    }
+
+    /// How a variable compares with a number, which is written as for [`Self::write`]. `None` where
+    /// the path leads nowhere at present.
+    pub fn compare(&self, text: &str, value: &str) -> Result<Option<Ordering>> {
         let (path, bindings, core) = (self.path(text)?, self.bindings()?, &self.machine().ee.core);
-        let info = bindings.image().debug_info();
-        Ok(path
-            .address(core, bindings)
-            .map(|address| path.ty.read(core, info, address))
-            .unwrap_or_default())
+        let layout = match path.ty.form(bindings.image().debug_info()) {
+            Form::Number(layout) => layout,
+            Form::Pointer(_) => u32::LAYOUT,
+            _ => return Err(Error::about(text, "it is not a single number")),
+        };
+        let value = match value.trim() {
+            "true" => "1",
+            "false" | "null" => "0",
+            other => other,
+        };
+        let (integer, float) = match parse_argument(bindings.image(), value)? {
+            Typed::Integer(n) => {
+                let integer = parse_integer(value).unwrap_or((n as u32).into());
+                (Some(integer), integer as f64)
+            }
+            Typed::Float(x) => (None, value.parse().unwrap_or(x.to_f64())),
+            Typed::Buffer(_) => return Err(Error::about(text, format!("{value} is not a number"))),
+        };
+        let Some(raw) = path.span(core, bindings).map(|span| span.number(core)) else {
+            return Ok(None);
+        };
+        let signed = i128::from(layout.extend(raw) as i64);
+        // A variable with no type is whatever it is compared with.
+        let is_untyped = matches!(path.ty, Type::Bytes(_));
+        let unused = 128 - 8 * layout.size.clamp(1, 8);
+        let own = match (&layout.shape, integer) {
+            (Shape::Signed, _) => signed,
+            (_, Some(..0)) if is_untyped => i128::from(raw) << unused >> unused,
+            _ => raw.into(),
+        };
+        let single = || F32::from_bits(raw as u32).to_f64().partial_cmp(&f64::from(float as f32));
+        Ok(match (&layout.shape, integer) {
+            (Shape::Float, _) => single(),
+            (Shape::Double, _) => f64::from_bits(raw).partial_cmp(&float),
+            (_, Some(integer)) => Some(own.cmp(&integer)),
+            _ if is_untyped && layout.size == 4 => single(),
+            _ => (own as f64).partial_cmp(&float),
+        })
     }
 
     /// Stores a number, written as an argument of [`call`](Self::call) is, in the path's type.

@@ -1,6 +1,7 @@
 //! Twins of functions that a real compiler has built, under both calling conventions.
 
 mod calls;
+mod following;
 mod mods;
 mod runaways;
 mod signatures;
@@ -15,21 +16,24 @@ use twinstep_hle::{Game, HookReport, Mode, Options, Pack, Program};
 const COMPILER: &str = "mipsel-linux-gnu-gcc";
 
 /// `program.c` for EABI and for n32; or nothing, without the compiler.
-static PROGRAMS: LazyLock<Vec<Program>> = LazyLock::new(|| {
+static PROGRAMS: LazyLock<Vec<Program>> =
+    LazyLock::new(|| build_for_each_abi(include_str!("program.c"), ""));
+
+fn build_for_each_abi(source: &str, flags: &str) -> Vec<Program> {
     if !twinstep_testing::has_tools(&[COMPILER]) {
         return Vec::new();
     }
     [("-mabi=eabi -mgp64 -mlong32", "elf32ltsmip"), ("-mabi=n32", "elf32ltsmipn32")]
-        .map(build)
+        .map(|target| build(source, flags, target))
         .into()
-});
+}
 
-fn build((abi, emulation): (&str, &str)) -> Program {
+fn build(source: &str, flags: &str, (abi, emulation): (&str, &str)) -> Program {
     let folder = tempfile::tempdir().unwrap();
-    std::fs::write(folder.path().join("program.c"), include_str!("program.c")).unwrap();
+    std::fs::write(folder.path().join("program.c"), source).unwrap();
     for line in [
         format!(
-            "{COMPILER} {abi} -march=r5900 -mhard-float -msingle-float -mno-llsc -mno-abicalls \
+            "{COMPILER} {abi} {flags} -march=r5900 -mhard-float -msingle-float -mno-llsc -mno-abicalls \
              -fno-pic -G0 -O2 -ffreestanding -fno-stack-protector -c program.c"
         ),
         "mipsel-linux-gnu-objcopy -R .MIPS.abiflags -R .reginfo program.o".into(),
