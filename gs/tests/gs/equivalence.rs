@@ -1,9 +1,9 @@
 //! The fast rasterizer, on any number of threads, against the plain one.
 
-use twinstep_gs::registers::{Frame, Scissor, Tex0, address, privileged};
-use twinstep_gs::{Gs, Path, Rasterizer, Stats};
+use twinstep_gs::registers::{Frame, Scissor, Tex0, address};
+use twinstep_gs::{Gs, Rasterizer, Stats};
 
-use crate::random::Scene;
+use crate::random::{Scene, make_noise};
 use crate::support::{CT32, Drive, Rng, SPRITE, T4, T8, cases, xyz};
 
 const STEPS: u64 = 250;
@@ -112,7 +112,6 @@ fn a_snapshot_taken_anywhere_in_a_packet_carries_on_the_same() {
     );
 }
 
-/// Any bits in any register, with only sizes held down so that the test is quick.
 #[test]
 fn noise_never_panics_and_draws_the_same() {
     for seed in 0..cases(10_000).div_ceil(1000) {
@@ -130,45 +129,4 @@ fn noise_never_panics_and_draws_the_same() {
             });
         assert!(plain == fast, "seed {seed}");
     }
-}
-
-fn make_noise(gs: &mut Gs, rng: &mut Rng) {
-    use twinstep_gs::registers::address::{
-        SCISSOR_1, SCISSOR_2, TRXREG, XYOFFSET_1, XYOFFSET_2, XYZ2,
-    };
-
-    for _ in 0..8 {
-        let register = rng.below(0x64) as u8;
-        let value = rng.bits() & if rng.one_in(3) { rng.bits() } else { !0 };
-        gs.write_register(
-            register,
-            if matches!(register, TRXREG | SCISSOR_1 | SCISSOR_2) {
-                value & 0x3f_003f_003f_003f
-            } else {
-                value
-            },
-        );
-    }
-    let (x, y) = (rng.below(2048) as u64, rng.below(2048) as u64);
-    for register in [SCISSOR_1, SCISSOR_2] {
-        gs.write_register(
-            register,
-            x | (x + 40).min(2047) << 16 | y << 32 | (y + 20).min(2047) << 48,
-        );
-    }
-    gs.write_register(rng.pick(&[XYOFFSET_1, XYOFFSET_2]), rng.bits() & 0x7fff_0000_7fff);
-    gs.write_register(XYZ2, rng.bits());
-    // Short tags, and no A+D writes that the lines above do not make.
-    let quadword =
-        |rng: &mut Rng| ((rng.bits() & !0x40) as u128) << 64 | (rng.bits() & !0x7ff8) as u128;
-    let data: Vec<u128> = (0..rng.below(12)).map(|_| quadword(rng)).collect();
-    gs.feed(rng.pick(&[Path::One, Path::Two, Path::Three]), &data);
-    gs.write_register(
-        TRXREG,
-        rng.bits() & rng.pick(&[0x3_0000_0fff, 0xfff_0000_0003, 0x3f_0000_003f]),
-    );
-    gs.download(&mut [0; 3]);
-    gs.write_privileged(privileged::PMODE + rng.below(16) * 16, rng.bits());
-    gs.write_privileged(privileged::CSR, rng.bits() & if rng.one_in(100) { !0 } else { 0x1f });
-    gs.set_crt(rng.one_in(2), rng.below(0x60), rng.one_in(2));
 }

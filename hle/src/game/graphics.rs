@@ -41,6 +41,12 @@ impl Renderer {
     }
 }
 
+#[cfg(feature = "gpu")]
+fn open_gpu(scale: u32) -> std::result::Result<Arc<dyn DrawingDevice>, String> {
+    Ok(Arc::new(twinstep_gpu::Gpu::open(scale).map_err(|fault| fault.0)?))
+}
+
+#[cfg(not(feature = "gpu"))]
 fn open_gpu(_scale: u32) -> std::result::Result<Arc<dyn DrawingDevice>, String> {
     Err("this build of Twinstep has no GPU renderer".into())
 }
