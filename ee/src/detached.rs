@@ -100,6 +100,11 @@ impl<O: Observer> Environment for Detached<'_, O> {
     fn condition(&mut self, pc: u32, holds: bool) {
         self.observer.condition(pc, holds);
     }
+
+    #[inline(always)]
+    fn instruction_at(&mut self, pc: u32) -> Option<u32> {
+        self.observer.instruction_at(pc)
+    }
 }
 
 impl Core {

@@ -20,6 +20,11 @@ pub trait Observer {
     /// then stops at the end of the instruction.
     fn outside(&mut self, _access: Access, _read: u128) {}
 
+    /// In a detached run, the instruction at an address where no memory is mapped.
+    fn instruction_at(&mut self, _pc: u32) -> Option<u32> {
+        None
+    }
+
     /// Called wherever a jump, a taken branch or an exception has led. True stops the run there.
     fn stops(&mut self, core: &Core) -> bool;
 }

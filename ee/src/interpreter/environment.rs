@@ -22,6 +22,11 @@ pub trait Environment {
 
     /// A conditional branch, or a conditional move.
     fn condition(&mut self, _pc: u32, _holds: bool) {}
+
+    /// The instruction at an address where no memory is mapped.
+    fn instruction_at(&mut self, _pc: u32) -> Option<u32> {
+        None
+    }
 }
 
 /// The running machine.

@@ -85,6 +85,9 @@ impl Core {
         let pc = self.regs.pc;
         let page = self.memory.page(pc);
         if !page.direct() || pc & 3 != 0 {
+            if let Some(word) = environment.instruction_at(pc) {
+                return Ok(word);
+            }
             return self.access_outside(pc, 4, None, environment).map(|word| word as u32);
         }
         if !E::DETACHED && self.timing == Timing::Full {
