@@ -7,7 +7,7 @@ use twinstep_float::F32;
 use crate::by_value::MOST_VARIABLE_ARGUMENTS;
 use crate::declaration::{Declaration, Function, Parameter, Passing, Twin, Variable};
 use crate::guest::Guest;
-use crate::interface::{HostRef, List, ListMut, Request};
+use crate::interface::{HostRef, List, Request};
 use crate::layout::{Layout, Shape};
 use crate::random::Random;
 use crate::unwind;
@@ -38,23 +38,24 @@ pub struct Maker {
     free: u32,
 }
 
-/// Fills the globals, memory and `words` for a call of a hook. Returns whether that ended well.
+/// Fills the globals, memory and `words` for a call of a hook. If that ends well, returns what the
+/// hook's own function needs to narrow the case.
 pub fn make_up(
-    mut host: HostRef<'_>,
+    host: HostRef<'_>,
     random: Random,
     (function, twin): (&Declaration, &Twin),
     globals: &[(Variable, u32)],
     words: &mut [u64],
-) -> bool {
-    let maker = &mut Maker { random, free: ARENA.start };
-    let filled = shape(host.reborrow(), maker, |case| {
+) -> Option<Maker> {
+    let mut maker = Maker { random, free: ARENA.start };
+    let filled = shape(host, &mut maker, |case| {
         for &(global, address) in globals {
             case.fill_at(address, global.layout, 0);
         }
         case.fill_arguments(&function.parameters, twin.aliasing, words);
         twin.calls.iter().for_each(|callee| case.make_stub(callee()));
     });
-    filled && twin.shape.is_none_or(|shape| shape(host, maker, ListMut::new(words)))
+    filled.then_some(maker)
 }
 
 /// Runs `body` on a case. Returns whether it reached its end.

@@ -158,10 +158,6 @@ impl<'a> HostRef<'a> {
         Self { host, memory: memory::<H>, serve: serve::<H>, borrow: PhantomData }
     }
 
-    pub(crate) fn reborrow(&mut self) -> HostRef<'_> {
-        HostRef { ..*self }
-    }
-
     /// Null if the host refuses.
     #[inline]
     pub(crate) fn memory(&self, address: u32, bytes: u32, align: u32, writes: bool) -> *mut u8 {

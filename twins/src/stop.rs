@@ -39,6 +39,8 @@ pub enum Stop {
     Disturbed,
     /// It ran this mod, which differs on purpose.
     Modified(String),
+    /// No inputs could be made up that keep it inside its objects and arrays.
+    Unsuited,
     TooDeep,
     /// A debugger has stepped it, or its hook or its thread has gone.
     Interrupted,
@@ -121,6 +123,7 @@ impl Stop {
                 "reads memory that an interrupt or a transfer changes meanwhile".into()
             }
             Self::Modified(name) => format!("runs the mod {name}"),
+            Self::Unsuited => "could not be given inputs that keep it inside its arrays".into(),
             Self::TooDeep => "is inside too many other calls that are being compared".into(),
             Self::Interrupted => "was not followed to its end".into(),
             Self::Missing(name) => format!("needs `{name}`, which is missing or ambiguous"),

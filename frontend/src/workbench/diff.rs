@@ -16,6 +16,9 @@ use super::{files, whole};
 use crate::machine_flags::open_program;
 use crate::status::Status;
 
+/// What one hook's cases may take, unless `--cases` says how many there are to be.
+const MOST_INSTRUCTIONS: u64 = 200_000_000;
+
 #[derive(Args)]
 pub struct Arguments {
     /// A disc image, an ELF, or `demo`
@@ -23,9 +26,9 @@ pub struct Arguments {
     /// The hooks [default: all that are bound]
     #[arg(value_name = "NAME")]
     pub hooks: Vec<String>,
-    /// Cases to make up for each hook
-    #[arg(long, value_name = "N", default_value_t = 10_000)]
-    cases: u64,
+    /// Cases to make up for each hook [default: 10000, or fewer of a function that runs for long]
+    #[arg(long, value_name = "N")]
+    cases: Option<u64>,
     /// The same seed makes the same cases
     #[arg(long, value_name = "S", default_value_t = 0)]
     seed: u64,
@@ -79,7 +82,7 @@ pub fn run(arguments: &Arguments, packs: &[Pack]) -> Result<Status> {
     let is_replay = !arguments.replay.is_empty();
     let recorded = arguments.replay.iter().chain(&arguments.captures).map(|path| read_cases(path));
     let plan = Plan {
-        cases: if is_replay { 0 } else { arguments.cases },
+        cases: if is_replay { 0 } else { arguments.cases.unwrap_or(Plan::default().cases) },
         seed: arguments.seed,
         steps: arguments.steps,
         recorded: recorded.collect::<Result<Vec<_>>>()?.concat(),
@@ -90,6 +93,9 @@ pub fn run(arguments: &Arguments, packs: &[Pack]) -> Result<Status> {
     ensure!(plan.cases > 0 || !plan.recorded.is_empty(), "there are no cases to run");
     let game = arguments.names.game(&program, packs, arguments.load_state.as_deref())?;
     let mut bench = game.bench()?;
+    if arguments.cases.is_none() {
+        bench.limit_instructions(MOST_INSTRUCTIONS);
+    }
     let names = choose_hooks(&bench, &arguments.hooks, &plan)?;
     ensure!(!names.is_empty(), "{}: no hook is bound; `twinstep hooks` says why", program.name);
 

@@ -1,7 +1,7 @@
 //! Comparing a call with no machine: the original runs detached too, and its crossings are answered
 //! from a record, or made up.
 
-use twinstep_ee::{Core, DetachedExit, Exception, Observer, Place, Port};
+use twinstep_ee::{Access, Core, DetachedExit, Exception, Observer, Place, Port};
 use twinstep_pack::__private::Random;
 
 use crate::abi::{self, Frame, RA, Results};
@@ -13,7 +13,7 @@ use crate::stop::Stop;
 use crate::twin::stubs::Stubs;
 
 /// What a crossing takes from the budget, so that a loop around one ends.
-const CROSSING_COST: u64 = 200;
+pub const CROSSING_COST: u64 = 200;
 
 pub struct Apart {
     pub check: Check,
@@ -28,10 +28,13 @@ pub struct Apart {
     pub is_made_up: bool,
     /// How much of their budgets the two sides spent in the last comparison.
     pub work: u64,
+    pub original_work: u64,
+    /// The original is stopped after this many instructions, if that is less than the budget.
+    pub most_instructions: u64,
 }
 
 /// The answers of one comparison.
-struct Answers<'a> {
+pub struct Answers<'a> {
     recorded: &'a [Crossed],
     random: Random,
 }
@@ -39,7 +42,17 @@ struct Answers<'a> {
 impl Apart {
     pub fn new(check: Check) -> Self {
         let (journal, stubs, recorded) = Default::default();
-        Self { check, journal, stubs, recorded, seed: 0, is_made_up: false, work: 0 }
+        Self {
+            check,
+            journal,
+            stubs,
+            recorded,
+            seed: 0,
+            is_made_up: false,
+            work: 0,
+            original_work: 0,
+            most_instructions: u64::MAX,
+        }
     }
 
     /// Compares the call that is about to start, and leaves `core` as it found it.
@@ -57,14 +70,16 @@ impl Apart {
         self.stubs.restart();
         self.check.side.stubs.clone_from(&self.stubs);
         self.check.begin(core, true);
-        let mut budget = self.check.side.budget;
+        let granted = self.check.side.budget.min(self.most_instructions);
+        let mut budget = granted;
         let mut different = None;
         let ended = self.run_original(core, &mut budget, &mut different);
         let outcome = match (ended, different) {
             (Err(stop @ Stop::Exception { .. }), _) | (Err(stop), None) => Outcome::original(stop),
             (_, Some(outcome)) | (Ok(outcome), None) => outcome,
         };
-        self.work = self.check.side.budget - budget + self.check.side.spent();
+        self.original_work = granted - budget;
+        self.work = self.original_work + self.check.side.spent();
         core.restore_cpu(self.check.first_cpu());
         if keeps && outcome == Outcome::Same {
             self.stubs.advance_scripts();
@@ -91,8 +106,7 @@ impl Apart {
             }
             outcome
         };
-        let mut answers =
-            Answers { recorded: &self.recorded, random: Random::for_case(self.seed, 0) };
+        let mut answers = Answers { recorded: &self.recorded, ..Answers::made_up(self.seed) };
         let mut read = None;
         loop {
             let exit =
@@ -107,14 +121,7 @@ impl Apart {
                 DetachedExit::Stopped => {}
                 DetachedExit::Outside(access) => {
                     let recorded = answers.take(check, Crossing::Outside(access));
-                    let value = recorded.map_or_else(|| answers.made_up_read(), Crossed::read);
-                    let bits = match access.port {
-                        Port::Device { bytes, .. } => 8 * bytes,
-                        Port::DmaCondition => 1,
-                        _ => 32,
-                    };
-                    let value = value & u128::MAX >> (128 - bits);
-                    let value = if access.written.is_some() { 0 } else { value };
+                    let value = answers.read(access, recorded);
                     let outcome = check.outside(core, access, value);
                     if let Some(outcome) = ends_run(check, core, outcome) {
                         return Ok(outcome);
@@ -180,6 +187,21 @@ impl Apart {
 }
 
 impl<'a> Answers<'a> {
+    pub fn made_up(seed: u64) -> Self {
+        Self { recorded: &[], random: Random::for_case(seed, 0) }
+    }
+
+    /// What an access reads.
+    pub fn read(&mut self, access: Access, recorded: Option<&Crossed>) -> u128 {
+        let value = recorded.map_or_else(|| self.made_up_read(), Crossed::read);
+        let bits = match access.port {
+            Port::Device { bytes, .. } => 8 * bytes,
+            Port::DmaCondition => 1,
+            _ => 32,
+        };
+        if access.written.is_some() { 0 } else { value & u128::MAX >> (128 - bits) }
+    }
+
     fn peek(&self, check: &Check, crossing: Crossing) -> Option<&'a Crossed> {
         self.recorded.first().filter(|next| next.what == crossing.describe(&check.side.watched))
     }
@@ -195,7 +217,7 @@ impl<'a> Answers<'a> {
     }
 
     /// An id, a count or an error.
-    fn made_up_results(&mut self, core: &Core) -> Results {
+    pub fn made_up_results(&mut self, core: &Core) -> Results {
         let mut results = abi::results(core);
         results[0] = self.random.pick(&[0, 1, 1, 2, 7, u64::MAX]);
         results

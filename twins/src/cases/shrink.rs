@@ -1,23 +1,59 @@
 //! Making a failing call as plain as it can be while it still fails in the same place.
 
+use rustc_hash::FxHashSet;
 use twinstep_ee::Core;
 use twinstep_float::F32;
 use twinstep_pack::__private::{Layout, Shape};
+use twinstep_pack::Value;
 
 use super::apart::Apart;
+use super::draft::{self, Draft, Input, Role};
+use super::lessons::Lessons;
 use crate::check::Outcome;
-use crate::check::places::Places;
+use crate::check::places::{Home, Leaf, Places};
 
 const MOST_ATTEMPTS: u32 = 20_000;
 /// Guest instructions for all attempts together.
 const MOST_INSTRUCTIONS: u64 = 200_000_000;
 
 /// Changes the call's state in place, through the journal. It has first differed at `place`.
-pub fn shrink(core: &mut Core, apart: &mut Apart, place: &str) {
-    let numbers = Places::of(core, apart.check.side.abi(), &apart.check.hook).numbers();
+pub fn shrink(core: &mut Core, apart: &mut Apart, numbers: &[Leaf], place: &str) {
+    apart.check.lists_inputs = false;
+    try_all(core, apart, numbers, place);
+    apart.check.lists_inputs = true;
+}
+
+/// The numbers that the hook declares, and the draft's other inputs. Pointers are left out.
+pub fn numbers(declared: &Places, draft: &Draft, lessons: &Lessons) -> Vec<Leaf> {
+    let leaf = |input: &Input| {
+        let home = match input.home {
+            draft::Home::Memory(span) => Home::Memory(span),
+            draft::Home::Argument(slot) => Home::Argument(slot),
+            draft::Home::Result { .. } => return None,
+        };
+        Some(Leaf {
+            home,
+            layout: if lessons.is_float(input) { F32::LAYOUT } else { input.layout },
+        })
+    };
+    let bytes = |leaf: &Leaf| match leaf.home {
+        Home::Memory(span) => span.range(),
+        Home::Argument(_) => 0..0,
+    };
+    let inputs: Vec<_> = draft.inputs.iter().filter_map(leaf).collect();
+    let taken: FxHashSet<u32> = inputs.iter().flat_map(bytes).collect();
+    let is_input = |number: &Leaf| match number.home {
+        Home::Memory(span) => taken.contains(&span.start),
+        Home::Argument(_) => inputs.iter().any(|input| input.home == number.home),
+    };
+    let numbers = draft.inputs.iter().filter(|input| input.role == Role::Number).filter_map(leaf);
+    numbers.chain(declared.numbers().into_iter().filter(|number| !is_input(number))).collect()
+}
+
+fn try_all(core: &mut Core, apart: &mut Apart, numbers: &[Leaf], place: &str) {
     let (mut attempts, mut instructions, mut progress) = (0, 0, true);
     while std::mem::take(&mut progress) {
-        for &number in &numbers {
+        for &number in numbers {
             let old = number.get(core);
             for simpler in simpler(number.layout, old) {
                 if attempts == MOST_ATTEMPTS

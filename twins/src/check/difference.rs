@@ -5,12 +5,13 @@ use std::fmt;
 
 use serde::Serialize;
 use twinstep_ee::{Access, Core, GPR_NAMES, Registers, Vu0State};
-use twinstep_pack::__private::{Layout, Register};
+use twinstep_pack::__private::{Layout, Register, Shape};
 use twinstep_pack::{F32, Value};
 
 use super::Check;
 use super::crossing::{Crossing, Label};
-use super::places::{Places, WORD, leaf_in};
+use super::naming::{Named, Naming};
+use super::places::leaf_in;
 use crate::abi::{A0, SAVED_GPRS, V0, V1};
 use crate::memory::Span;
 use crate::stop::Stop;
@@ -35,14 +36,17 @@ pub struct Difference {
     pub twin: String,
     /// For floats, how many units of the last place lie between the two.
     pub ulps: Option<u64>,
+    /// For a place in memory, the original's last store to it: where that is, its source line, and
+    /// the instruction.
+    pub stored_by: Option<String>,
 }
 
 impl Difference {
-    fn new(place: impl Into<String>, original: String, twin: String) -> Self {
-        Self { place: place.into(), address: None, original, twin, ulps: None }
+    pub(crate) fn new(place: impl Into<String>, original: String, twin: String) -> Self {
+        Self { place: place.into(), address: None, original, twin, ulps: None, stored_by: None }
     }
 
-    fn between(
+    pub(crate) fn between(
         place: impl FnOnce() -> String,
         layout: &Layout,
         original: u64,
@@ -51,8 +55,29 @@ impl Difference {
         let rank =
             |bits: u64| (bits & 0x7fff_ffff) as i64 * if bits >> 31 & 1 == 0 { 1 } else { -1 };
         let ulps = layout.is_float().then(|| rank(original).abs_diff(rank(twin)));
-        (original != twin)
-            .then(|| Self { ulps, ..Self::new(place(), layout.show(original), layout.show(twin)) })
+        (original != twin).then(|| Self {
+            ulps,
+            ..Self::new(place(), show_number(layout, original), show_number(layout, twin))
+        })
+    }
+}
+
+/// A character as such, and a word that is too large to be a count in hex.
+pub fn show_number(layout: &Layout, raw: u64) -> String {
+    let (plain, value) = (layout.show(raw), layout.extend(raw));
+    let bits = raw & u64::MAX >> (64 - 8 * layout.size.clamp(1, 8));
+    match (&layout.shape, layout.size) {
+        _ if value != raw && bits != raw => plain,
+        (Shape::Signed | Shape::Unsigned, 1) if (0x20..0x7f).contains(&bits) => {
+            format!("{plain} {:?}", char::from(bits as u8))
+        }
+        (Shape::Unsigned, 4..) if bits > 0xffff => format!("{bits:#010x}"),
+        (Shape::Signed, 4..) if (value as i64).unsigned_abs() > 0xffff => {
+            // A register's upper half says nothing of a word that it only extends.
+            let bits = if value == value as i32 as u64 { bits & 0xffff_ffff } else { bits };
+            format!("{plain} ({bits:#010x})")
+        }
+        _ => plain,
     }
 }
 
@@ -173,33 +198,26 @@ impl Check {
         differing: &[(u32, u8)],
         when: &str,
     ) -> Vec<Difference> {
-        let now = std::mem::replace(&mut core.regs, self.entry);
-        let places = Places::of(core, self.side.abi(), &self.hook);
-        core.regs = now;
+        let naming = Naming::of(self, core);
         let twins: BTreeMap<u32, u8> = differing.iter().copied().collect();
-        let mut all = Vec::<Difference>::new();
+        let mut all = Vec::<(Difference, Span)>::new();
         for &(start, _) in differing {
-            let (place, span, layout) = places.field(start).unwrap_or_else(|| {
-                (
-                    self.side.links.image.describe(core, start & !3),
-                    Span { start: start & !3, len: 4 },
-                    WORD,
-                )
-            });
-            if all.iter().all(|known| known.address != Some(span.start)) {
+            if all.iter().all(|known| !known.1.range().contains(&start)) {
+                let Named { path: place, span, layout, .. } = naming.name(core, start);
                 let bytes = span
                     .range()
                     .zip(span.bytes(core))
                     .map(|(at, real)| twins.get(&at).unwrap_or(real));
                 let twin = bytes.rev().fold(0, |value, &byte| value << 8 | u64::from(byte));
                 let found = Difference::between(|| place + when, layout, span.number(core), twin);
-                all.extend(found.map(|found| Difference { address: Some(span.start), ..found }));
+                let (address, stored_by) = (Some(span.start), naming.store_to(core, start));
+                all.extend(found.map(|found| (Difference { address, stored_by, ..found }, span)));
             }
             if all.len() == MOST_DIFFERENCES {
                 break;
             }
         }
-        all
+        all.into_iter().map(|(difference, _)| difference).collect()
     }
 
     /// A result that goes to memory is compared with the rest of that.

@@ -7,11 +7,13 @@ use crate::memory::Span;
 
 /// One access of up to 16 bytes.
 #[derive(Clone, Copy)]
-struct Entry {
-    span: Span,
-    is_store: bool,
+pub struct Entry {
+    pub span: Span,
+    pub is_store: bool,
+    /// The instruction that has made it, or 0 if none has.
+    pub pc: u32,
     /// What memory held before the access, and after it.
-    old: u128,
+    pub old: u128,
     new: u128,
 }
 
@@ -35,18 +37,28 @@ impl Log {
     #[inline(always)]
     pub fn load(&mut self, core: &Core, span: Span) {
         let value = number(span.bytes(core));
-        self.entries.push(Entry { span, is_store: false, old: value, new: value });
+        self.entries.push(Entry {
+            span,
+            is_store: false,
+            pc: core.regs.pc,
+            old: value,
+            new: value,
+        });
     }
 
     #[inline(always)]
-    pub fn store(&mut self, span: Span, old: &[u8], value: u128) {
+    pub fn store(&mut self, pc: u32, span: Span, old: &[u8], value: u128) {
         let new = value & u128::MAX >> (128 - 8 * span.len);
-        self.entries.push(Entry { span, is_store: true, old: number(old), new });
+        self.entries.push(Entry { span, is_store: true, pc, old: number(old), new });
         self.has_stores = true;
     }
 
     pub fn has_stores(&self) -> bool {
         self.has_stores
+    }
+
+    pub fn entries(&self) -> &[Entry] {
+        &self.entries
     }
 
     pub fn spans(&self) -> impl Iterator<Item = Span> {

@@ -9,6 +9,8 @@ use super::Check;
 use super::difference::Difference;
 use super::recording::{CaseFile, Recording};
 
+const INPUTS_IN_A_LINE: usize = 3;
+
 /// A call on which a twin and its original differ.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
@@ -23,6 +25,9 @@ pub struct Mismatch {
     pub step: Option<u64>,
     /// Each argument, as `name = value`.
     pub arguments: Vec<String>,
+    /// The variables and fields that the original has read, as `name = value`. Pointers and zeroes
+    /// are left out.
+    pub inputs: Vec<String>,
     /// The first few places that differ; never empty.
     pub differences: Vec<Difference>,
     /// For a built-in twin, the command that writes a true one from the game.
@@ -53,7 +58,21 @@ impl fmt::Display for Mismatch {
         if !self.arguments.is_empty() {
             write!(f, "\n  with {}", self.arguments.join(", "))?;
         }
-        self.differences.iter().try_for_each(|difference| write!(f, "\n  {difference}"))?;
+        for (index, line) in self.inputs.chunks(INPUTS_IN_A_LINE).enumerate() {
+            write!(
+                f,
+                "\n  {} {}",
+                if index == 0 { "reading" } else { "       " },
+                line.join(", ")
+            )?;
+        }
+        let mut last_store = None;
+        self.differences.iter().try_for_each(|difference| {
+            write!(f, "\n  {difference}")?;
+            let is_new = last_store.replace(&difference.stored_by) != Some(&difference.stored_by);
+            let store = difference.stored_by.as_ref().filter(|_| is_new);
+            store.map_or(Ok(()), |store| write!(f, "\n    the original stores it at {store}"))
+        })?;
         self.remedy.iter().try_for_each(|remedy| write!(f, "\n  to write the true twin: {remedy}"))
     }
 }
@@ -68,6 +87,7 @@ impl Check {
             frame: None,
             step: None,
             arguments,
+            inputs: self.inputs.clone(),
             differences,
             remedy: self.hook.remedy.clone(),
             case: self.recording(core),

@@ -9,6 +9,7 @@ pub mod crossing;
 pub mod difference;
 mod log;
 pub mod mismatch;
+mod naming;
 pub mod places;
 pub mod recording;
 mod system_calls;
@@ -86,6 +87,8 @@ pub struct Check {
     pub is_stuck: bool,
     /// The twin agreed only once it called the originals of other hooks.
     pub needed_originals: bool,
+    /// Whether a mismatch is to list the memory that the call has read.
+    pub lists_inputs: bool,
 
     /// Where the original has gone through pointers, unless it is a sample or has no such jump.
     pointer_targets: Option<FxHashSet<u32>>,
@@ -120,6 +123,7 @@ pub struct Check {
     shown: [Shown; 2],
 
     arguments: Vec<String>,
+    inputs: Vec<String>,
     /// For the case: the memory of each stretch between crossings, at its start and at its end.
     stages: Stages,
     stage_ends: Stages,
@@ -142,6 +146,7 @@ impl Check {
             is_decided: false,
             is_stuck: false,
             needed_originals: false,
+            lists_inputs: true,
             pointer_targets: None,
             entry: Registers::default(),
             returns_to: Frame::default(),
@@ -163,6 +168,7 @@ impl Check {
             twin_writes: Journal::default(),
             shown: Default::default(),
             arguments: Vec::new(),
+            inputs: Vec::new(),
             stages: Stages::default(),
             stage_ends: Stages::default(),
             passed: Vec::new(),
@@ -331,7 +337,7 @@ impl Check {
     pub fn wrote(&mut self, span: Span, old: &[u8], new: &[u8]) {
         for ((start, old), new) in span.range().step_by(16).zip(old.chunks(16)).zip(new.chunks(16))
         {
-            self.log.store(Span { start, len: old.len() as u32 }, old, log::number(new));
+            self.log.store(0, Span { start, len: old.len() as u32 }, old, log::number(new));
         }
     }
 
@@ -365,7 +371,7 @@ impl Observer for Check {
     fn store(&mut self, core: &Core, place: Place, bytes: u32, value: u128) {
         self.side.stack.note(abi::address_in(&core.regs, abi::SP));
         if let Some(span) = Span::at(place, bytes) {
-            self.log.store(span, span.bytes(core), value);
+            self.log.store(core.regs.pc, span, span.bytes(core), value);
         }
     }
 

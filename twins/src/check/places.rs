@@ -5,6 +5,7 @@ use twinstep_ee::Core;
 use twinstep_pack::__private::{Layout, Parameter, Passing, Shape};
 use twinstep_pack::{Ptr, Value};
 
+use super::difference::show_number;
 use crate::abi::{Abi, Carried, Slot};
 use crate::memory::{Journal, Span, read_number};
 use crate::program::bind::Hook;
@@ -20,6 +21,13 @@ struct Object {
     is_pointee: bool,
 }
 
+impl Object {
+    /// Whether its pointer's type says little of what lies there, as `Ptr<u8>` does.
+    fn is_vague(&self) -> bool {
+        self.is_pointee && !self.layout.is_aggregate()
+    }
+}
+
 /// A number or a pointer, in memory or in an argument's slot.
 #[derive(Clone, Copy, Debug)]
 pub struct Leaf {
@@ -27,7 +35,7 @@ pub struct Leaf {
     pub layout: &'static Layout,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Home {
     Memory(Span),
     Argument(Slot),
@@ -98,8 +106,32 @@ impl Places {
         }
     }
 
-    /// The field that a plain address is in: `CLOUD.pos.x`, where it lies, and its type.
-    pub fn field(&self, address: u32) -> Option<(String, Span, &'static Layout)> {
+    /// The declared number or pointer that a plain address is in.
+    pub fn leaf(&self, address: u32) -> Option<(Span, &'static Layout)> {
+        let mut inside = self.objects.iter().filter(|it| it.span.range().contains(&address));
+        inside.find_map(|object| {
+            let (_, start, leaf) = object.layout.leaf_at(address - object.span.start)?;
+            (!object.is_vague())
+                .then_some((Span { start: object.span.start + start, len: leaf.size }, leaf))
+        })
+    }
+
+    pub fn is_one_object(&self, a: u32, b: u32) -> bool {
+        self.objects.iter().any(|it| it.span.range().contains(&a) && it.span.range().contains(&b))
+    }
+
+    /// The field that a plain address is in: `CLOUD.pos.x`, where it lies, and its type. `width` is
+    /// that of the original's access to it, if it has made one.
+    pub fn field(
+        &self,
+        address: u32,
+        width: Option<u32>,
+    ) -> Option<(String, Span, &'static Layout)> {
+        let is_telling = |it: &&Object| {
+            !it.is_vague()
+                || it.layout.size > 1 && width.is_none_or(|width| width == it.layout.size)
+        };
+        let objects = || self.objects.iter().filter(is_telling);
         let leaf = |object: &Object, index: Option<u32>| {
             let first = object.span.start + index.unwrap_or(0) * object.layout.size;
             let (path, start, leaf) = object.layout.leaf_at(address.checked_sub(first)?)?;
@@ -113,10 +145,9 @@ impl Places {
         let is_array = |object: &Object| {
             object.is_pointee && !matches!(object.layout.shape, Shape::Struct { .. })
         };
-        let inside =
-            self.objects.iter().find_map(|object| leaf(object, is_array(object).then_some(0)));
+        let inside = objects().find_map(|object| leaf(object, is_array(object).then_some(0)));
         inside.or_else(|| {
-            let before = self.objects.iter().filter(|object| object.span.start <= address);
+            let before = objects().filter(|object| object.span.start <= address);
             let nearest = before.max_by_key(|object| object.span.start)?;
             let offset = address - nearest.span.start;
             if is_array(nearest) && offset < LONGEST_ARRAY {
@@ -191,7 +222,7 @@ pub fn show_arguments(core: &Core, abi: Abi, hook: &Hook) -> Vec<String> {
             Some(held) if is_reference => format!("{name} = {address:#010x} -> {held}"),
             None if is_reference => format!("{name} = {address:#010x}"),
             Some(held) if layout.is_aggregate() => format!("{name} = {held}"),
-            Some(_) => format!("{name} = {}", layout.show(layout.extend(own[0]))),
+            Some(_) => format!("{name} = {}", show_number(layout, layout.extend(own[0]))),
             None => format!("{name} = ..."),
         }
     };

@@ -271,6 +271,7 @@ impl Check {
             let now = std::mem::replace(&mut core.regs, self.entry);
             self.arguments = places::show_arguments(core, self.side.abi(), &self.hook);
             core.regs = now;
+            self.inputs = if self.lists_inputs { self.show_inputs(core) } else { Vec::new() };
         }
         if !is_full {
             let (stack, spans) = (self.side.stack.used(core), &mut self.side.reads);

@@ -6,6 +6,7 @@ mod found;
 pub mod image;
 pub mod links;
 pub mod matching;
+pub mod operands;
 pub mod overlay;
 pub mod remedy;
 pub mod signature;

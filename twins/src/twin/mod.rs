@@ -10,6 +10,7 @@ pub mod history;
 pub mod host;
 mod overflow;
 pub mod stack;
+pub mod step;
 pub mod stubs;
 pub mod vu0;
 mod watchdog;

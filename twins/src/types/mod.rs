@@ -4,5 +4,6 @@ pub mod contradiction;
 pub mod member;
 pub mod path;
 pub mod prototype;
+pub mod scalar;
 pub mod show;
 pub mod views;

@@ -1,6 +1,7 @@
 //! Twins of functions that a real compiler has built, under both calling conventions.
 
 mod calls;
+mod discovery;
 mod following;
 mod mods;
 mod runaways;
