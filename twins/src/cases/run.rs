@@ -155,7 +155,8 @@ impl<'a> Run<'a> {
                 draft = Draft::new(Base::Recorded(number as usize), random.bits());
                 Kind::Recorded
             } else if recorded > 0 && number % 2 == 1 {
-                self.search.change_recorded(&mut self.stage, &mut draft, &mut random)?
+                let mut changes = Random::for_case(plan.seed, number);
+                self.search.change_recorded(&mut self.stage, &mut draft, &mut changes)?
             } else {
                 let made = Random::for_case(plan.seed, number);
                 self.search.next(&mut draft, self.stage.is_shaped(), made, &mut random)
@@ -193,8 +194,11 @@ impl<'a> Run<'a> {
             let is_guess = matches!(kind, Kind::Changed(_)) && !is_shaped && to_study.is_none();
             self.stage.place(draft)?;
             self.stage.apart.is_made_up = kind != Kind::Recorded;
-            self.stage.apart.most_instructions =
-                if is_guess { 2 * self.longest + SLACK } else { u64::MAX };
+            self.stage.apart.most_instructions = if is_guess || refusal.is_some() && !is_shaped {
+                2 * self.longest + SLACK
+            } else {
+                u64::MAX
+            };
             let (mut outcome, step, work) = self.compare();
             self.search.charge(kind, work + CASE_COST);
             // A call that reads outside its arrays may well return, and says nothing all the same.
@@ -268,7 +272,8 @@ impl<'a> Run<'a> {
             *changed_vu0 |= step < steps && apart.check.side.vu0.first().is_some();
             work += apart.work;
             if outcome == Outcome::Same {
-                self.longest = self.longest.max(apart.original_work);
+                let is_unlimited = apart.most_instructions == u64::MAX;
+                self.longest = self.longest.max(if is_unlimited { apart.original_work } else { 0 });
             } else if step > 1 {
                 add_ways(&mut self.verified_ways, &self.case_ways);
                 self.case_ways.fill(false);

@@ -2,11 +2,12 @@
 
 use rustc_hash::FxHashMap;
 use twinstep_pack::__private::Random;
+use twinstep_pack::{F32, Value};
 
 use super::draft::{Base, Draft, Flip, Home, Input, Role};
 use super::lessons::{Lessons, Origin};
 use super::stage::Stage;
-use super::study::Student;
+use super::study::{NewWords, Student};
 use crate::Result;
 use crate::check::places::{self, Places};
 
@@ -154,22 +155,18 @@ impl Search {
         }
         let Some(kept) = &self.recorded[index] else { return Ok(Kind::Recorded) };
         draft.copy(&kept.draft);
-        draft.answers = random.bits();
         for _ in 0..=random.below(3) {
             let picked = random.below(draft.inputs.len() as u64) as usize;
             if let Some(input) = draft.inputs.get_mut(picked).filter(|it| it.role == Role::Number) {
                 let is_float = self.student.lessons.is_float(input);
-                let layout = if is_float {
-                    <twinstep_pack::F32 as twinstep_pack::Value>::LAYOUT
-                } else {
-                    input.layout
-                };
+                let layout = if is_float { F32::LAYOUT } else { input.layout };
                 input.set(random.nudge(layout, input.value));
             }
         }
         if !kept.flips.is_empty() && random.below(4) == 0 {
             draft.flip(random.pick(&kept.flips));
         }
+        draft.answers = random.bits();
         Ok(Kind::Changed(None))
     }
 
@@ -182,11 +179,7 @@ impl Search {
         let mut draft = Draft::new(Base::Recorded(index), 0);
         if !stage.is_shaped() {
             let mut studied = draft.clone();
-            if self
-                .student
-                .study(stage, &mut studied, super::study::NewWords::Kept, random)?
-                .is_none()
-            {
+            if self.student.study(stage, &mut studied, NewWords::Kept, random)?.is_none() {
                 return Ok(Kept { draft: studied, flips: self.student.flips.clone(), spent: 0 });
             }
         }

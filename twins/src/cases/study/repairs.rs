@@ -187,7 +187,7 @@ impl Walk<'_, '_> {
     }
 
     /// Makes the larger of the inputs behind an index smaller.
-    fn narrow(&mut self, taint: Taint) -> Ending {
+    pub(super) fn narrow(&mut self, taint: Taint) -> Ending {
         let numbers = [taint.input(), taint.other_input()].into_iter().flatten();
         let numbers = numbers.filter(|&index| self.draft.inputs[index].role != Role::Fixed);
         let Some(index) = numbers.max_by_key(|&index| self.magnitude(index)) else {

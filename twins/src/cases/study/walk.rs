@@ -250,6 +250,12 @@ impl<'w, 'a> Walk<'w, 'a> {
         }
         if rounds == MOST_ROUNDS && !self.stage.is_shaped() {
             self.cut_loop_short(index, self.visits[&pc].early_end)?;
+            // A pointer runs up to an end, which is another pointer plus a count.
+            let counts = [own, other].map(|side| side.taint.other_input());
+            let is_long = |&count: &usize| self.magnitude(count) > u64::from(MOST_ROUNDS) / 2;
+            if let Some(count) = counts.into_iter().flatten().find(is_long) {
+                return Err(self.narrow(Taint::of(count)));
+            }
         }
         if is_solved {
             self.add_flips(test, own, other);
