@@ -24,6 +24,7 @@ const FURTHEST: u32 = 0x10_0000;
 /// Only this many of a call's first accesses are searched for pointers, or listed.
 const MOST_ENTRIES: usize = 8192;
 const MOST_INPUTS: usize = 24;
+const LARGE_OBJECT: u32 = 0x4000;
 
 pub struct Named {
     /// `CLOUD.pos.x`, `self->eff->rotate` or `a0->0x30->0x28`.
@@ -156,6 +157,12 @@ impl<'a> Naming<'a> {
         }
     }
 
+    /// Whether the original has touched what a word would point to.
+    fn is_followed(&self, word: u32) -> bool {
+        let is_behind = |entry: &Entry| entry.span.start.wrapping_sub(word) < LARGE_OBJECT;
+        self.entries.iter().take(MOST_ENTRIES).any(is_behind)
+    }
+
     /// The original's last store to a plain address: `CLOUD::Move+0x48, cloud.c:84: swc1 f0, 0(s0)`.
     pub fn store_to(&self, core: &Core, address: u32) -> Option<String> {
         let is_it = |entry: &&Entry| entry.is_store && entry.span.range().contains(&address);
@@ -191,7 +198,7 @@ impl Check {
                 let initial = naming.image.initial_bytes(core, span.start);
                 let is_constant = initial.is_some_and(|bytes| bytes.starts_with(span.bytes(core)));
                 let is_pointer =
-                    matches!(layout.shape, Shape::Pointer(_)) && looks_like_pointer(core, value);
+                    matches!(layout.shape, Shape::Pointer(_)) && naming.is_followed(value as u32);
                 if is_constant || is_pointer {
                     continue;
                 }
