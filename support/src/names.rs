@@ -36,6 +36,28 @@ pub fn is_windows_device(path: &Path) -> bool {
     })
 }
 
+/// The file that another file in `folder` means by `name`. Windows would sign in to the computer in
+/// `\\computer\share\file` with the user's password, so such a name stands for its last part.
+pub fn named_in(folder: &Path, name: &str) -> PathBuf {
+    let mut start = name.chars();
+    let may_be_remote = start.next().is_some_and(path::is_separator)
+        && start.next().is_some_and(|c| path::is_separator(c) || c == '?');
+    let last = name.rsplit(path::is_separator).next().filter(|_| cfg!(windows) && may_be_remote);
+    folder.join(last.unwrap_or(name))
+}
+
+#[cfg(windows)]
+#[test]
+fn a_file_cannot_name_another_computer() {
+    let folder = Path::new(r"C:\games");
+    for name in
+        ["a.bin", r"\\far\b\a.bin", "//far/b/a.bin", r"\\?\UNC\far\b\a.bin", r"\??\UNC\far\a.bin"]
+    {
+        assert_eq!(named_in(folder, name), folder.join("a.bin"), "{name}");
+    }
+    assert_eq!(named_in(folder, r"D:\a.bin"), Path::new(r"D:\a.bin"));
+}
+
 #[test]
 fn names_that_windows_takes_for_something_else_are_known() {
     let devices = ["NUL", "con.txt", "Aux .tar.gz", "COM1", "lpt².x", "CONIN$"];

@@ -105,7 +105,7 @@ fn sector(time: &str) -> Option<u64> {
 fn locate(sheet: &Path, file: &str) -> Option<PathBuf> {
     let folder = sheet.parent().filter(|folder| !folder.as_os_str().is_empty());
     let folder = folder.unwrap_or(Path::new("."));
-    let as_written = folder.join(file.replace('\\', "/"));
+    let as_written = twinstep_support::names::named_in(folder, &file.replace('\\', "/"));
     if as_written.is_file() {
         return Some(as_written);
     }

@@ -119,8 +119,11 @@ fn without_folders(mut report: String, files: [Option<&PathBuf>; 2]) -> String {
     for folder in folders {
         // A short relative path may also be part of one on the disc.
         let before = if folder.is_absolute() { "" } else { " " };
-        let start = format!("{before}{}", printable(&folder.join("").to_string_lossy()));
-        report = report.replace(&start, before);
+        // Windows takes either separator.
+        for separator in ['/', std::path::MAIN_SEPARATOR] {
+            let start = format!("{before}{}{separator}", printable(&folder.to_string_lossy()));
+            report = report.replace(&start, before);
+        }
     }
     report
 }

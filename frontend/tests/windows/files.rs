@@ -6,7 +6,7 @@ use twinstep_cards::{Flash, Spare, to_image};
 use windows_sys::Win32::System::Console::CTRL_C_EVENT;
 
 use crate::console::send;
-use crate::rig::{FOREVER, Rig, wait_for};
+use crate::rig::{FOREVER, Rig, Running, wait_for};
 
 #[test]
 fn a_card_has_one_writer_under_any_spelling_and_keeps_its_save() {
@@ -63,4 +63,17 @@ fn a_path_may_be_longer_than_260_characters() {
     let line = "@a.elf --frames 1 --card1 @card.ps2 --save-state @a.state";
     rig.report(&line.replace('@', &format!("{folder}\\")));
     assert!(["card.ps2", "a.state"].iter().all(|name| rig.path(&folder).join(name).is_file()));
+}
+
+#[test]
+fn a_bug_report_names_no_folder_with_either_separator() {
+    let rig = Rig::new();
+    fs::create_dir(rig.path("private")).unwrap();
+    rig.write_elf("private/a.elf", &FOREVER);
+    for separator in ["/", "\\"] {
+        let game = rig.path("private/a.elf").display().to_string().replace(['/', '\\'], separator);
+        Running::start(rig.command("doctor --bundle report.txt").arg(game)).finish();
+        let report = rig.text("report.txt");
+        assert!(report.contains("a.elf") && !report.contains("private"), "{report}");
+    }
 }

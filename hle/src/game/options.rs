@@ -91,7 +91,9 @@ impl Options {
         let layers =
             self.host_layers.as_ref().filter(|_| !is_replay && self.machine.host.is_none())?;
         let name = Path::new(&program.name).file_name()?;
-        let path = crate::files::resolve(program.folder.as_ref()?).join(name);
+        // Windows opens the program however its name is typed.
+        let name = if cfg!(windows) { name.to_ascii_lowercase() } else { name.to_owned() };
+        let path = crate::files::resolve(program.folder.as_ref()?).join(&name);
         let hash = xxhash_rust::xxh3::xxh3_64(path.as_os_str().as_encoded_bytes()) as u32;
         let name = twinstep_cards::file_name(name.as_encoded_bytes());
         Some(layers.join(format!("{name:.64}-{hash:08x}")))

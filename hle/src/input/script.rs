@@ -111,7 +111,7 @@ impl Script {
     }
 
     fn beside(&self, name: Option<&String>) -> Option<PathBuf> {
-        name.map(|name| folder_of(&self.path).join(name))
+        name.map(|name| twinstep_support::names::named_in(folder_of(&self.path), name))
     }
 
     /// Gives the guest the cards and `host:` files that were recorded, in memory. A replay must not
