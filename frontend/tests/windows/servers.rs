@@ -15,6 +15,8 @@ fn a_tool_writes_and_reads_over_pine_and_a_taken_port_is_named() {
         .refuses(&[&port, "--pine-slot"]);
 
     let mut tool = TcpStream::connect(format!("127.0.0.1:{port}")).unwrap();
+    // A tool need not speak at once.
+    std::thread::sleep(std::time::Duration::from_millis(500));
     let at = &0x20_0000_u32.to_le_bytes();
     tool.write_all(&[&[18, 0, 0, 0, 6][..], at, &[1, 2, 3, 4], &[2], at].concat()).unwrap();
     let mut reply = [0; 9];

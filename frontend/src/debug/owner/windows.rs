@@ -4,6 +4,7 @@ use std::ffi::c_void;
 use std::net::{IpAddr, SocketAddr, TcpStream};
 use std::os::windows::io::{AsRawHandle, HandleOrNull, OwnedHandle};
 use std::ptr;
+use std::time::Duration;
 
 use windows_sys::Win32::Foundation::{ERROR_INSUFFICIENT_BUFFER, NO_ERROR};
 use windows_sys::Win32::NetworkManagement::IpHelper::{
@@ -20,6 +21,9 @@ use windows_sys::Win32::System::Threading::{
 
 use super::Peer;
 
+/// How long a client whose process is not listed has for its first request.
+const FIRST_WORD: Duration = Duration::from_secs(5);
+
 /// One end of a connection.
 struct Socket {
     local: SocketAddr,
@@ -34,7 +38,15 @@ pub fn identify(stream: &TcpStream) -> Peer {
     };
     // A closed socket stays listed for a while, under a number that another process may have by now.
     let is_open = |socket: &Socket| socket.state == MIB_TCP_STATE_ESTAB as u32;
-    match sockets().find(|it| (it.local, it.remote) == (theirs, ours) && is_open(it)) {
+    let find = || sockets().find(|it| (it.local, it.remote) == (theirs, ours) && is_open(it));
+    let mut peer = find();
+    if peer.as_ref().is_some_and(|peer| peer.process == 0) {
+        // Wine knows a socket's process only once that has sent something.
+        _ = stream.set_read_timeout(Some(FIRST_WORD)).and_then(|()| stream.peek(&mut [0]));
+        _ = stream.set_read_timeout(None);
+        peer = find();
+    }
+    match peer {
         Some(peer) if is_of_this_user(peer.process) => Peer::Owner,
         Some(peer) => Peer::Stranger(format!("process {}", peer.process)),
         None => Peer::Unknown,
