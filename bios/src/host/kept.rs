@@ -5,7 +5,7 @@ use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use twinstep_support::files::clear_abandoned_drafts;
+use twinstep_support::files::{clear_abandoned_drafts, rename};
 use twinstep_support::names::folded;
 use twinstep_support::write_atomically;
 
@@ -83,7 +83,7 @@ impl KeptLayer {
         for path in old.keys().chain(new.keys()).filter(is_gone) {
             // Where the host ignores case, removing `a` would remove the `A` that took its place.
             match spellings.get(&folded(path.as_ref())) {
-                Some(spelling) => _ = fs::rename(files.join(path), files.join(spelling)),
+                Some(spelling) => _ = respell(&files.join(path), &files.join(spelling)),
                 None => gone.push(path),
             }
         }
@@ -121,4 +121,10 @@ impl KeptLayer {
         self.layer = layer.clone();
         Ok(())
     }
+}
+
+/// Changes the case of a name. Some file systems take that for no change, so it goes by a third name.
+fn respell(from: &Path, to: &Path) -> io::Result<()> {
+    let between = to.with_added_extension("twinstep-renamed");
+    rename(from, &between).and_then(|()| rename(&between, to))
 }
