@@ -1,4 +1,4 @@
-//! Twins that recurse without end. Each fails as any wrong twin does, and the process lives.
+//! Twins that recurse or loop without end. Each fails as any wrong twin does, and the process lives.
 
 use std::hint::black_box;
 
@@ -55,5 +55,21 @@ fn a_twin_that_overflows_its_stack_is_wrong_and_the_game_goes_on() {
         }
         let mut game = start(program, &new().hook::<recurses_after_waiting>(), Some(Mode::Native));
         assert!(game.run(2).unwrap_err().to_string().contains("ask overflows its stack"));
+    }
+}
+
+#[hook("late")]
+fn loops(_: &mut Guest, _n: i32) -> i32 {
+    while black_box(true) {}
+    0
+}
+
+#[test]
+fn a_twin_that_loops_is_stopped_and_the_game_goes_on() {
+    let pack = Pack::new("endless").hook::<loops>();
+    for program in PROGRAMS.iter().take(1) {
+        let [mut off, mut native] = [Mode::Off, Mode::Native].map(|it| play(program, &pack, it, 2));
+        assert_eq!(native.state_hash(), off.state_hash());
+        assert!(native.shortcomings()[0].contains("does not return"));
     }
 }
