@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use crate::elf::{self, Header};
+use crate::gs_dump::GsDump;
 use crate::source::Source;
 use crate::{Disc, Error, Result};
 
@@ -22,6 +23,9 @@ pub fn identify(path: impl AsRef<Path>) -> Result<Kind> {
     let head = source.read_up_to(0, HEAD_BYTES)?;
     if head.starts_with(elf::MAGIC) {
         return executable_kind(&source.name, &head);
+    }
+    if GsDump::is_file(path.as_ref()) {
+        return Err(Error::wrong_kind(&source.name, "this is a GS dump, which holds no program"));
     }
     Disc::open(path)?.boot_config().map(|_| Kind::Disc)
 }
@@ -66,6 +70,7 @@ const STRANGERS: &[(&[u8], &str)] = &[
     (b"\0PBP", "a PSP package"),
     (b"MZ", "a Windows program"),
     (b"Sony PS2 Memory Card Format", "a memory card"),
+    (b"TWINSTEP", "a save state; name its game, and give the state to --load-state"),
     (b"MWo3", "an overlay, which its game loads"),
     (b"RESET\0\0\0\0\0", "an IOP reboot image, which its game loads"),
     (b"version https://git-lfs", "a Git LFS pointer; fetch the file that it stands for"),

@@ -11,6 +11,7 @@ mod demangle;
 mod disc;
 mod elf;
 mod error;
+pub mod gs_dump;
 mod identify;
 mod irx;
 pub mod limits;

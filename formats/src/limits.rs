@@ -30,3 +30,11 @@ pub const PATCH_BYTES: u64 = 32 << 20;
 pub const DEBUG_ITEMS: usize = 1 << 23;
 /// Types inside one another.
 pub const TYPE_DEPTH: usize = 100;
+/// Bytes in a GS dump, once it is unpacked.
+pub const GS_DUMP_BYTES: u64 = 2 << 30;
+/// Packets in a GS dump.
+pub const GS_DUMP_PACKETS: u64 = 1 << 24;
+/// Frames in a GS dump: over an hour's.
+pub const GS_DUMP_FRAMES: u64 = 1 << 18;
+/// Bytes in one transfer of a GS dump: all of the EE's memory.
+pub const GS_TRANSFER_BYTES: u64 = 32 << 20;

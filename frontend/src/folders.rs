@@ -15,25 +15,38 @@ pub struct Folders {
     config: PathBuf,
     data: PathBuf,
     screenshots: PathBuf,
+    videos: PathBuf,
+}
+
+/// What the window writes of a running game, under a name that it chooses itself.
+#[derive(Clone, Copy)]
+pub enum Capture {
+    Screenshot,
+    Video,
+    Recording,
+    GsDump,
+    /// A folder of them.
+    Textures,
 }
 
 impl Folders {
     /// `TWINSTEP_HOME` puts everything in one folder.
     pub fn find() -> Result<Self> {
         if let Some(home) = std::env::var_os("TWINSTEP_HOME").filter(|home| !home.is_empty()) {
-            let home = PathBuf::from(home);
-            return Ok(Self {
-                config: home.clone(),
-                screenshots: home.join("screenshots"),
-                data: home,
-            });
+            return Ok(Self::inside(home.as_ref()));
         }
         let ours = |folder: Option<PathBuf>| folder.map(|folder| folder.join("twinstep"));
         let (config, data) = ours(dirs::config_dir()).zip(ours(dirs::data_dir())).context(
             "there is no home folder: set TWINSTEP_HOME to a folder for settings and cards",
         )?;
         let screenshots = ours(dirs::picture_dir()).unwrap_or_else(|| data.join("screenshots"));
-        Ok(Self { config, data, screenshots })
+        let videos = ours(dirs::video_dir()).unwrap_or_else(|| data.join("videos"));
+        Ok(Self { config, data, screenshots, videos })
+    }
+
+    pub fn inside(home: &Path) -> Self {
+        let (screenshots, videos) = (home.join("screenshots"), home.join("videos"));
+        Self { config: home.into(), data: home.into(), screenshots, videos }
     }
 
     pub fn settings(&self) -> PathBuf {
@@ -54,14 +67,38 @@ impl Folders {
         self.data.join("states").join(game).join(format!("slot{slot}.state"))
     }
 
+    /// What the window remembers of a game.
+    pub fn game(&self, fingerprint: u64) -> PathBuf {
+        self.data.join("games").join(format!("{fingerprint:016x}.toml"))
+    }
+
     /// A name that no file has yet.
-    pub fn screenshot(&self, program: &Program) -> PathBuf {
+    pub fn capture(&self, kind: Capture, program: &Program) -> PathBuf {
+        let (folder, ending) = match kind {
+            Capture::Screenshot => (self.screenshots.clone(), ".png"),
+            Capture::Textures => (self.screenshots.clone(), "-textures"),
+            Capture::Video => (self.videos.clone(), ".mp4"),
+            Capture::Recording => (self.recordings(), ".txt"),
+            Capture::GsDump => (self.data.join("gs-dumps"), ".gs.zst"),
+        };
         let now = jiff::tz::TimeZone::system().to_datetime(jiff::Timestamp::now());
-        let stem = format!("{}-{}", short_name(program), now.strftime("%F-%H%M%S"));
-        let numbered = (2..u32::MAX).map(|number| format!("{stem}-{number}.png"));
-        let names = std::iter::once(format!("{stem}.png")).chain(numbered);
-        let mut paths = names.map(|name| self.screenshots.join(name));
-        paths.find(|path| path.symlink_metadata().is_err()).unwrap_or_default()
+        unused_name(
+            &folder,
+            &format!("{}-{}", short_name(program), now.strftime("%F-%H%M%S")),
+            ending,
+        )
+    }
+
+    pub fn recordings(&self) -> PathBuf {
+        self.data.join("recordings")
+    }
+
+    pub fn new_card(&self) -> PathBuf {
+        unused_name(&self.data.join("cards"), "new", ".ps2")
+    }
+
+    pub fn exported_save(&self, stem: &str) -> PathBuf {
+        unused_name(&self.data.join("saves"), stem, ".psu")
     }
 
     fn recent_file(&self) -> PathBuf {
@@ -81,6 +118,13 @@ impl Folders {
         let lines: Vec<_> = games.iter().filter_map(|game| game.to_str()).collect();
         write(&self.recent_file(), (lines.join("\n") + "\n").as_bytes())
     }
+}
+
+fn unused_name(folder: &Path, stem: &str, ending: &str) -> PathBuf {
+    let numbered = (2..u32::MAX).map(|number| format!("{stem}-{number}{ending}"));
+    let mut paths =
+        std::iter::once(format!("{stem}{ending}")).chain(numbered).map(|name| folder.join(name));
+    paths.find(|path| path.symlink_metadata().is_err()).unwrap_or_default()
 }
 
 /// The boot file's name, which on a disc is the serial number, as any file system can hold it.

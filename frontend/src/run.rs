@@ -13,7 +13,7 @@ use crate::status::Status;
 
 #[derive(Args)]
 pub struct Arguments {
-    /// A disc image, an ELF, an IRX, or `demo`
+    /// A disc image, an ELF, an IRX, a GS dump, or `demo`
     file: PathBuf,
     /// Run as fast as possible, with no window or sound device
     #[arg(long)]

@@ -17,14 +17,14 @@ const TEX2_BITS: u64 = 0xffff_ffe0_03f0_0000;
 #[derive(Default, Hash, Serialize, Deserialize)]
 pub(crate) struct Environment {
     pub prim: Prim,
-    prmode: Prim,
+    pub prmode: Prim,
     /// PRMODECONT is 0. A reset leaves it 1.
-    use_prmode: bool,
+    pub use_prmode: bool,
     pub contexts: [Context; 2],
     pub settings: Settings,
-    texclut: TexClut,
+    pub texclut: TexClut,
     /// CBP0 and CBP1, with which TEX0 can ask for a load only if the CLUT has moved.
-    clut_bases: [u32; 2],
+    pub clut_bases: [u32; 2],
     pub bitbltbuf: BitBltBuf,
     pub trxpos: TrxPos,
     pub trxreg: TrxReg,

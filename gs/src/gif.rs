@@ -21,34 +21,40 @@ pub struct Fed {
     pub ended: bool,
 }
 
-const PACKED: u32 = 0;
-const REGLIST: u32 = 1;
+pub(crate) const PACKED: u32 = 0;
+pub(crate) const REGLIST: u32 = 1;
 
 /// The descriptor whose quadword carries its own register address.
-const ADDRESS_AND_DATA: u8 = 0xe;
+pub(crate) const ADDRESS_AND_DATA: u8 = 0xe;
 
 /// Where one path stands in its packet.
 #[derive(Clone, Copy, Default, Hash, Serialize, Deserialize)]
 pub(crate) struct PathState {
-    tag: Tag,
-    descriptors: u64,
-    loops: u32,
-    index: u32,
+    pub tag: Tag,
+    pub descriptors: u64,
+    pub loops: u32,
+    pub index: u32,
     /// The Q of the last PACKED ST, which goes out with the next PACKED RGBA.
-    q: u32,
-    in_packet: bool,
+    pub q: u32,
+    pub in_packet: bool,
 }
 
 impl PathState {
+    #[inline(always)]
+    pub fn after_tag(quadword: u128) -> Self {
+        let (tag, descriptors) = (Tag(quadword as u64), (quadword >> 64) as u64);
+        Self { tag, descriptors, loops: tag.nloop(), index: 0, q: 1f32.to_bits(), in_packet: false }
+    }
+
     /// An NREG of 0 means 16.
     #[inline(always)]
-    fn registers(&self) -> u32 {
+    pub fn registers(&self) -> u32 {
         (self.tag.nreg() + 15) % 16 + 1
     }
 
     /// The descriptors from the next one on, round and round.
     #[inline(always)]
-    fn upcoming(&self) -> impl Iterator<Item = u8> + use<> {
+    pub fn upcoming(&self) -> impl Iterator<Item = u8> + use<> {
         let (all, end, mut shift) = (self.descriptors, self.registers() * 4, self.index % 16 * 4);
         std::iter::repeat_with(move || {
             let descriptor = all.wrapping_shr(shift) as u8 & 15;
@@ -60,12 +66,12 @@ impl PathState {
 
     /// How many register writes the tag has still to make.
     #[inline(always)]
-    fn writes_left(&self) -> usize {
+    pub fn writes_left(&self) -> usize {
         (self.loops as usize * self.registers() as usize).saturating_sub(self.index as usize).max(1)
     }
 
     #[inline(always)]
-    fn advance(&mut self, writes: usize) {
+    pub fn advance(&mut self, writes: usize) {
         if writes >= self.writes_left() {
             (self.loops, self.index) = (0, 0);
         } else {
@@ -99,6 +105,9 @@ impl Gs {
             fed.ended = state.loops == 0 && state.tag.eop();
             // Programs pad their lists with zeros, which begin no packet.
             state.in_packet = !fed.ended && (state.in_packet || state.tag.0 != 0);
+        }
+        if let Some(recorder) = &mut self.recorder {
+            recorder.note(path as usize, self.paths[path as usize], &data[..fed.taken]);
         }
         self.paths[path as usize] = state;
         fed
@@ -134,15 +143,8 @@ impl Gs {
 
     #[inline(always)]
     fn read_tag(&mut self, state: &mut PathState, quadword: u128) -> usize {
-        let tag = Tag(quadword as u64);
-        *state = PathState {
-            tag,
-            descriptors: (quadword >> 64) as u64,
-            loops: tag.nloop(),
-            index: 0,
-            q: 1f32.to_bits(),
-            in_packet: state.in_packet,
-        };
+        *state = PathState { in_packet: state.in_packet, ..PathState::after_tag(quadword) };
+        let tag = state.tag;
         if tag.nloop() > 0 && tag.pre() && tag.flg() == PACKED {
             self.write_register(address::PRIM, tag.prim());
         }

@@ -25,7 +25,7 @@ pub(crate) struct Attributes {
 pub(crate) struct VertexQueue {
     pub current: Attributes,
     /// The first `count` are the queue, while no draw is open.
-    held: [Vertex; 2],
+    pub held: [Vertex; 2],
     pub count: u8,
 }
 

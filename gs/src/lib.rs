@@ -12,6 +12,7 @@
 mod avx2;
 mod display;
 mod draw;
+pub mod dump;
 mod environment;
 mod gif;
 mod input_fifo;
@@ -59,6 +60,9 @@ pub struct Gs {
     /// What the next primitive joins. `None` once a register changes.
     #[serde(skip)]
     open_draw: Option<kick::OpenDraw>,
+    /// Keeps the traffic while a dump is being made.
+    #[serde(skip)]
+    recorder: Option<Box<dump::Recorder>>,
     #[serde(skip)]
     pub unknowns: Unknowns,
 }
@@ -93,6 +97,7 @@ impl Gs {
         self.vertices = kick::VertexQueue::default();
         self.transfer = transfer::Transfer::default();
         self.privileged.reset();
+        self.record_prologue();
     }
 
     /// EE cycles of drawing that the commands fed since the last call cost.

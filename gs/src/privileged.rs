@@ -29,9 +29,9 @@ pub enum FifoStatus {
 #[derive(Clone, Default, Hash, Serialize, Deserialize)]
 pub(crate) struct Privileged {
     pub pmode: Pmode,
-    smode1: Smode1,
+    pub smode1: Smode1,
     pub smode2: Smode2,
-    syncv: Syncv,
+    pub syncv: Syncv,
     pub dispfb: [DispFb; 2],
     pub display: [Display; 2],
     pub bgcolor: u32,
@@ -41,7 +41,7 @@ pub(crate) struct Privileged {
     pub odd_field: bool,
     causes: u8,
     /// The inverse of IMR.
-    unmasked: u8,
+    pub unmasked: u8,
     interrupt: bool,
     busdir: bool,
     sigid: u32,

@@ -225,6 +225,8 @@ registers! {
         pub alp: u32 @ 8..16,
     }
     Smode1 {
+        /// The divider of the video clock's PLL.
+        pub lc: u32 @ 3..10,
         /// The colour system: 2 for NTSC, 3 for PAL, and 0 for a mode that has none.
         pub cmod: u32 @ 13..15,
         pub sint: bool @ 17,

@@ -8,7 +8,7 @@ use crate::render::{Command, Upload};
 use crate::{Gs, timing};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-enum Direction {
+pub(crate) enum Direction {
     #[default]
     Idle,
     HostToLocal,
@@ -18,22 +18,22 @@ enum Direction {
 /// The registers as TRXDIR found them, and the progress since.
 #[derive(Default, Hash, Serialize, Deserialize)]
 pub(crate) struct Transfer {
-    direction: Direction,
-    buffers: BitBltBuf,
-    position: TrxPos,
-    size: TrxReg,
-    bytes_done: u32,
+    pub direction: Direction,
+    pub buffers: BitBltBuf,
+    pub position: TrxPos,
+    pub size: TrxReg,
+    pub bytes_done: u32,
     /// The last bytes sent: a 24-bit pixel can straddle two writes.
-    tail: [u8; 2],
+    pub tail: [u8; 2],
 }
 
 impl Transfer {
-    fn source(&self) -> Area {
+    pub fn source(&self) -> Area {
         let buffer = Buffer::new(self.buffers.sbp(), self.buffers.sbw(), self.buffers.spsm());
         self.area(buffer, self.position.ssax(), self.position.ssay())
     }
 
-    fn destination(&self) -> Area {
+    pub fn destination(&self) -> Area {
         let buffer = Buffer::new(self.buffers.dbp(), self.buffers.dbw(), self.buffers.dpsm());
         self.area(buffer, self.position.dsax(), self.position.dsay())
     }
@@ -42,7 +42,7 @@ impl Transfer {
         Area { buffer, x, y, width: self.size.rrw(), height: self.size.rrh() }
     }
 
-    fn bytes_left(&self, area: &Area) -> usize {
+    pub fn bytes_left(&self, area: &Area) -> usize {
         let bytes = (area.pixels() * area.buffer.format.bits()).div_ceil(8);
         bytes.saturating_sub(self.bytes_done) as usize
     }
@@ -133,6 +133,7 @@ impl Gs {
             self.renderer.memory().download(&area, self.transfer.bytes_done, bytes);
             self.transfer.bytes_done += bytes.len() as u32;
         }
+        self.record_download(count);
         count
     }
 }

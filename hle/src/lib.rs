@@ -51,6 +51,7 @@ mod input;
 pub mod packs;
 mod patches;
 mod rewind;
+mod state_file;
 
 #[doc(hidden)]
 pub use twinstep_pack::__private;
@@ -69,6 +70,7 @@ pub use twinstep_twins::{
 };
 
 pub use serde_json::Value as Json;
+pub use twinstep_machine::gs_dump::{Bitmap, DrawSummary, DrawView, FrameDraws, RegisterText};
 pub use twinstep_machine::{
     Activity, Backend, IopModules, Language, Options as MachineOptions, PendingPicture, Picture,
     Program, STATE_HASH_VERSION, Stop, TIMING_REVISION, Timing, Unimplemented, Unit, Want, Work,
@@ -83,3 +85,4 @@ pub use self::game::{
 };
 pub use self::input::{Replay, Script, pad};
 pub use self::rewind::Rewind;
+pub use self::state_file::StateFile;

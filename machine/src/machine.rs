@@ -155,6 +155,9 @@ impl Machine {
             let arguments = [std::slice::from_ref(&program.boot_path), &options.arguments].concat();
             machine.exec(Arc::clone(elf), &arguments)?;
         }
+        if let Some(dump) = &program.gs_dump {
+            machine.start_gs_dump(dump);
+        }
         if let Some(module) = &program.module {
             let Board { iop, host, .. } = &mut *machine.board;
             machine
@@ -283,7 +286,10 @@ impl Machine {
         }
         self.samples.append(&mut self.board.iop.take_samples());
         self.watch_cards();
-        self.stop = self.stop.take().or_else(|| self.find_stop());
+        match self.program.gs_dump.clone() {
+            Some(dump) => self.play_gs_dump(&dump),
+            None => self.stop = self.stop.take().or_else(|| self.find_stop()),
+        }
     }
 
     pub fn program(&self) -> &Program {

@@ -1,9 +1,10 @@
-//! What a machine is started with: a disc, an ELF or an IOP module.
+//! What a machine is started with: a disc, an ELF, an IOP module or a GS dump.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use twinstep_ee::Core;
+use twinstep_formats::gs_dump::GsDump;
 use twinstep_formats::{Disc, Elf, Irx, Kind, VideoMode, identify, identify_bytes};
 use twinstep_iop::Region;
 
@@ -22,6 +23,8 @@ pub struct Program {
     pub elf: Option<Arc<Elf>>,
     /// The IOP module, when the file is one.
     pub module: Option<Arc<Vec<u8>>>,
+    /// The GS dump, when the file is one. No code runs then.
+    pub gs_dump: Option<Arc<GsDump>>,
     /// Where `host:` leads unless the options say otherwise: an ELF's or a module's own folder.
     pub folder: Option<PathBuf>,
     /// The program's path as the guest sees it, which is also its first argument.
@@ -32,6 +35,9 @@ impl Program {
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         let name = path.display().to_string();
+        if GsDump::is_file(path) {
+            return Self::from_gs_dump(&name, GsDump::open(path)?);
+        }
         let mut program = match identify(path)? {
             Kind::Disc => return Self::from_disc(&name, Disc::open(path)?),
             Kind::Elf => Self::from_elf(Elf::open(path)?),
@@ -68,10 +74,24 @@ impl Program {
         Ok(Self { module: Some(Arc::new(bytes)), ..Self::loose(name) })
     }
 
+    pub fn from_gs_dump(name: &str, dump: GsDump) -> Result<Self> {
+        twinstep_gs::dump::check_frozen(&dump.state)
+            .map_err(|cause| Error::Program { file: name.into(), cause })?;
+        Ok(Self { gs_dump: Some(Arc::new(dump)), ..Self::loose(name) })
+    }
+
     fn loose(name: &str) -> Self {
         let file = Path::new(name).file_name().unwrap_or_default().to_string_lossy();
         let boot_path = format!("host:{file}");
-        Self { name: name.into(), disc: None, elf: None, module: None, folder: None, boot_path }
+        Self {
+            name: name.into(),
+            disc: None,
+            elf: None,
+            module: None,
+            gs_dump: None,
+            folder: None,
+            boot_path,
+        }
     }
 
     /// The region of the console that plays it: the disc's, or America if there is none.
@@ -84,6 +104,9 @@ impl Program {
 
     /// Tells one program from another, whatever its file's name or image format.
     pub fn fingerprint(&self) -> u64 {
+        if let Some(dump) = &self.gs_dump {
+            return dump.fingerprint;
+        }
         let module = self.module.as_deref().map(Vec::as_slice);
         xxhash_rust::xxh3::xxh3_64(
             self.elf.as_deref().map(Elf::bytes).or(module).unwrap_or_default(),

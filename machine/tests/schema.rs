@@ -12,3 +12,9 @@ fn the_layer_and_a_recording_s_files_match_their_schemas() {
     twinstep_schema::check::<twinstep_bios::host::Layer>(&HOST_LAYER, "schema/host-1.txt");
     twinstep_schema::check::<StartingFiles>(&STARTING_FILES, "schema/starting-files-1.txt");
 }
+
+#[test]
+fn a_state_s_picture_matches_its_schema() {
+    use twinstep_machine::{PICTURE, Thumbnail};
+    twinstep_schema::check::<Thumbnail>(&PICTURE, "schema/picture-1.txt");
+}

@@ -4,6 +4,7 @@ mod build;
 mod debug_info;
 mod discs;
 mod exercise;
+mod gs_dumps;
 mod identity;
 mod lines_and_locals;
 mod patches;

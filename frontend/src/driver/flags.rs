@@ -7,7 +7,7 @@ use std::sync::atomic::AtomicBool;
 use anyhow::Result;
 use clap::{Args, FromArgMatches};
 use twinstep_hle::files::Output;
-use twinstep_hle::{Options, Pack, Script, parse_clock};
+use twinstep_hle::{Options, Pack, Renderer, Script, parse_clock};
 
 use crate::debug::DebugFlags;
 use crate::machine_flags::MachineFlags;
@@ -60,8 +60,10 @@ pub struct Flags {
 /// What a window adds to the command line.
 #[derive(Clone, Debug, Default)]
 pub struct FromWindow {
-    /// For slot 1, unless `--card1` is given.
-    pub card: Option<PathBuf>,
+    /// Unless `--card1` or `--card2` is given.
+    pub cards: [Option<PathBuf>; 2],
+    /// Unless `--renderer` or `--scale` is given.
+    pub renderer: Renderer,
     /// Keeps what programs write to `host:`, unless `--host` is given.
     pub host_layers: Option<PathBuf>,
     /// Unless `--clock` is given.
@@ -85,6 +87,9 @@ pub struct OutputFlags {
     /// Write the input, with hashes, for --input to play again
     #[arg(long, value_name = "FILE")]
     pub record: Option<Output>,
+    /// Write all that the GS is sent, in PCSX2's format: a .gs, .gs.xz or .gs.zst file
+    #[arg(long, value_name = "FILE")]
+    pub gs_dump: Option<Output>,
     /// Write a save state at the end
     #[arg(long, value_name = "FILE")]
     pub save_state: Option<Output>,
@@ -104,8 +109,9 @@ impl Flags {
         machine.arguments.clone_from(&self.arguments);
         Ok(Options {
             machine,
-            renderer: self.renderer.choice()?.unwrap_or_default(),
-            cards: [self.card1.clone().or_else(|| window?.card.clone()), self.card2.clone()],
+            renderer: self.renderer.choice()?.unwrap_or(self.window.renderer),
+            cards: [(0, &self.card1), (1, &self.card2)]
+                .map(|(port, card)| card.clone().or_else(|| window?.cards[port].clone())),
             host_layers: self.window.host_layers.clone(),
             state: self.load_state.clone(),
             script,

@@ -58,11 +58,19 @@ pub struct Driver {
 
 impl Driver {
     pub fn start(file: &Path, flags: &Flags, packs: &[Pack]) -> Result<Self> {
-        let mut game = Game::start(file, &flags.options(packs)?)?;
+        let options = flags.options(packs)?;
+        Self::drive(Game::start(file, &options)?, flags)
+    }
+
+    /// For a game that has just been started with [`Flags::options`].
+    pub fn drive(mut game: Game, flags: &Flags) -> Result<Self> {
         let workbench = Workbench::start(&flags.hooks, &mut game)?;
         let wav = flags.outputs.wav.as_ref().map(Wav::create).transpose()?;
         let closing = Arc::clone(&flags.window.closing);
         let (gdb, pine) = flags.debug.start(&mut game, &closing)?;
+        if let Some(path) = &flags.outputs.gs_dump {
+            game.start_gs_dump(path)?;
+        }
         let mut driver = Self {
             game,
             workbench,
@@ -81,9 +89,11 @@ impl Driver {
         Ok(driver)
     }
 
-    /// Makes a script's `end` the frame limit, unless there is one.
+    /// Makes a script's `end` or a GS dump's the frame limit, unless there is one.
     pub fn end_with_input(&mut self) {
-        self.frame_limit = self.frame_limit.or(self.game.script_end());
+        let played = self.game.frame().since_power_on;
+        let dump_end = self.game.gs_dump_frames().map(|frames| frames - played % frames);
+        self.frame_limit = self.frame_limit.or(self.game.script_end()).or(dump_end);
     }
 
     fn is_over(&mut self) -> bool {
@@ -136,7 +146,7 @@ impl Driver {
         !self.is_over()
     }
 
-    fn pass_on_text(&mut self) {
+    pub fn pass_on_text(&mut self) {
         print_console(&mut self.game);
         for notice in self.game.take_notices() {
             say(&notice);

@@ -47,6 +47,11 @@ pub(super) fn describe(program: &Program, inventory: &Inventory) -> String {
             config.version.inspect(|version| line("version", version.clone()));
             config.video.inspect(|video| line("video", format!("{video:?}").to_uppercase()));
         }
+    } else if let Some(dump) = &program.gs_dump {
+        line("format", format!("GS dump, {} frames", dump.frames()));
+        line("serial", if dump.serial.is_empty() { "none".into() } else { dump.serial.clone() });
+        line("CRC", format!("{:08X}", dump.crc));
+        dump.warning.as_ref().inspect(|_| line("damage", "it is cut short".into()));
     } else {
         line("format", if program.elf.is_some() { "ELF" } else { "IRX" }.into());
     }

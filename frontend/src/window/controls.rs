@@ -23,6 +23,10 @@ pub enum Hotkey {
     Hooks,
     Speed,
     Controls,
+    States,
+    Memory,
+    Draws,
+    Video,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -111,6 +115,10 @@ pub const CONTROLS: &[Control] = &[
     hotkey("hook_panel", Hotkey::Hooks, "F1"),
     hotkey("speed_panel", Hotkey::Speed, "F2"),
     hotkey("controls_panel", Hotkey::Controls, "F3"),
+    hotkey("state_panel", Hotkey::States, "F4"),
+    hotkey("memory_panel", Hotkey::Memory, "F7"),
+    hotkey("draw_panel", Hotkey::Draws, "F9"),
+    hotkey("video", Hotkey::Video, "F10"),
 ];
 
 /// A part of a gamepad that goes from 0 to 1.

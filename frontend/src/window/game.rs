@@ -8,12 +8,14 @@ use std::thread::{self, JoinHandle};
 
 use anyhow::{Result, anyhow};
 use twinstep_hle::pad::{Buttons, PadState, Pads};
-use twinstep_hle::{HookReport, Mode, Pack};
+use twinstep_hle::{HookReport, Json, Pack, Program, Renderer};
 use winit::event_loop::EventLoopProxy;
 
 use super::deinterlace::Image;
-use super::emulation::Emulation;
+pub use super::emulation::Command;
+use super::emulation::{DrawsShown, Emulation, MemoryPage};
 use super::meter::Speed;
+use super::remembered::{PatchChoice, Remembered};
 use super::settings::Settings;
 use super::sudden_exit::{self, Unfinished};
 use crate::driver::{Driver, Flags};
@@ -23,17 +25,6 @@ use crate::status::Status;
 
 /// As much as a main thread has, since twins and the recompiler run on it.
 const STACK_BYTES: usize = 16 << 20;
-
-pub enum Command {
-    TogglePause,
-    Step,
-    SaveSlot(u8),
-    LoadSlot(u8),
-    LoadFile(PathBuf),
-    Screenshot,
-    SetMode(String, Mode),
-    Configure(Box<Settings>),
-}
 
 /// What the player is doing now.
 #[derive(Clone, Copy, Default)]
@@ -55,7 +46,19 @@ pub struct View {
     /// Each with its hook's name, in the order that they happened.
     pub mismatches: Vec<(String, String)>,
     pub speed: Speed,
+    pub renderer: Renderer,
+    pub patches: PatchChoice,
+    pub cards: [Option<PathBuf>; 2],
+    pub is_recording: bool,
+    pub is_capturing_video: bool,
+    /// These three are there while their panels are open.
+    pub memory: Option<MemoryPage>,
+    pub watches: Option<Arc<Vec<Watched>>>,
+    pub draws: Option<DrawsShown>,
 }
+
+/// A variable's path, and its value or why it has none.
+pub type Watched = (String, Result<Json, String>);
 
 #[derive(Default)]
 pub struct Exchange {
@@ -87,6 +90,7 @@ impl Link {
 
 pub struct Game {
     pub name: String,
+    pub program: Program,
     pub link: Link,
     commands: Sender<Command>,
     closing: Arc<AtomicBool>,
@@ -96,23 +100,30 @@ pub struct Game {
 impl Game {
     /// Returns once the game has booted, or has failed to.
     pub fn start(
-        (file, flags): (&Path, Flags),
+        (program, flags): (Program, Flags),
         packs: &[Pack],
-        (folders, settings): (&Folders, &Settings),
+        (folders, settings, remembered): (&Folders, &Settings, Remembered),
         waker: EventLoopProxy<()>,
     ) -> Result<Self> {
-        let name = file.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let name =
+            Path::new(&program.name).file_name().unwrap_or_default().to_string_lossy().into_owned();
         let link = Link { exchange: Arc::default(), waker };
         link.lock().hands.pads[0] = Some(PadState::default());
         let closing = Arc::clone(&flags.window.closing);
         let ((commands, inbox), (booted, boot)) = (mpsc::channel(), mpsc::channel());
-        let (file, packs, theirs) = (file.to_owned(), packs.to_vec(), link.clone());
+        let (packs, theirs) = (packs.to_vec(), link.clone());
         let (folders, settings) = (folders.clone(), settings.clone());
         let run = move || {
             let _unfinished = Unfinished::new();
-            let driver = Driver::start(&file, &flags, &packs)?;
-            _ = booted.send(());
-            let outcome = Emulation::new(driver, theirs, folders, settings).run(&inbox);
+            let game = twinstep_hle::Game::from_program(&program, &flags.options(&packs)?)?;
+            let driver = Driver::drive(game, &flags)?;
+            // It now has the disc of `--disc`.
+            _ = booted.send(driver.game.program().clone());
+            let files =
+                flags.patch.iter().map(|file| std::path::absolute(file).unwrap_or(file.clone()));
+            let patches = PatchChoice { files: files.collect(), groups: flags.patch_group };
+            let outcome = Emulation::new(driver, theirs, (folders, settings, remembered), patches)
+                .run(&inbox);
             // The window's thread, which would tell of an error, is no more.
             if let Some(error) = outcome.as_ref().err().filter(|_| sudden_exit::is_under_way()) {
                 say(format_args!("{error:#}"));
@@ -121,10 +132,9 @@ impl Game {
         };
         let thread =
             thread::Builder::new().name("machine".into()).stack_size(STACK_BYTES).spawn(run)?;
-        let game = Self { name, link, commands, closing, thread };
         match boot.recv() {
-            Ok(()) => Ok(game),
-            Err(_) => game.close().and_then(|_| Err(anyhow!("the game did not start"))),
+            Ok(program) => Ok(Self { name, program, link, commands, closing, thread }),
+            Err(_) => join(thread).and_then(|_| Err(anyhow!("the game did not start"))),
         }
     }
 
@@ -141,6 +151,10 @@ impl Game {
     pub fn close(self) -> Result<Status> {
         self.closing.store(true, Ordering::Relaxed);
         drop(self.commands);
-        self.thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        join(self.thread)
     }
+}
+
+fn join(thread: JoinHandle<Result<Status>>) -> Result<Status> {
+    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }

@@ -13,16 +13,19 @@ mod meter;
 mod pacing;
 mod presenter;
 mod recovery;
+mod remembered;
 mod resample;
 mod screen;
+mod search;
 mod settings;
 mod sound;
 mod sudden_exit;
 mod ui;
+mod video;
 
 use std::path::Path;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, anyhow, bail};
 use twinstep_hle::Pack;
 use winit::event_loop::EventLoop;
 
@@ -44,6 +47,6 @@ pub fn run(first: Option<(&Path, &Flags)>, packs: &[Pack]) -> Result<Status> {
     }
     let ran = events.run_app(&mut app);
     let status = app.finish();
-    ran?;
+    ran.map_err(|_| anyhow!("the window has failed or lost its display, so the run has ended"))?;
     status
 }

@@ -12,6 +12,7 @@ use twinstep_formats::contain;
 use winit::dpi::LogicalSize;
 use winit::event::WindowEvent;
 use winit::event_loop::ActiveEventLoop;
+use winit::raw_window_handle::{HasWindowHandle, RawWindowHandle};
 use winit::window::Window;
 
 /// An NTSC picture's 448 lines, one and a half times, at 4:3.
@@ -65,6 +66,12 @@ impl Screen {
             device.on_uncaptured_error(Arc::new(move |error| _ = failed.set(error.to_string())));
         }
         Ok(screen)
+    }
+
+    /// winit has no drag and drop on Wayland.
+    pub fn takes_drops(&self) -> bool {
+        let handle = self.window.window_handle().map(|handle| handle.as_raw());
+        !matches!(handle, Ok(RawWindowHandle::Wayland(_)))
     }
 
     pub fn device(&self) -> Option<wgpu::Device> {

@@ -5,6 +5,7 @@ mod bad_input;
 mod cards;
 mod disc;
 mod gdb;
+mod gs_dumps;
 mod inspect;
 mod layers;
 mod names;

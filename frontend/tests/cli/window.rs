@@ -9,6 +9,9 @@ const SIZE: [usize; 2] = [896, 672];
 /// The launcher's second button.
 const PLAY_THE_DEMO: [u32; 2] = [448, 236];
 
+/// A button of the draw panel.
+const EXPORT_ALL: [u32; 2] = [790, 107];
+
 struct Desk {
     rig: Rig,
     display: String,
@@ -57,6 +60,11 @@ impl Desk {
     fn focus(&self, title: &str) {
         wait_for(title, || self.title().contains(title).then_some(()));
         self.xdotool("search --name Twinstep windowfocus --sync");
+    }
+
+    /// The pointer rests first, so that egui knows what is under it.
+    fn click(&self, [x, y]: [u32; 2]) {
+        self.xdotool(&format!("mousemove {x} {y} sleep 0.3 click 1"));
     }
 
     /// Waits until the game is paused at a frame that suits.
@@ -172,4 +180,63 @@ fn the_launcher_starts_the_demo_and_leaves_faulty_settings_alone() {
     run.finish().expect(0);
     assert_eq!(desk.rig.text("home/settings.toml"), "volume = loud\n");
     assert!(desk.rig.path("home/cards/card1.ps2").is_file());
+}
+
+/// The only file in a folder of the rig's, once there is one with this ending.
+fn only_file(rig: &Rig, folder: &str, ending: &str) -> String {
+    wait_for(ending, || {
+        let paths = rig.path(folder).read_dir().ok()?.flatten().map(|entry| entry.path());
+        paths.map(|path| path.display().to_string()).find(|path| path.ends_with(ending))
+    })
+}
+
+#[test]
+fn a_state_opens_its_game_whose_video_has_each_frame_and_whose_textures_export() {
+    let Some(desk) = Desk::new(Rig::in_town()).filter(|_| has_tools(&["ffmpeg", "ffprobe"])) else {
+        return;
+    };
+    let rig = &desk.rig;
+    let run = desk.start("town.state");
+    desk.focus("demo");
+    desk.xdotool("key space");
+    let paused = desk.paused_at(|frame| frame >= 200);
+    desk.xdotool("key F10 key n key n key n key n key n key n");
+    desk.paused_at(|frame| frame == paused + 6);
+    desk.xdotool("key F10");
+    let mut probe = rig.program("ffprobe");
+    probe.args(["-count_frames", "-of", "csv", "-show_entries"]);
+    probe.arg("stream=codec_type,width,height,nb_read_frames");
+    let streams = Running::start(probe.arg(only_file(rig, "home/videos", ".mp4"))).finish();
+    streams.expect(0).says("video,598,448,6").says("audio");
+
+    desk.xdotool("key F9");
+    desk.paused_at(|frame| frame > paused + 6);
+    let textures = wait_for("the draw panel", || {
+        desk.click(EXPORT_ALL);
+        rig.path("home/screenshots").read_dir().ok()?.next()?.ok()
+    });
+    run.signal("TERM");
+    run.finish().expect(0);
+    assert!(textures.path().read_dir().unwrap().count() > 20);
+}
+
+#[test]
+fn it_runs_on_wayland_and_writes_its_files_when_the_compositor_goes_away() {
+    if !has_tools(&["weston"]) {
+        return;
+    }
+    let rig = Rig::in_town();
+    rig.write("alsa.conf", "");
+    let mut weston = rig.program("weston");
+    weston.args(["--backend=headless-backend.so", "--shell=kiosk-shell.so", "--socket=wayland"]);
+    let weston = Running::start(weston.arg("--no-config"));
+    wait_for("the compositor", || rig.path("wayland").exists().then_some(()));
+    let mut command = rig.command("town.state --report window.json");
+    command.envs([("WAYLAND_DISPLAY", "wayland"), ("WAYLAND_DEBUG", "1")]);
+    let mut run = Running::start(command.env("ALSA_CONFIG_PATH", rig.path("alsa.conf")));
+    run.hear("demo - Twinstep");
+    run.hear(".attach(wl_buffer");
+    weston.signal("TERM");
+    run.finish().expect(2).says("lost its display");
+    assert_eq!(rig.json("window.json")["first_frame"], 200);
 }

@@ -1,6 +1,7 @@
 //! The GS, tested through its packets and registers.
 
 mod display;
+mod dumps;
 mod equivalence;
 mod events;
 mod memory;

@@ -14,7 +14,7 @@ const RETRY_AFTER: Duration = Duration::from_secs(5);
 
 pub struct Slot {
     pub port: usize,
-    path: PathBuf,
+    pub path: PathBuf,
     store: Arc<Mutex<Store>>,
     /// The card between two saves, while the store does not have it.
     unsaved: Option<Flash>,
@@ -29,10 +29,13 @@ fn write(store: &Mutex<Store>, flash: &Flash) -> twinstep_cards::Result<()> {
 
 impl Slot {
     pub fn insert(path: &Path, port: usize, machine: &mut Machine) -> Result<Self> {
-        let store = Store::open(path)?;
+        Ok(Self::insert_open(Store::open(path)?, path, port, machine))
+    }
+
+    pub fn insert_open(store: Store, path: &Path, port: usize, machine: &mut Machine) -> Self {
         machine.insert_card(port, Some(Card::new(store.flash().clone())));
         let (path, store) = (path.to_owned(), Arc::new(Mutex::new(store)));
-        Ok(Self { port, path, store, unsaved: None, writing: None, failed_at: None })
+        Self { port, path, store, unsaved: None, writing: None, failed_at: None }
     }
 
     /// Starts writing a save that has settled. An error is told once, and the write is retried.

@@ -1,9 +1,11 @@
 //! All that a game writes and that outlasts its run: the cards, and the layer over `host:`.
 
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use twinstep_bios::host::KeptLayer;
+use twinstep_cards::Store;
 use twinstep_machine::Machine;
 
 use super::slot::Slot;
@@ -51,6 +53,22 @@ impl Storage {
             storage.layer = Some(Layer { kept, changes: 0, unsaved: None, has_failed: false });
         }
         Ok(storage)
+    }
+
+    pub fn card(&self, port: usize) -> Option<&Path> {
+        self.slots.iter().find(|slot| slot.port == port).map(|slot| &*slot.path)
+    }
+
+    /// If the new card cannot be opened, the old one stays in.
+    pub fn swap(&mut self, port: usize, card: Option<&Path>, machine: &mut Machine) -> Result<()> {
+        let store = card.map(Store::open).transpose()?;
+        let old = self.slots.extract_if(.., |slot| slot.port == port).next();
+        let written = old.map_or(Ok(()), |old| old.close(machine, None));
+        match store.zip(card) {
+            Some((store, path)) => self.slots.push(Slot::insert_open(store, path, port, machine)),
+            None => machine.insert_card(port, None),
+        }
+        written
     }
 
     /// Call at each frame, and now and then in a pause. Gives what could not be written yet.

@@ -132,6 +132,7 @@ impl Game {
 
     fn end_frame(&mut self) -> Result<()> {
         self.frames_run += 1;
+        self.end_gs_frame();
         self.collect_sound();
         self.keep_cards();
         self.leave_lost_device();

@@ -14,6 +14,11 @@ impl Game {
         self.session.read(path)
     }
 
+    /// Where a path of [`Self::read`] leads, if it leads anywhere at present.
+    pub fn address_of(&self, path: &str) -> Result<Option<u32>> {
+        self.session.address_of(path)
+    }
+
     /// Stores a value, written as an argument of [`Self::call`] is, in the type of its path.
     pub fn write(&mut self, path: &str, value: &str) -> Result<()> {
         self.act(Action::Write { place: path.into(), value: value.into() })

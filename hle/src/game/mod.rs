@@ -1,9 +1,11 @@
 //! The engine: one run of one program. Each file here adds a group of [`Game`]'s verbs.
 
 mod calls;
+mod changes;
 mod following;
 mod frames;
 mod graphics;
+mod gs_dumps;
 mod hooks;
 mod media;
 mod memory;
@@ -50,6 +52,8 @@ pub struct Game {
     pub(crate) session: Session,
     pub(crate) input: Input,
     storage: Storage,
+    patches_used: crate::input::Patches,
+    gs_listeners: gs_dumps::GsListeners,
     /// The EE's cycle when a save state was last written.
     state_saved_at: Option<u64>,
     profile: Option<Profile>,

@@ -94,6 +94,8 @@ impl Game {
             let cause = "a recording brings its own cards, so this one is neither read nor written";
             notices.push(Notice::Warning(format!("{}: {cause}", unused.display())));
         }
+        let cut_short = program.gs_dump.as_ref().and_then(|dump| dump.warning.clone());
+        notices.extend(cut_short.map(Notice::Warning));
         let state = options.state.clone().or_else(|| script.state());
         let probation =
             state.as_ref().map(|path| Probation::load(&mut session, path)).transpose()?;
@@ -110,13 +112,15 @@ impl Game {
             notices.push(Notice::Warning(cause));
         }
         if let Some(path) = &options.record {
-            input.record(path, modes, patches_used, &mut session, state.is_some())?;
+            input.record(path, modes, patches_used.clone(), &mut session, state.is_some())?;
         }
         input.frame(&mut session, &mut notices)?;
         Ok(Self {
             session,
             input,
             storage,
+            patches_used,
+            gs_listeners: super::gs_dumps::GsListeners::default(),
             state_saved_at: None,
             profile: None,
             sound: [].into(),
@@ -141,6 +145,7 @@ impl Game {
         };
         let mut written = self.session.with_escort(|machine| self.storage.close(machine, ending));
         written.push(self.input.finish(&mut self.session, self.failure.is_none()));
+        written.push(self.finish_gs_dump().map_err(Into::into));
         let errors: Vec<_> =
             written.into_iter().filter_map(Result::err).map(|error| format!("{error:#}")).collect();
         if errors.is_empty() { Ok(()) } else { Err(Error::of(errors.join("\n"))) }
@@ -152,6 +157,7 @@ impl Drop for Game {
         // A start that its caller gave up on must not replace an earlier recording.
         if !self.has_run {
             self.input.discard_recording();
+            self.discard_gs_dump();
         }
         // A second panic that got out of here would abort the process.
         if let Ok(Err(error)) = panic::catch_unwind(AssertUnwindSafe(|| self.finish())) {

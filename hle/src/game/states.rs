@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use twinstep_machine::{PICTURE, Thumbnail};
 use twinstep_twins::Session;
 
 use super::Game;
@@ -60,7 +61,8 @@ impl Game {
     /// Writes a save state.
     pub fn save_state(&mut self, path: impl AsRef<Path>) -> Result<()> {
         let path = path.as_ref();
-        let snapshot = self.snapshot().map_err(|cause| Error::about(path.display(), cause))?;
+        let mut snapshot = self.snapshot().map_err(|cause| Error::about(path.display(), cause))?;
+        snapshot.state.put(&PICTURE, &Thumbnail::of(&self.picture()));
         Output::new(path).write(snapshot.to_bytes())?;
         self.state_saved_at = Some(self.session.machine().cycles());
         Ok(())

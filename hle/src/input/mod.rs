@@ -2,6 +2,7 @@
 
 mod conditions;
 mod holds;
+mod midway;
 pub mod pad;
 mod parse;
 mod recorder;

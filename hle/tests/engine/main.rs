@@ -1,5 +1,6 @@
 //! `Game`, used as a program that drives a game would use it.
 
+mod changes;
 mod endings;
 mod recordings;
 mod verbs;

@@ -1,5 +1,6 @@
 //! Saving, restoring and hashing a machine.
 
+mod label;
 mod limits;
 mod origin;
 mod snapshot;
@@ -16,6 +17,7 @@ use twinstep_formats::Elf;
 use twinstep_schema::Section;
 use xxhash_rust::xxh3::Xxh3;
 
+pub use self::label::{PICTURE, Thumbnail};
 use self::origin::Origin;
 pub use self::snapshot::{Buffers, Snapshot};
 use crate::board::Board;
@@ -73,6 +75,7 @@ impl Machine {
         self.settle_cards();
         self.accept(&origin, ee.timing())?;
 
+        board.gs.continue_recording_of(&self.board.gs);
         self.carry_storage_to(&mut board, layer);
         board.probes = std::mem::take(&mut self.board.probes);
         self.board = board;

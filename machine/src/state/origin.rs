@@ -11,8 +11,8 @@ use crate::{Error, Machine, Result, Stop};
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Origin {
-    fingerprint: u64,
-    boot_path: String,
+    pub fingerprint: u64,
+    pub boot_path: String,
     /// The program that `LoadExecPS2` last started, if it did.
     pub chained_path: Option<String>,
     pub stop: Option<Stop>,

@@ -364,6 +364,11 @@ impl Session {
         Path::parse(self.bindings()?, text)
     }
 
+    /// `None` where the path leads nowhere at present.
+    pub fn address_of(&self, text: &str) -> Result<Option<u32>> {
+        Ok(self.path(text)?.address(&self.machine().ee.core, self.bindings()?))
+    }
+
     /// Null where the path leads nowhere at present.
     pub fn read(&self, text: &str) -> Result<Json> {
         Ok(self.path(text)?.read(&self.machine().ee.core, self.bindings()?))

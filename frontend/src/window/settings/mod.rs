@@ -2,14 +2,15 @@
 
 mod read;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
+use twinstep_hle::Renderer;
 
 use super::controls::{Bindings, Choices};
 use super::deinterlace::Method;
-use crate::folders;
+use crate::folders::{self, Folders};
 
 const VERSION: u32 = 1;
 
@@ -25,10 +26,21 @@ pub enum Aspect {
     Stretch,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum RendererKind {
+    /// The GPU for a scale above 1, as on the command line.
+    Auto,
+    Software,
+    Gpu,
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Settings {
     version: u32,
+    renderer: RendererKind,
+    scale: u32,
     pub aspect: Aspect,
     pub deinterlace: Method,
     pub smooth: bool,
@@ -38,6 +50,9 @@ pub struct Settings {
     pub rumble: bool,
     pub real_clock: bool,
     pub rewind_megabytes: u16,
+    /// Empty for the usual card in slot 1, and for none in slot 2.
+    pub card1: String,
+    pub card2: String,
     pub keyboard: Choices,
     pub gamepad: Choices,
     /// A later version's settings are kept for it.
@@ -49,6 +64,8 @@ impl Default for Settings {
     fn default() -> Self {
         Self {
             version: VERSION,
+            renderer: RendererKind::Auto,
+            scale: 1,
             aspect: Aspect::Auto,
             deinterlace: Method::Adaptive,
             smooth: true,
@@ -57,6 +74,8 @@ impl Default for Settings {
             rumble: true,
             real_clock: false,
             rewind_megabytes: 512,
+            card1: String::new(),
+            card2: String::new(),
             keyboard: Choices::new(),
             gamepad: Choices::new(),
             unknown: toml::Table::new(),
@@ -80,6 +99,26 @@ impl Settings {
             tracing::warn!("{}: there is no setting `{name}`", path.display());
         }
         Ok((settings, faults.iter().map(|fault| format!("{}: {fault}", path.display())).collect()))
+    }
+
+    pub fn renderer(&self) -> Renderer {
+        match (self.renderer, self.scale) {
+            (RendererKind::Software, _) | (RendererKind::Auto, 1) => Renderer::Software,
+            (_, scale) => Renderer::Gpu { scale },
+        }
+    }
+
+    pub fn set_renderer(&mut self, renderer: Renderer) {
+        (self.renderer, self.scale) = match renderer {
+            Renderer::Software => (RendererKind::Auto, 1),
+            Renderer::Gpu { scale } => (RendererKind::Gpu, scale),
+        };
+    }
+
+    /// A name with no folder is among the usual cards, wherever Twinstep is started.
+    pub fn cards(&self, folders: &Folders) -> [Option<PathBuf>; 2] {
+        let path = |name: &str| (!name.is_empty()).then(|| folders.card().with_file_name(name));
+        [path(&self.card1).or_else(|| Some(folders.card())), path(&self.card2)]
     }
 
     pub fn bindings(&self) -> Result<Bindings> {
@@ -125,6 +164,17 @@ mod tests {
         assert_eq!((settings.aspect, settings.volume), (Aspect::Wide, 40));
         assert_eq!(Settings::load(&path).unwrap().0, settings);
         assert!(std::fs::read_to_string(path).unwrap().contains("later = 3"));
+    }
+
+    #[test]
+    fn a_cards_name_keeps_its_case_and_a_scale_means_the_gpu() {
+        let settings = clean("Card2 = \"/Cards/Mine.ps2\"\nscale = \"3\"\n");
+        assert_eq!(settings.card2, "/Cards/Mine.ps2");
+        assert_eq!(settings.renderer(), Renderer::Gpu { scale: 3 });
+        assert_eq!(clean("renderer = Software\nscale = 3").renderer(), Renderer::Software);
+        assert_eq!(clean("renderer = GPU").renderer(), Renderer::Gpu { scale: 1 });
+        assert_eq!(clean(SAMPLE).renderer(), Renderer::Software);
+        assert!(read::parse("scale = 9").unwrap().1[0].contains("1 to 8"));
     }
 
     #[test]

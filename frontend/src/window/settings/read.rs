@@ -21,7 +21,8 @@ pub fn parse(text: &str) -> Result<(Settings, Vec<String>)> {
             kept.insert(key, value);
             continue;
         };
-        let value = match like(value, default) {
+        let is_path = name.starts_with("card");
+        let value = match if is_path { value } else { like(value, default) } {
             Value::Table(choices) if default.is_table() => {
                 Value::Table(controls(name, choices, text, &mut faults))
             }
@@ -91,6 +92,8 @@ fn check(name: &str, value: &Value) -> Result<()> {
     let alone = Table::from_iter([(name.to_owned(), value.clone())]);
     let settings: Settings = alone.try_into().map_err(|error| anyhow!("{}", error.message()))?;
     ensure!(settings.volume <= 100, "it goes from 0 to 100");
+    let largest = twinstep_hle::Renderer::LARGEST_SCALE;
+    ensure!((1..=largest).contains(&settings.scale), "it goes from 1 to {largest}");
     Ok(())
 }
 

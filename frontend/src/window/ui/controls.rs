@@ -13,8 +13,11 @@ pub struct Remapping {
 }
 
 pub fn key_label(key: KeyCode) -> String {
-    let name = format!("{key:?}");
-    name.strip_prefix("Key").or(name.strip_prefix("Digit")).unwrap_or(&name).to_owned()
+    short_name(&format!("{key:?}")).to_owned()
+}
+
+fn short_name(input: &str) -> &str {
+    input.strip_prefix("Key").or(input.strip_prefix("Digit")).unwrap_or(input)
 }
 
 impl Overlay {
@@ -39,16 +42,30 @@ impl Overlay {
         remapping.map(|remapping| self.bind(remapping, source.to_string())).is_some()
     }
 
+    /// Whatever had the input loses it, and the player is told.
     fn bind(&mut self, Remapping { control, gamepad }: Remapping, input: String) {
+        let bound = |index: usize| {
+            let source = self.bindings.sources[index].map(|source| source.to_string());
+            if gamepad { source } else { self.bindings.keys[index].map(|key| format!("{key:?}")) }
+        };
+        let had_it = |&index: &usize| index != control && bound(index).as_ref() == Some(&input);
+        let losers: Vec<_> = (0..CONTROLS.len()).filter(had_it).collect();
+        let label = |index: usize| CONTROLS[index].name.replace('_', " ");
+        for &loser in &losers {
+            let (input, kind) = (short_name(&input), if gamepad { "gamepad input" } else { "key" });
+            let (loser, winner) = (label(loser), label(control));
+            self.notify(format!(
+                "{input} is now \"{winner}\", in place of \"{loser}\", which has no {kind}"
+            ));
+        }
         let choices =
             if gamepad { &mut self.settings.gamepad } else { &mut self.settings.keyboard };
-        let name = CONTROLS[control].name;
-        choices.retain(|other, _| !other.eq_ignore_ascii_case(name));
-        choices
-            .values_mut()
-            .filter(|taken| **taken == input)
-            .for_each(|taken| *taken = NONE.into());
-        choices.insert(name.into(), input);
+        for (index, input) in
+            losers.into_iter().map(|loser| (loser, NONE.into())).chain([(control, input)])
+        {
+            choices.retain(|other, _| !other.eq_ignore_ascii_case(CONTROLS[index].name));
+            choices.insert(CONTROLS[index].name.into(), input);
+        }
         self.rebind();
     }
 
@@ -105,5 +122,29 @@ impl Overlay {
             }
             ui.end_row();
         }
+    }
+}
+
+#[test]
+fn a_key_that_is_in_use_says_what_it_replaces_however_that_was_spelt() {
+    let index = |name| CONTROLS.iter().position(|control| control.name == name).unwrap();
+    let mut overlay = Overlay::for_test();
+    overlay.settings.keyboard.insert("start".into(), "z".into());
+    overlay.rebind();
+    for (key, loser, notice) in [
+        (KeyCode::KeyZ, "start", r#"Z is now "cross", in place of "start", which has no key"#),
+        (
+            KeyCode::F5,
+            "save_state",
+            r#"F5 is now "cross", in place of "save state", which has no key"#,
+        ),
+    ] {
+        overlay.remapping = Some(Remapping { control: index("cross"), gamepad: false });
+        assert!(overlay.offer_key(key));
+        assert_eq!(overlay.notices.last().unwrap().0, notice);
+        assert_eq!(
+            [index("cross"), index(loser)].map(|at| overlay.bindings.keys[at]),
+            [Some(key), None]
+        );
     }
 }

@@ -2,7 +2,7 @@
 
 use egui::{Button, CentralPanel, RichText, ScrollArea, Ui};
 
-use super::{Overlay, Request};
+use super::{Overlay, Purpose, Request};
 
 const BUTTON: [f32; 2] = [320.0, 36.0];
 
@@ -17,10 +17,15 @@ impl Overlay {
         let large = |text: &str| Button::new(RichText::new(text).size(17.0));
         ui.add_space(80.0);
         ui.label(RichText::new("Twinstep").size(40.0).strong());
-        ui.label("Drop a disc image, an ELF or an IRX on this window");
+        let files = "a disc image, an ELF, an IRX, a save state or a GS dump";
+        ui.label(if self.takes_drops {
+            format!("Drop {files} on this window")
+        } else {
+            format!("It opens {files}")
+        });
         ui.add_space(24.0);
         if ui.add_sized(BUTTON, large("Open a game...")).clicked() {
-            self.open_picker();
+            self.open_picker(Purpose::Game);
         }
         if ui.add_sized(BUTTON, large("Play the demo")).clicked() {
             self.requests.push(Request::Open("demo".into()));

@@ -3,11 +3,13 @@
 use std::time::{Duration, Instant};
 
 use egui::{Area, Button, CursorIcon, Frame, Id, MenuBar, Order, Popup, Slider, Ui};
+use twinstep_hle::Renderer;
 
 use super::controls::key_label;
-use super::{Overlay, Request, SLOTS};
+use super::{Overlay, Purpose, Request, SLOTS};
 use crate::window::controls::Hotkey;
 use crate::window::deinterlace::Method;
+use crate::window::game::Command;
 use crate::window::settings::Aspect;
 
 const LINGERS: Duration = Duration::from_millis(2500);
@@ -40,13 +42,10 @@ impl Overlay {
                         ui.menu_button("File", |ui| self.file_menu(ui));
                         ui.add_enabled_ui(self.view.is_some(), |ui| {
                             ui.menu_button("Game", |ui| self.game_menu(ui));
+                            ui.menu_button("Capture", |ui| self.capture_menu(ui));
                         });
                         ui.menu_button("Settings", |ui| self.settings_menu(ui));
-                        ui.menu_button("Panels", |ui| {
-                            self.item(ui, "Hooks", Hotkey::Hooks);
-                            self.item(ui, "Speed", Hotkey::Speed);
-                            self.item(ui, "Controls", Hotkey::Controls);
-                        });
+                        ui.menu_button("Panels", |ui| self.panels_menu(ui));
                     });
                 });
             },
@@ -64,8 +63,8 @@ impl Overlay {
     }
 
     fn file_menu(&mut self, ui: &mut Ui) {
-        if ui.button("Open a game or a state...").clicked() {
-            self.open_picker();
+        if ui.button("Open a game, a state or a GS dump...").clicked() {
+            self.open_picker(Purpose::Game);
         }
         if ui.add_enabled(self.view.is_some(), Button::new("Close the game")).clicked() {
             self.requests.push(Request::Close);
@@ -90,12 +89,62 @@ impl Overlay {
                 ui.radio_value(&mut self.slot, slot, slot.to_string());
             }
         });
+        self.item(ui, "All slots", Hotkey::States);
         ui.separator();
+        self.panels.patches |= ui.button("Patches").clicked();
+        if ui.button("Reset").clicked() {
+            self.send(Command::Reset);
+        }
+    }
+
+    fn capture_menu(&mut self, ui: &mut Ui) {
+        let view = self.view.as_ref();
+        let (has_video, is_recording) =
+            view.map(|view| (view.is_capturing_video, view.is_recording)).unwrap_or_default();
         self.item(ui, "Screenshot", Hotkey::Screenshot);
+        self.item(ui, if has_video { "Stop the video" } else { "Start a video" }, Hotkey::Video);
+        if ui.button("GS dump").on_hover_text("A few frames of drawing, for a bug report").clicked()
+        {
+            self.send(Command::GsDump);
+        }
+        ui.separator();
+        if ui.button(if is_recording { "Stop recording input" } else { "Record input" }).clicked() {
+            self.send(Command::ToggleRecording);
+        }
+        if ui.button("Play a recording...").clicked() {
+            self.open_picker(Purpose::Recording);
+        }
+    }
+
+    fn panels_menu(&mut self, ui: &mut Ui) {
+        self.item(ui, "Hooks", Hotkey::Hooks);
+        self.item(ui, "Speed", Hotkey::Speed);
+        self.item(ui, "Controls", Hotkey::Controls);
+        ui.add_enabled_ui(self.view.is_some(), |ui| {
+            self.item(ui, "Memory", Hotkey::Memory);
+            self.panels.watches |= ui.button("Watches").clicked();
+            self.item(ui, "Draws", Hotkey::Draws);
+        });
+    }
+
+    /// It marks what is drawing, which a flag or a failed GPU can make differ from the setting.
+    fn renderer_menu(&mut self, ui: &mut Ui) {
+        let present = self.view.as_ref().map_or(self.settings.renderer(), |view| view.renderer);
+        let gpus = (1..=Renderer::LARGEST_SCALE)
+            .map(|scale| (Renderer::Gpu { scale }, format!("GPU, scale {scale}")));
+        for (renderer, name) in std::iter::once((Renderer::Software, "Software".into())).chain(gpus)
+        {
+            if ui.radio(renderer == present, name).clicked() {
+                self.settings.set_renderer(renderer);
+                self.send(Command::SetRenderer(renderer));
+            }
+        }
     }
 
     fn settings_menu(&mut self, ui: &mut Ui) {
         self.item(ui, "Full screen", Hotkey::FullScreen);
+        self.panels.cards |= ui.button("Memory cards").clicked();
+        ui.menu_button("Renderer", |ui| self.renderer_menu(ui));
         let settings = &mut self.settings;
         ui.menu_button("Aspect ratio", |ui| {
             ui.radio_value(&mut settings.aspect, Aspect::Auto, "The game's");

@@ -12,15 +12,26 @@ pub fn upload(
     smooth: bool,
 ) {
     let largest = egui.input(|input| input.max_texture_side);
-    if image.size.iter().any(|side| !(1..=largest).contains(side)) {
+    if image.size.contains(&0) {
         return;
     }
-    let image = ColorImage::new(image.size, bytemuck::cast_slice(&image.pixels).to_vec());
+    let image = within(image, largest);
     let options = if smooth { TextureOptions::LINEAR } else { TextureOptions::NEAREST };
     match texture {
         Some(texture) => texture.set(image, options),
         None => *texture = Some(egui.load_texture("picture", image, options)),
     }
+}
+
+/// An upscaled picture can be larger than a GPU's largest texture. It then loses rows and columns.
+fn within(Image { size: [width, height], pixels }: &Image, largest: usize) -> ColorImage {
+    let pixels: &[Color32] = bytemuck::cast_slice(pixels);
+    let step = width.max(height).div_ceil(largest);
+    if step == 1 {
+        return ColorImage::new([*width, *height], pixels.to_vec());
+    }
+    let kept = pixels.chunks(*width).step_by(step).flat_map(|row| row.iter().step_by(step));
+    ColorImage::new([width.div_ceil(step), height.div_ceil(step)], kept.copied().collect())
 }
 
 /// `natural` is the width over the height that the game draws for.
@@ -44,6 +55,14 @@ fn fit(room: Rect, aspect: Aspect, natural: f32) -> Rect {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_picture_too_large_for_the_gpu_is_shrunk() {
+        let pixels = (0..15).map(|at| [at, 0, 0, 255]).collect();
+        let shrunk = within(&Image { size: [5, 3], pixels }, 4);
+        let reds: Vec<_> = shrunk.pixels.iter().map(Color32::r).collect();
+        assert_eq!((shrunk.size, reds), ([3, 2], vec![0, 2, 4, 10, 12, 14]));
+    }
 
     #[test]
     fn the_picture_keeps_its_shape_between_bars() {

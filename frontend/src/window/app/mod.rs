@@ -1,11 +1,12 @@
 //! The window's events: keys, gamepads, dropped files, and the game's frames.
 
+mod opening;
+
 use std::collections::HashSet;
-use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
-use twinstep_hle::{Pack, Snapshot};
+use twinstep_hle::Pack;
 use winit::application::ApplicationHandler;
 use winit::event::{KeyEvent, WindowEvent};
 use winit::event_loop::{ActiveEventLoop, ControlFlow, EventLoopProxy};
@@ -19,8 +20,7 @@ use super::recovery::Recovery;
 use super::screen::Screen;
 use super::settings::Settings;
 use super::ui::{Overlay, Request};
-use crate::driver::Flags;
-use crate::folders::{self, Folders};
+use crate::folders::Folders;
 use crate::interrupt;
 use crate::logging::say;
 use crate::status::Status;
@@ -59,7 +59,7 @@ impl App {
         let mut app = Self {
             screen: None,
             recovery: Recovery::default(),
-            overlay: Overlay::new(applied.clone(), folders.recent())?,
+            overlay: Overlay::new(applied.clone(), folders.clone())?,
             game: None,
             packs: packs.to_vec(),
             folders,
@@ -81,41 +81,6 @@ impl App {
             )));
         }
         Ok(app)
-    }
-
-    pub fn open_first(&mut self, file: &Path, flags: &Flags) -> Result<()> {
-        self.ends_with_game = true;
-        self.open(file, flags.clone())
-    }
-
-    fn open(&mut self, file: &Path, mut flags: Flags) -> Result<()> {
-        if flags.card1.is_none() {
-            folders::make_room(&self.folders.card())?;
-            flags.window.card = Some(self.folders.card());
-        }
-        flags.window.host_layers = Some(self.folders.host_layers());
-        flags.window.clock = self.applied.real_clock.then(|| jiff::Timestamp::now().as_second());
-        let surroundings = (&self.folders, &self.applied);
-        self.game =
-            Some(Game::start((file, flags), &self.packs, surroundings, self.waker.clone())?);
-        if file.as_os_str() != "demo" {
-            self.report(self.folders.add_recent(file));
-            self.overlay.recent = self.folders.recent();
-        }
-        Ok(())
-    }
-
-    /// A file that was picked or dropped: a game, or a save state of this one.
-    fn open_any(&mut self, file: PathBuf) -> Result<()> {
-        if let Some(game) = self.game.as_ref().filter(|_| Snapshot::is_file(&file)) {
-            game.send(Command::LoadFile(file));
-            return Ok(());
-        }
-        // A file that is no game must not end the one that is running.
-        crate::machine_flags::open_program(&file)?;
-        self.ends_with_game = false;
-        self.close_game();
-        self.open(&file, Flags::default())
     }
 
     fn close_game(&mut self) {
@@ -149,7 +114,15 @@ impl App {
     fn serve(&mut self, request: Request) {
         match request {
             Request::Open(file) => {
-                let opened = self.open_any(file);
+                let opened = self.open(file);
+                self.report(opened);
+            }
+            Request::OpenWithState { game, state } => {
+                let opened = self.open_with_state(&game, state);
+                self.report(opened);
+            }
+            Request::PlayRecording(recording) => {
+                let opened = self.play_recording(recording);
                 self.report(opened);
             }
             Request::Close => {
@@ -169,6 +142,7 @@ impl App {
     fn settle(&mut self) {
         for request in std::mem::take(&mut self.overlay.requests) {
             self.serve(request);
+            self.redraw_at = Some(Instant::now());
         }
         // A slider that is being dragged is saved when it is let go.
         let is_dragging = self.screen.as_ref().is_some_and(|it| it.egui.dragged_id().is_some());
@@ -295,7 +269,10 @@ impl ApplicationHandler for App {
     fn resumed(&mut self, events: &ActiveEventLoop) {
         if self.screen.is_none() {
             match Screen::open(events) {
-                Ok(screen) => self.screen = Some(screen),
+                Ok(screen) => {
+                    self.overlay.takes_drops = screen.takes_drops();
+                    self.screen = Some(screen);
+                }
                 Err(error) => (self.outcome, self.quitting) = (Err(error), true),
             }
             self.apply_full_screen();
@@ -311,7 +288,7 @@ impl ApplicationHandler for App {
         match &event {
             WindowEvent::RedrawRequested => return self.draw(),
             WindowEvent::CloseRequested | WindowEvent::Destroyed => self.quitting = true,
-            WindowEvent::DroppedFile(file) => self.serve(Request::Open(file.clone())),
+            WindowEvent::DroppedFile(file) => self.overlay.take_dropped(file),
             WindowEvent::Focused(false) => self.keys.clear(),
             // Keys that were down when the window gained the focus were meant for another.
             WindowEvent::KeyboardInput { event, is_synthetic: false, .. } => {

@@ -1,25 +1,36 @@
 //! The game's own thread: it runs frames on time, plays their sound, and obeys the window.
 
+mod captures;
+mod commands;
+mod draws;
+mod memory;
+
+use std::path::Path;
+use std::sync::Arc;
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use twinstep_hle::files::Output;
 use twinstep_hle::pad::Buttons;
 use twinstep_hle::{Activity, EE_HZ, Rewind, Stop, Unit};
 
-use super::game::{Command, Hands, Link, View};
+use self::captures::Captures;
+pub use self::commands::{Command, Inspecting};
+use self::draws::Draws;
+pub use self::draws::{DrawCommand, DrawsShown};
+use self::memory::MemoryView;
+pub use self::memory::{Matches, MemoryCommand, MemoryPage, PAGE_ROWS, ROW_BYTES};
+use super::game::{Hands, Link, View};
 use super::meter::Meter;
 use super::pacing::Pacer;
 use super::presenter::{Presenter, Showing};
+use super::remembered::{PatchChoice, Remembered};
 use super::settings::Settings;
 use super::sound::Speaker;
 use super::sudden_exit;
-use crate::debug::Served;
 use crate::driver::{Driver, Ending, Progress};
-use crate::folders::{self, Folders};
+use crate::folders::Folders;
 use crate::logging::say;
-use crate::screenshot;
 use crate::status::Status;
 
 /// How often a paused game looks at its tools and at Ctrl-C.
@@ -34,6 +45,13 @@ pub struct Emulation {
     link: Link,
     folders: Folders,
     settings: Settings,
+    remembered: Remembered,
+    /// Those in use, which the command line may have chosen for this run only.
+    patches: PatchChoice,
+    captures: Captures,
+    inspecting: Inspecting,
+    memory: MemoryView,
+    draws: Draws,
     activity: Activity,
     speaker: Speaker,
     pacer: Pacer,
@@ -48,7 +66,12 @@ pub struct Emulation {
 }
 
 impl Emulation {
-    pub fn new(driver: Driver, link: Link, folders: Folders, settings: Settings) -> Self {
+    pub fn new(
+        driver: Driver,
+        link: Link,
+        (folders, settings, remembered): (Folders, Settings, Remembered),
+        patches: PatchChoice,
+    ) -> Self {
         Self {
             activity: driver.game.activity(),
             presenter: Presenter::start(link.clone()),
@@ -56,6 +79,12 @@ impl Emulation {
             link,
             folders,
             settings,
+            remembered,
+            patches,
+            captures: Captures::default(),
+            inspecting: Inspecting::default(),
+            memory: MemoryView::new(),
+            draws: Draws::default(),
             speaker: Speaker::new(),
             pacer: Pacer::default(),
             meter: Meter::new(),
@@ -68,10 +97,11 @@ impl Emulation {
     }
 
     pub fn run(mut self, inbox: &Receiver<Command>) -> Result<Status> {
+        self.attempt(Self::remember);
         let mut wait = Duration::ZERO;
         loop {
             match inbox.recv_timeout(std::mem::take(&mut wait)) {
-                Ok(command) => self.obey(command).unwrap_or_else(|e| self.warn(format!("{e:#}"))),
+                Ok(command) => self.attempt(|this| this.obey(command)),
                 Err(RecvTimeoutError::Disconnected) => break,
                 Err(RecvTimeoutError::Timeout) => match self.tick() {
                     Some(rest) => wait = rest,
@@ -84,10 +114,19 @@ impl Emulation {
             self.driver.ending = Some(Ending::Error(cause.into()));
         }
         let (link, ending) = (self.link, describe(self.driver.ending.as_ref()));
-        let status = self.driver.finish();
+        let (status, videos) = (self.driver.finish(), self.captures.finish());
+        let status = match (status, videos) {
+            (Err(error), Err(also)) => Err(error.context(format!("{also:#}"))),
+            (status, videos) => videos.and(status),
+        };
         link.lock().over = Some(ending);
         link.wake_window();
         status
+    }
+
+    /// The player hears of a failure, and the game goes on.
+    fn attempt(&mut self, work: impl FnOnce(&mut Self) -> Result<()>) {
+        work(self).unwrap_or_else(|error| self.warn(format!("{error:#}")));
     }
 
     /// Returns how long there is nothing to do, or `None` at the run's end.
@@ -96,6 +135,7 @@ impl Emulation {
             self.rewind = Rewind::default();
             self.show_afresh();
         }
+        self.attempt(Self::tell_of_finished_video);
         let hands = self.link.lock().hands;
         self.meter.watch(&self.activity, hands.watching_speed);
         if !hands.rewind && (!self.paused || self.steps > 0) {
@@ -105,7 +145,7 @@ impl Emulation {
         self.pacer.reset();
         self.meter.restart();
         if hands.rewind {
-            self.step_back().unwrap_or_else(|error| self.warn(format!("{error:#}")));
+            self.attempt(Self::step_back);
         }
         let tick = if hands.rewind { REWIND_TICK } else { PAUSED_TICK };
         let until = Instant::now() + tick;
@@ -124,6 +164,8 @@ impl Emulation {
             return false;
         }
         self.activity.enter(Unit::FrontEnd);
+        self.attempt(Self::capture_frame);
+        self.attempt(Self::collect_draws);
         let is_paced = !hands.fast_forward && !self.paused;
         if is_paced {
             self.play_sound();
@@ -133,7 +175,8 @@ impl Emulation {
         let cycles = self.driver.game.cycles_per_frame();
         let period = Duration::from_secs_f64(cycles as f64 / EE_HZ as f64);
         let due = self.pacer.due(period, Instant::now());
-        if !hands.fast_forward || self.last_picture.elapsed() >= FAST_PICTURES_APART {
+        if !hands.fast_forward || self.paused || self.last_picture.elapsed() >= FAST_PICTURES_APART
+        {
             self.publish();
             self.present(!hands.fast_forward, due);
         }
@@ -160,7 +203,7 @@ impl Emulation {
 
     fn present(&mut self, follows: bool, due: Instant) {
         let unit = self.activity.enter(Unit::Gs);
-        let picture = self.driver.game.picture_later();
+        let picture = self.driver.game.upscaled_picture_later();
         let game = &self.driver.game;
         let method = self.settings.deinterlace.unless_patched(game.patched_deinterlacing());
         let aspect = game.patched_aspect();
@@ -181,6 +224,8 @@ impl Emulation {
     fn publish(&mut self) {
         let game = &self.driver.game;
         let rumbles = self.settings.rumble && !self.paused;
+        let read = |path: &String| (path.clone(), game.read(path).map_err(|it| it.to_string()));
+        let watches = || Arc::new(self.remembered.watches.iter().map(read).collect());
         let view = View {
             frame: game.frame().since_power_on,
             paused: self.paused,
@@ -188,6 +233,14 @@ impl Emulation {
             hooks: game.hooks(),
             mismatches: game.mismatches().iter().map(|m| (m.hook.clone(), m.to_string())).collect(),
             speed: self.meter.speed.clone(),
+            renderer: game.renderer(),
+            patches: self.patches.clone(),
+            cards: [0, 1].map(|port| game.card(port).map(Path::to_owned)),
+            is_recording: game.is_recording(),
+            is_capturing_video: self.captures.has_video(),
+            memory: self.inspecting.memory.then(|| self.memory.page(game)),
+            watches: self.inspecting.watches.then(watches),
+            draws: self.draws.shown.clone(),
         };
         let mut exchange = self.link.lock();
         exchange.view = view;
@@ -214,39 +267,6 @@ impl Emulation {
         if self.rewind.step_back(&mut self.driver.game)? {
             self.show_afresh();
         }
-        Ok(())
-    }
-
-    fn obey(&mut self, command: Command) -> Result<()> {
-        match command {
-            Command::TogglePause => (self.paused, self.steps) = (!self.paused, 0),
-            Command::Step => {
-                self.steps += u32::from(self.paused);
-                self.paused = true;
-            }
-            Command::SaveSlot(slot) => {
-                self.driver.save_slot(slot)?;
-                self.tell(format!("Saved slot {slot}"));
-            }
-            Command::LoadSlot(slot) => {
-                self.driver.load_slot(slot)?;
-                self.tell(format!("Loaded slot {slot}"));
-            }
-            Command::LoadFile(path) => self.driver.load_state(&path)?,
-            Command::Screenshot => {
-                let path = self.folders.screenshot(self.driver.game.program());
-                folders::make_room(&path)?;
-                screenshot::save(&self.driver.game.screenshot(), &Output::new(&path))?;
-                self.tell(format!("Saved {}", path.display()));
-            }
-            Command::SetMode(name, mode) => self.driver.game.set_mode(&name, mode)?,
-            Command::Configure(settings) => {
-                self.settings = *settings;
-                self.show_afresh();
-            }
-        }
-        self.publish();
-        self.link.wake_window();
         Ok(())
     }
 }
