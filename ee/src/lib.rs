@@ -32,5 +32,5 @@ pub use outside::{Access, Port, TlbOperation};
 pub use processor::{Backend, Ee, Exit};
 pub use rewrites::Rewrite;
 pub use state::{Core, Registers, Stats};
-pub use timing::{TIMING_REVISION, Timing};
+pub use timing::{TIMING_REVISION, Timing, issue_cycles};
 pub use twinstep_vu::Vu;

@@ -90,6 +90,11 @@ impl VarArgs {
         self
     }
 
+    /// The argument at `index`, or 0 past the last.
+    pub fn nth<T: Scalar>(&self, index: usize) -> T {
+        T::from_register(self.slots.get(index).copied().unwrap_or(0))
+    }
+
     /// Removes the first argument, as `va_arg` does. Only the function knows how many it was given.
     #[track_caller]
     pub fn take<T: Scalar>(&mut self) -> T {

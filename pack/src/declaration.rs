@@ -96,6 +96,9 @@ pub struct Twin {
     pub offset: u32,
     pub is_mod: bool,
     pub aliasing: bool,
+    /// It keeps its original's stack frame, and charges its own cycles.
+    pub has_frame: bool,
+    pub compares_every_call: bool,
     pub cycles: u32,
     pub globals: List<'static, Variable>,
     pub functions: List<'static, extern "C" fn() -> &'static Declaration>,

@@ -6,11 +6,16 @@ use std::ops::{Index, IndexMut};
 use twinstep_float::F32;
 
 use crate::declaration::Declaration;
+use crate::frame::Frame;
 use crate::interface::{HostRef, List, ListMut, Register, Request, Target, Text};
 use crate::loans::Loans;
+use crate::pages::Pages;
 use crate::unwind;
 use crate::value::{Global, Ptr, Scalar, Value};
 use crate::vector::Vec4;
+
+/// What a local leaves free below it in a twin with a frame, for the arguments of its calls.
+const ARGUMENT_ROOM: u32 = 0x100;
 
 /// The game, as a twin sees it.
 ///
@@ -25,6 +30,12 @@ use crate::vector::Vec4;
 pub struct Guest<'a> {
     pub(crate) host: HostRef<'a>,
     loans: Loans,
+    pub(crate) pages: &'a Pages,
+    pub(crate) frame: Frame,
+    /// Cycles that Twinstep has yet to hear of.
+    pub(crate) unpaid: u32,
+    /// Known only to a twin that has a frame.
+    pub(crate) is_native: bool,
 }
 
 /// Runs `body` as a twin. Returns whether it reached its end.
@@ -38,12 +49,14 @@ pub fn enter<'a>(host: HostRef<'a>, body: impl FnOnce(&mut Guest<'a>)) -> bool {
 impl<'a> Guest<'a> {
     #[inline]
     pub(crate) fn new(host: HostRef<'a>) -> Self {
-        Self { host, loans: Loans::default() }
+        let (loans, frame, unpaid, is_native) = Default::default();
+        Self { host, loans, pages: Pages::none(), frame, unpaid, is_native }
     }
 
     #[inline]
     pub(crate) fn finish(mut self, ended: &Result<(), Option<String>>) -> bool {
         self.loans.end();
+        self.settle();
         if let Err(Some(message)) = ended {
             self.host.serve(Request::Panicked(Text::new(message)));
         }
@@ -61,14 +74,14 @@ impl<'a> Guest<'a> {
     pub fn slice<T: Value>(&self, first: Ptr<T>, count: usize) -> &[T] {
         // SAFETY: the host lends that many bytes, aligned for `T`, which any bytes are a value of.
         // Nothing can change them without `&mut self`.
-        unsafe { std::slice::from_raw_parts(lend(&self.host, first, count, false), count) }
+        unsafe { std::slice::from_raw_parts(self.lend(first, count, false), count) }
     }
 
     /// The `count` values that start at `first`, for writing.
     #[inline]
     pub fn slice_mut<T: Value>(&mut self, first: Ptr<T>, count: usize) -> &mut [T] {
         // SAFETY: as in `slice`, and `&mut self` ends every other loan.
-        unsafe { std::slice::from_raw_parts_mut(lend(&self.host, first, count, true), count) }
+        unsafe { std::slice::from_raw_parts_mut(self.lend(first, count, true), count) }
     }
 
     /// The C string at `text`.
@@ -80,8 +93,13 @@ impl<'a> Guest<'a> {
     /// Puts `value` on the guest's stack until the twin returns, on a quadword boundary. This is a
     /// C local whose address the game keeps for a while, as a buffer for DMA.
     pub fn local<T: Value>(&mut self, value: T) -> Ptr<T> {
-        let request = Request::Reserve { bytes: size_of::<T>() as u32, is_lasting: true };
-        let local = Ptr::new(self.ask(request) as u32);
+        let bytes = size_of::<T>() as u32;
+        let local = Ptr::new(if self.frame.sp == 0 {
+            self.ask(Request::Reserve { bytes, is_lasting: true }) as u32
+        } else {
+            self.frame.sp = self.frame.sp.wrapping_sub(bytes + ARGUMENT_ROOM) & !15;
+            self.frame.sp.wrapping_add(ARGUMENT_ROOM)
+        });
         self[local] = value;
         local
     }
@@ -102,12 +120,6 @@ impl<'a> Guest<'a> {
     pub fn mark_dead<T: Value>(&mut self, first: Ptr<T>, count: usize) {
         let bytes = u32::try_from(count.saturating_mul(size_of::<T>())).unwrap_or(u32::MAX);
         self.ask(Request::Dead { address: first.address(), bytes });
-    }
-
-    /// Charges the guest `cycles` more for this call, for work that grows with its input.
-    #[inline]
-    pub fn charge(&mut self, cycles: u32) {
-        self.ask(Request::Charge(cycles));
     }
 
     /// Makes a system call of the EE's kernel, with at most eight arguments.
@@ -134,13 +146,13 @@ impl<'a> Guest<'a> {
     /// MFC0.
     #[track_caller]
     pub fn cop0(&mut self, number: usize) -> u32 {
-        self.wait(Request::ReadCop0(numbered(number, 0))) as u32
+        self.cop0_at(numbered(number, 0), 0)
     }
 
     /// MTC0.
     #[track_caller]
     pub fn set_cop0(&mut self, number: usize, value: u32) {
-        self.wait(Request::WriteCop0(numbered(number, 0), value));
+        self.set_cop0_at(numbered(number, 0), 0, value);
     }
 
     /// EI or DI. Returns whether interrupts were enabled.
@@ -208,8 +220,22 @@ impl<'a> Guest<'a> {
     }
 
     /// For a request during which memory can change.
-    fn wait(&mut self, request: Request<'_>) -> u128 {
-        unwind::outside(|| self.host.serve(request)).unwrap_or_else(|| unwind::refused())
+    pub(crate) fn wait(&mut self, request: Request<'_>) -> u128 {
+        let answer = self.settle().and_then(|_| unwind::outside(|| self.host.serve(request)));
+        answer.unwrap_or_else(|| unwind::refused())
+    }
+
+    #[inline(always)]
+    fn lend<T: Value>(&self, first: Ptr<T>, count: usize, writes: bool) -> *mut T {
+        const { assert!(align_of::<T>() <= 16) };
+        let (address, align) = (first.address(), align_of::<T>() as u32);
+        let bytes = u32::try_from(count.saturating_mul(size_of::<T>())).unwrap_or(u32::MAX);
+        if bytes == 0 {
+            return std::ptr::dangling_mut();
+        }
+        let open = self.pages.find(address, align, writes);
+        let open = open.filter(|_| bytes <= Pages::OVERHANG);
+        open.unwrap_or_else(|| ask_for_memory(&self.host, address, bytes, align, writes)).cast()
     }
 
     /// If `bytes` is part of an argument's copy, stores the words that have changed.
@@ -217,7 +243,7 @@ impl<'a> Guest<'a> {
     fn store_changes(&mut self, bytes: &[u8]) -> Option<u32> {
         let (address, pristine) = self.loans.find(bytes)?;
         if pristine != bytes {
-            let first = lend::<u8>(&self.host, Ptr::new(address), bytes.len(), true);
+            let first = ask_for_memory(&self.host, address, bytes.len() as u32, 1, true);
             // SAFETY: as in `slice_mut`.
             let memory = unsafe { std::slice::from_raw_parts_mut(first, bytes.len()) };
             if memory == pristine {
@@ -258,15 +284,10 @@ impl Guest<'_> {
         self.store_changes(bytemuck::bytes_of(copy));
     }
 
-    /// Whether a twin's call to another hook runs that hook's twin directly.
-    #[inline]
-    pub fn __enters_twin(&mut self, function: &'static Declaration) -> bool {
-        self.ask(Request::EntersTwin(function)) != 0
-    }
-
     /// A guest address that holds `bytes` for the next call: their own, or else one on the stack.
     pub fn __place(&mut self, bytes: &[u8]) -> Ptr<()> {
         Ptr::new(self.store_changes(bytes).unwrap_or_else(|| {
+            self.settle();
             let request = Request::Reserve { bytes: bytes.len() as u32, is_lasting: false };
             let address = self.ask(request) as u32;
             self.slice_mut(Ptr::new(address), bytes.len()).copy_from_slice(bytes);
@@ -288,15 +309,10 @@ impl Guest<'_> {
     }
 }
 
-#[inline(always)]
-fn lend<T: Value>(host: &HostRef<'_>, first: Ptr<T>, count: usize, writes: bool) -> *mut T {
-    const { assert!(align_of::<T>() <= 16) };
-    let bytes = u32::try_from(count.saturating_mul(size_of::<T>())).unwrap_or(u32::MAX);
-    if bytes == 0 {
-        return std::ptr::dangling_mut();
-    }
-    let lent = host.memory(first.address(), bytes, align_of::<T>() as u32, writes);
-    if lent.is_null() { unwind::refused() } else { lent.cast() }
+#[inline(never)]
+fn ask_for_memory(host: &HostRef, address: u32, bytes: u32, align: u32, writes: bool) -> *mut u8 {
+    let lent = host.memory(address, bytes, align, writes);
+    if lent.is_null() { unwind::refused() } else { lent }
 }
 
 const fn access_bytes<T>() -> u32 {
@@ -317,14 +333,16 @@ impl<T: Value> Index<Ptr<T>> for Guest<'_> {
 
     #[inline]
     fn index(&self, pointer: Ptr<T>) -> &T {
-        &self.slice(pointer, 1)[0]
+        // SAFETY: as in `slice`.
+        unsafe { &*self.lend(pointer, 1, false) }
     }
 }
 
 impl<T: Value> IndexMut<Ptr<T>> for Guest<'_> {
     #[inline]
     fn index_mut(&mut self, pointer: Ptr<T>) -> &mut T {
-        &mut self.slice_mut(pointer, 1)[0]
+        // SAFETY: as in `slice_mut`.
+        unsafe { &mut *self.lend(pointer, 1, true) }
     }
 }
 

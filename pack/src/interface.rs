@@ -10,9 +10,11 @@ use std::ops::{Deref, DerefMut};
 use std::panic::{self, AssertUnwindSafe};
 
 use crate::declaration::{Declaration, Variable};
+use crate::frame::Start;
+use crate::ported::Tlb;
 
 /// Goes up with any change to a `repr(C)` type of this crate, or to what a request means.
-pub const INTERFACE_VERSION: u32 = 2;
+pub const INTERFACE_VERSION: u32 = 3;
 
 /// A `&[T]`.
 #[repr(C)]
@@ -65,7 +67,20 @@ pub enum Request<'a> {
         address: u32,
         bytes: u32,
     },
-    Charge(u32),
+    /// Cycles to charge, and the stack pointer of a twin that has a frame, or else 0.
+    Settle {
+        cycles: u32,
+        sp: u32,
+    },
+    /// The first request of a twin that has a frame.
+    Start(&'a mut Start),
+    StackObject {
+        address: u32,
+        bytes: u32,
+    },
+    /// The twin has charged enough for the machine to have something to do.
+    Breathe,
+    IsDevice(u32),
     Get(Register),
     Set(Register, u128),
     /// Whether a call of this hook runs its twin directly.
@@ -89,8 +104,19 @@ pub enum Request<'a> {
         bytes: u32,
         value: u128,
     },
-    ReadCop0(u8),
-    WriteCop0(u8, u32),
+    ReadCop0 {
+        number: u8,
+        select: u16,
+    },
+    WriteCop0 {
+        number: u8,
+        select: u16,
+        value: u32,
+    },
+    Tlb(Tlb),
+    Vu0Macro(u32),
+    ReadVu0Control(u8),
+    WriteVu0Control(u8, u32),
     DmaCondition,
     Vu1Status,
     Pause,

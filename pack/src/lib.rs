@@ -35,12 +35,15 @@
 mod by_value;
 mod case;
 mod declaration;
+mod frame;
 mod guest;
 mod interface;
 mod layout;
 mod loans;
 mod member;
 mod pack;
+mod pages;
+pub mod ported;
 mod random;
 mod unwind;
 mod value;
@@ -108,6 +111,8 @@ pub use twinstep_pack_macros::guest_struct;
 /// | `cycles = 60` | What a native call charges the guest; 20 unless stated |
 /// | `uses(SEED, height)` | Globals, [`Member`]s, guest functions and hooks that it needs. It binds only where they exist, and made-up cases fill the globals |
 /// | `calls(draw)` | Callees that both sides must call, in the same order and with the same arguments. Made-up cases stub them |
+/// | `calls(..)` | The same for every call that the original makes, with memory compared at each. It needs `frame` |
+/// | `frame = 0x30` | The twin keeps the original's stack frame, of this many bytes; see [`Guest::stack`] |
 /// | `dead(SCRATCH)` | Globals that nothing reads after the call, which are not compared; see [`Guest::mark_dead`] |
 /// | `vu0(4, 5)` | Vector registers that are part of its result |
 /// | `cases = shape` | A `fn(&mut Case, &mut A, &mut B, ..)` that narrows made-up arguments; see [`Case`] |
@@ -148,12 +153,14 @@ pub mod __private {
     pub use crate::declaration::{
         Declaration, Kind, Name, Parameter, Passing, Twin, Variable, declaration,
     };
+    pub use crate::frame::Start;
     pub use crate::guest::{Reference, enter};
     pub use crate::interface::{
         Host, HostRef, INTERFACE_VERSION, List, ListMut, Register, Request, Target, Text,
     };
     pub use crate::layout::{Field, Layout, Shape, gaps};
     pub use crate::pack::{Exported, Origin, Parts, export};
+    pub use crate::pages::Pages;
     pub use crate::random::Random;
     pub use crate::unwind::left_twin;
 }

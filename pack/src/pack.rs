@@ -18,6 +18,7 @@ pub struct Parts {
     pub hooks: Vec<&'static Declaration>,
     pub addresses: Vec<Known>,
     pub signatures: Vec<Text<'static>>,
+    pub only_for: Option<u32>,
     /// For a pack that comes with Twinstep: the boot files of the games that it binds to unasked.
     pub home: Option<&'static [&'static str]>,
     /// For such a pack: hooks that take the place of their namesakes in the games with these boot
@@ -71,6 +72,18 @@ impl Pack {
         self
     }
 
+    #[doc(hidden)]
+    pub fn __hooks(mut self, hooks: &[&'static Declaration]) -> Self {
+        self.0.hooks.extend(hooks.iter().filter(|function| function.twin.is_some()));
+        self
+    }
+
+    /// Binds the pack only to the program with this CRC, as one whose twins hold addresses must be.
+    pub fn only_for(mut self, crc: u32) -> Self {
+        self.0.only_for = Some(crc);
+        self
+    }
+
     /// Gives the addresses of symbols in the program whose CRC is `crc` (`twinstep info` prints
     /// it). They serve where that program has no symbol of the name, or more than one.
     pub fn addresses(mut self, crc: u32, symbols: &'static [(&'static str, u32)]) -> Self {
@@ -85,6 +98,14 @@ impl Pack {
         self.0.signatures.push(Text::new(text));
         self
     }
+}
+
+/// A [`Pack`] of this name with these hooks: `pack!("autumn", [fall, sway])`.
+#[macro_export]
+macro_rules! pack {
+    ($name:expr, [$($hook:path),* $(,)?]) => {
+        $crate::Pack::new($name).__hooks(const { &[$(<$hook as $crate::Function>::DECLARATION),*] })
+    };
 }
 
 /// Makes a crate loadable with `twinstep --pack`. The argument is its [`Pack`].
@@ -118,6 +139,8 @@ pub enum Exported {
         hooks: List<'static, &'static Declaration>,
         addresses: List<'static, Known>,
         signatures: List<'static, Text<'static>>,
+        /// A CRC, or nothing for a pack that binds to any program.
+        only_for: List<'static, u32>,
     },
     Panicked(Text<'static>),
 }
@@ -131,6 +154,7 @@ pub fn export(make: impl FnOnce() -> Pack) -> Exported {
             hooks: List::new(parts.hooks.leak()),
             addresses: List::new(parts.addresses.leak()),
             signatures: List::new(parts.signatures.leak()),
+            only_for: List::new(Vec::from_iter(parts.only_for).leak()),
         },
         Err(message) => Exported::Panicked(Text::new(message.unwrap_or_default().leak())),
     }

@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::marker::PhantomData;
+use std::mem::MaybeUninit;
 
 use bytemuck::{Pod, Zeroable};
 use twinstep_float::F32;
@@ -131,6 +132,41 @@ impl<T> Ptr<T> {
     /// The same address, seen as another type.
     pub const fn cast<U>(self) -> Ptr<U> {
         Ptr::new(self.0)
+    }
+
+    /// What lies `bytes` further on, as another type.
+    pub const fn at<U>(self, bytes: i32) -> Ptr<U> {
+        Ptr::new(self.0.wrapping_add(bytes as u32))
+    }
+
+    /// The quadword that the address is in, which is what LQ and SQ reach.
+    pub const fn aligned(self) -> Self {
+        Self::new(self.0 & !15)
+    }
+
+    #[doc(hidden)]
+    #[inline(always)]
+    pub const fn __shape(self) -> MaybeUninit<T> {
+        MaybeUninit::uninit()
+    }
+
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn __part<U>(self, whole: *const T, part: *const U) -> Ptr<U> {
+        self.at(part.addr().wrapping_sub(whole.addr()) as i32)
+    }
+}
+
+impl<T, const N: usize> Ptr<[T; N]> {
+    /// C's `&array[index]`. As in C, the index may lie outside the array.
+    pub const fn item(self, index: i32) -> Ptr<T> {
+        self.cast::<T>().offset(index)
+    }
+}
+
+impl<T> PartialOrd for Ptr<T> {
+    fn partial_cmp(&self, other: &Self) -> Option<std::cmp::Ordering> {
+        Some(self.0.cmp(&other.0))
     }
 }
 

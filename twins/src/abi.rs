@@ -373,7 +373,7 @@ pub fn variable_count_at(function: &Declaration) -> Option<usize> {
 }
 
 #[inline]
-fn variable_count(function: &Declaration, words: &[u64]) -> usize {
+pub fn variable_count(function: &Declaration, words: &[u64]) -> usize {
     variable_count_at(function).map_or(0, |at| (words[at] as usize).min(MOST_VARIABLE_ARGUMENTS))
 }
 

@@ -39,7 +39,7 @@ impl Instruction {
     }
 
     #[inline(always)]
-    pub(crate) fn branch(self, pc: u32) -> Option<Branch> {
+    pub fn branch(self, pc: u32) -> Option<Branch> {
         use Condition::{
             Always, Coprocessor, Equal, Negative, NotEqual, NotNegative, NotPositive, Positive,
         };

@@ -7,8 +7,7 @@ mod disassemble;
 mod encoding;
 mod table;
 
-pub(crate) use branch::{Branch, Condition, Target};
-pub use branch::{Flow, flow};
+pub use branch::{Branch, Condition, Flow, Target, flow};
 pub(crate) use cache::DecodeCache;
 pub use disassemble::{GPR_NAMES, disassemble};
 pub use table::{Op, ROWS, Row};

@@ -83,6 +83,12 @@ impl Memory {
         &mut self.arena[..RAM_BYTES][range]
     }
 
+    /// Whether code has been compiled from a page that these offsets in RAM touch.
+    pub fn has_code(&self, range: Range<u32>) -> bool {
+        let pages = range.start as usize >> 12..range.end.div_ceil(1 << 12) as usize;
+        self.code_pages.get(pages).is_some_and(|pages| pages.contains(&true))
+    }
+
     #[inline]
     pub fn scratchpad(&self) -> &[u8] {
         &self.arena[layout::SCRATCHPAD..layout::DATA_END]

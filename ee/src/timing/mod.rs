@@ -1,10 +1,12 @@
 //! How long instructions take. Both back ends count from this one model.
 
 mod caches;
+mod estimate;
 mod issue;
 mod pipeline;
 
 pub(crate) use caches::Caches;
+pub use estimate::issue_cycles;
 pub(crate) use issue::Issue;
 pub(crate) use pipeline::{Pipeline, Residue};
 use serde::{Deserialize, Serialize};

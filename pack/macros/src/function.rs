@@ -74,7 +74,8 @@ pub fn hook(root: &TokenStream, options: &HookOptions, item: &ItemFn) -> Result<
     let ItemFn { attrs, vis, sig, block } = item;
     let (name, guest, head) = (function.name.clone(), function.guest.clone(), function.head());
     let names: Vec<_> = function.parameters.iter().map(|p| p.name.clone()).collect();
-    let (dead, twin_call) = (&options.dead, quote!(#name::__twin(#guest, #(#names),*)));
+    let dead = &options.dead;
+    let twin_call = framed(options, &guest, &quote!(#name::__twin(#guest, #(#names),*)));
     let (call, original) = if let Kind::Instead = options.kind {
         let (through_hook, past_hook) =
             (function.guest_call(&quote!(Function)), function.guest_call(&quote!(Original)));
@@ -100,7 +101,7 @@ pub fn hook(root: &TokenStream, options: &HookOptions, item: &ItemFn) -> Result<
     }
     let body = Signature { ident: format_ident!("__twin"), ..sig.clone() };
     let lints = attrs.iter().filter(|attr| attr.path().is_ident("allow"));
-    let enter = function.enter(dead, takes_result);
+    let enter = function.enter(options, takes_result);
     let shaper = options.cases.as_ref().map(|path| function.shaper(path));
     let marker = function.marker(vis, &options.symbol, &function.twin(options, attrs));
     Ok(quote! {
@@ -119,6 +120,22 @@ pub fn hook(root: &TokenStream, options: &HookOptions, item: &ItemFn) -> Result<
             #shaper
         }
     })
+}
+
+/// A call of the twin, inside its frame if it has one.
+fn framed(options: &HookOptions, guest: &Ident, call: &TokenStream) -> TokenStream {
+    let Some(frame) = &options.frame else { return call.clone() };
+    let ([outer, answer], cycles) = (["outer", "answer"].map(hidden), cycles(options));
+    quote!({
+        let #outer = #guest.__push_frame(#frame, #cycles);
+        let #answer = #call;
+        #guest.__return_to(#outer);
+        #answer
+    })
+}
+
+fn cycles(options: &HookOptions) -> TokenStream {
+    options.cycles.as_ref().map_or(quote!(#DEFAULT_CYCLES), |it| quote!(#it))
 }
 
 impl Function {
@@ -265,8 +282,9 @@ impl Function {
     fn twin(&self, options: &HookOptions, attrs: &[Attribute]) -> TokenStream {
         let Self { root, name, .. } = self;
         let private = quote!(#root::__private);
-        let HookOptions { calls, dead, vu0, aliasing, is_mod, .. } = options;
-        let cycles = options.cycles.as_ref().map_or(quote!(#DEFAULT_CYCLES), |it| quote!(#it));
+        let HookOptions { calls, dead, vu0, aliasing, is_mod, compares_every_call, .. } = options;
+        let has_frame = options.frame.is_some();
+        let cycles = if has_frame { quote!(0) } else { cycles(options) };
         let (globals, functions): (Vec<_>, Vec<_>) =
             options.uses.iter().partition(|p| is_constant(p));
         let shape = if options.cases.is_some() {
@@ -288,6 +306,8 @@ impl Function {
             offset: #offset,
             is_mod: #is_mod,
             aliasing: #aliasing,
+            has_frame: #has_frame,
+            compares_every_call: #compares_every_call,
             cycles: #cycles,
             globals: #private::List::new(&[#(#globals.__declaration(),)* #(#dead.__declaration(),)*]),
             functions: #private::List::new(&[#(#private::declaration::<#functions>),*]),
@@ -298,7 +318,7 @@ impl Function {
     }
 
     /// From words to the twin's typed arguments, and back.
-    fn enter(&self, dead: &[Path], takes_result: bool) -> TokenStream {
+    fn enter(&self, options: &HookOptions, takes_result: bool) -> TokenStream {
         let (root, result) = (&self.root, self.result());
         let private = quote!(#root::__private);
         let [host, guest, words, cursor, answer] =
@@ -319,14 +339,18 @@ impl Function {
         if takes_result {
             passed.push(quote!(<#result as #root::ByValue>::load(#cursor.0)));
         }
+        let dead = &options.dead;
+        let start = options.frame.as_ref().map(|_| quote!(#guest.__start_frames();));
+        let call = framed(options, &guest, &quote!(Self::__twin(#guest, #(#passed),*)));
         quote! {
             #[allow(unused_mut)]
             extern "C" fn __enter(#host: #private::HostRef<'_>, mut #words: #private::ListMut<'_, u64>) -> bool {
                 #private::enter(#host, |#guest| {
                     let mut #cursor = #private::Words(&mut #words);
                     #(#guest.mark_dead(#guest.pointer_to(#dead), 1);)*
+                    #start
                     #taken
-                    let #answer = Self::__twin(#guest, #(#passed),*);
+                    let #answer = #call;
                     #(#stored)*
                     #cursor.put(#answer);
                 })

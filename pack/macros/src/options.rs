@@ -38,6 +38,9 @@ pub struct HookOptions {
     pub dead: Vec<Path>,
     pub vu0: Vec<Expr>,
     pub aliasing: bool,
+    pub frame: Option<Expr>,
+    /// `calls(..)`.
+    pub compares_every_call: bool,
 }
 
 impl Parse for HookOptions {
@@ -56,16 +59,25 @@ impl Parse for HookOptions {
                 "cycles" => options.cycles = Some(assigned(input)?),
                 "cases" => options.cases = Some(assigned(input)?),
                 "uses" => options.uses = list(input)?,
-                "calls" => options.calls = list(input)?,
+                "calls" => {
+                    let inside;
+                    parenthesized!(inside in input);
+                    options.compares_every_call = inside.parse::<Option<Token![..]>>()?.is_some();
+                    options.calls.extend(inside.parse_terminated(Path::parse, Token![,])?);
+                }
+                "frame" => options.frame = Some(assigned(input)?),
                 "dead" => options.dead = list(input)?,
                 "vu0" => options.vu0 = list(input)?,
                 "aliasing" => options.aliasing = true,
                 _ => {
-                    let known = "expected `cycles`, `cases`, `uses`, `calls`, `dead`, `vu0`, \
+                    let known = "expected `cycles`, `cases`, `uses`, `calls`, `frame`, `dead`, `vu0`, \
                                  `aliasing`, `mod`, `before`, `after` or `at`";
                     return Err(Error::new(key.span(), known));
                 }
             }
+        }
+        if options.compares_every_call && options.frame.is_none() {
+            return Err(input.error("`calls(..)` needs `frame = ..`"));
         }
         options.is_mod |= !matches!(options.kind, Kind::Instead);
         Ok(options)

@@ -2,7 +2,8 @@
 //! from a record, or made up.
 
 use twinstep_ee::{Access, Core, DetachedExit, Exception, Observer, Place, Port};
-use twinstep_pack::__private::Random;
+use twinstep_pack::__private::{ARENA, Random, Shape};
+use twinstep_pack::Value;
 
 use crate::abi::{self, Frame, RA, Results};
 use crate::check::crossing::Crossing;
@@ -14,6 +15,8 @@ use crate::twin::stubs::Stubs;
 
 /// What a crossing takes from the budget, so that a loop around one ends.
 pub const CROSSING_COST: u64 = 200;
+/// Where the pointers lead that callees which are not run give back.
+const RETURNED_OBJECTS: u32 = ARENA.end - 0x4000;
 
 pub struct Apart {
     pub check: Check,
@@ -155,6 +158,23 @@ impl Apart {
 
             // Each answer to a call leads to another arrival.
             loop {
+                if has_jumped && check.is_calling(core) {
+                    let recorded = answers.take(check, Crossing::Call(core.regs.pc));
+                    let outcome = check.arrive(core, true, true);
+                    if let Some(outcome) = ends_run(check, core, outcome) {
+                        return Ok(outcome);
+                    }
+                    *budget = budget.checked_sub(CROSSING_COST).ok_or(Stop::Budget { pc })?;
+                    let results = recorded.and_then(|it| it.results);
+                    let results = results.unwrap_or_else(|| answers.made_up_return(check));
+                    abi::set_results(&mut core.regs, results);
+                    recorded.inspect(|recorded| recorded.load(core, journal));
+                    stubs.answer(core, |core, span, bytes| {
+                        journal.open(core, span).copy_from_slice(bytes);
+                    })?;
+                    (core.regs.pc, has_jumped) = (abi::address_in(&core.regs, RA), false);
+                    continue;
+                }
                 let watched = check.side.watched.iter().position(|it| it.address == core.regs.pc);
                 let next = watched.and_then(|index| answers.peek(check, Crossing::Declared(index)));
                 let (results, crossings) = (next.and_then(|it| it.results), check.crossings);
@@ -214,6 +234,21 @@ impl<'a> Answers<'a> {
     fn made_up_read(&mut self) -> u128 {
         let bits = u128::from(self.random.bits());
         self.random.pick(&[0, 0, u128::MAX, bits << 64 | bits])
+    }
+
+    /// What a callee that is not run gives back, by the type that the twin expects of it.
+    fn made_up_return(&mut self, check: &Check) -> Results {
+        let layout = check.side.callee.map_or(i32::LAYOUT, |(callee, _)| callee.result);
+        let small = self.random.pick(&[0, 0, 1, 1, 2, 7, u64::MAX]);
+        let value = match layout.shape {
+            Shape::Pointer(_) if small == 0 => 0,
+            Shape::Pointer(_) => u64::from(RETURNED_OBJECTS + 0x100 * self.random.below(16) as u32),
+            Shape::Float | Shape::Double => self.random.number(layout),
+            _ if self.random.below(4) == 0 => self.random.number(layout),
+            _ => layout.extend(small),
+        };
+        let value = if layout.size == 4 { value as i32 as u64 } else { value };
+        [value, 0, value, 0]
     }
 
     /// An id, a count or an error.

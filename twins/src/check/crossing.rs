@@ -19,6 +19,8 @@ pub enum Crossing {
     End,
     /// A call of this one of the watched functions.
     Declared(usize),
+    /// A call of this address, where every call is compared.
+    Call(u32),
     SystemCall(i32),
     Outside(Access),
 }
@@ -47,6 +49,7 @@ impl Crossing {
         match self {
             Self::End => "returns".into(),
             Self::Declared(index) => watched[index].symbol.clone(),
+            Self::Call(address) => format!("call of {address:#010x}"),
             Self::SystemCall(number) => match twinstep_bios::ee::call_name(number.unsigned_abs()) {
                 Some(name) => format!("system call {number} ({name})"),
                 None => format!("system call {number}"),
@@ -91,6 +94,7 @@ pub enum Label {
     /// A system call's argument, and the word that it points to.
     Argument(usize, Option<u32>),
     Sent(u32),
+    Variable(usize),
 }
 
 impl Label {
@@ -107,6 +111,7 @@ impl Label {
             }
             Self::Argument(index, None) => GPR_NAMES[A0 + index].into(),
             Self::Argument(index, Some(word)) => format!("{}[{word}]", GPR_NAMES[A0 + index]),
+            Self::Variable(index) => format!("variable argument {}", index + 1),
             Self::Sent(transfer) => format!("the data of transfer {transfer} (its hash)"),
         }
     }
@@ -154,7 +159,28 @@ impl Shown {
                 _ = watched[index].function.map(|it| self.take_call(core, abi, it));
             }
             Crossing::SystemCall(number) => self.take_system_call(core, number),
-            Crossing::End | Crossing::Outside(_) => {}
+            Crossing::End | Crossing::Call(_) | Crossing::Outside(_) => {}
+        }
+    }
+
+    /// Takes a call of a twin that keeps its original's frame, or that of the original. Their locals
+    /// lie at the same addresses, unless the twin passes a copy.
+    pub fn take_mirrored(
+        &mut self,
+        core: &Core,
+        abi: Abi,
+        (function, variable): (&'static Declaration, usize),
+        entry_sp: u32,
+    ) {
+        self.columns.clear();
+        self.outputs.clear();
+        let passes_copies = function.parameters.iter().any(|it| it.passing == Passing::InOut);
+        let sp = abi::address_in(&core.regs, SP);
+        self.locals = sp..if passes_copies { entry_sp } else { sp };
+        self.take_call(core, abi, function);
+        let first = abi::variable_count_at(function).map_or(0, |count| count + 1);
+        for index in 0..variable {
+            self.add(Label::Variable(index), u64::LAYOUT, self.words[first + index]);
         }
     }
 

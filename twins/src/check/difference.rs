@@ -120,6 +120,9 @@ impl Check {
             };
             all.extend(self.memory_differences(core, differing, &when));
         }
+        if let Crossing::Call(_) = crossing {
+            all.extend(self.register_differences(core, false));
+        }
         if crossing == Crossing::End {
             all.extend(self.result_differences(core));
             all.extend(self.register_differences(core, true));
@@ -147,20 +150,30 @@ impl Check {
 
     /// `call 2 (ccEff::Draw)`, or `crossing 5 (system call 100 (FlushCache))`.
     fn name_of(&self, crossing: Crossing) -> String {
-        let what = crossing.describe(&self.side.watched);
+        let what = self.describe(crossing);
         match crossing {
-            Crossing::Declared(_) => format!("call {} ({what})", self.declared_calls + 1),
+            Crossing::Declared(_) | Crossing::Call(_) => {
+                format!("call {} ({what})", self.declared_calls + 1)
+            }
             _ => format!("crossing {} ({what})", self.crossings + 1),
         }
     }
 
+    fn describe(&self, crossing: Crossing) -> String {
+        let Crossing::Call(address) = crossing else {
+            return crossing.describe(&self.side.watched);
+        };
+        self.side.links.image.describe_in(address, |it| Some(it) == self.hook.located.overlay)
+    }
+
     fn other_crossing(&self, original: Crossing, twin: Crossing) -> Difference {
-        let is_about_calls =
-            [original, twin].iter().all(|it| matches!(it, Crossing::End | Crossing::Declared(_)));
+        let is_about_calls = [original, twin]
+            .iter()
+            .all(|it| matches!(it, Crossing::End | Crossing::Declared(_) | Crossing::Call(_)));
         let describe = |crossing: Crossing| match crossing {
             Crossing::End if is_about_calls => "no call".into(),
             Crossing::End => "none: it returns".into(),
-            _ => crossing.describe(&self.side.watched),
+            _ => self.describe(crossing),
         };
         let place = if is_about_calls {
             format!("call {}", self.declared_calls + 1)

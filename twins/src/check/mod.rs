@@ -19,13 +19,13 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
-use twinstep_ee::{Access, Core, CpuState, Observer, Place, Registers};
+use twinstep_ee::{Access, Core, CpuState, Flow, Observer, Place, Registers, flow};
 
 use self::crossing::{Crossing, Shown};
 use self::difference::Difference;
 use self::log::Log;
 use crate::abi::{self, Frame, Results};
-use crate::memory::{Journal, Span, Stages};
+use crate::memory::{Journal, Span, Stages, read_number};
 use crate::program::bind::Hook;
 use crate::program::image::Image;
 use crate::program::links::Links;
@@ -260,9 +260,32 @@ impl Check {
         if core.issued() > self.limit {
             return Some(Outcome::original(Stop::Budget { pc: here.pc }));
         }
+        if has_jumped && self.is_calling(core) {
+            return self.meet(core, Crossing::Call(here.pc), true);
+        }
         let watched = self.side.watched.iter().position(|watched| watched.address == here.pc);
         let index = watched.filter(|_| has_jumped && self.inside.is_none())?;
         self.meet(core, Crossing::Declared(index), may_share)
+    }
+
+    /// Whether every call is compared, and the jump that has just been made is one: it has linked,
+    /// or it has left the function with the frame given up.
+    #[inline]
+    pub fn is_calling(&self, core: &Core) -> bool {
+        if !self.hook.twin.compares_every_call || self.inside.is_some() {
+            return false;
+        }
+        let (here, after) = (Frame::here(&core.regs), core.came_from().wrapping_add(4));
+        let has_linked = abi::address_in(&core.regs, abi::RA) == after && here.pc != after;
+        let is_outside = here.pc.wrapping_sub(self.hook.address()) as usize >= self.hook.code.len();
+        here != self.returns_to
+            && (has_linked && Self::is_link_before(core, after)
+                || is_outside && here.sp == self.returns_to.sp)
+    }
+
+    fn is_link_before(core: &Core, address: u32) -> bool {
+        let word = read_number(core, address.wrapping_sub(8), 4).unwrap_or(0) as u32;
+        matches!(flow(word, 0), Flow::Call(_) | Flow::CallRegister)
     }
 
     /// Takes a system call, which comes back to `back`.
@@ -313,6 +336,9 @@ impl Check {
     fn come_back(&mut self, core: &Core) {
         let (results, twin) = (abi::results(core), self.twin_cpu.registers());
         abi::set_results(twin, results);
+        if self.side.has_frame {
+            *twin = Registers { pc: twin.pc, ..core.regs };
+        }
         if self.inside == self.away.take().map(|(back, _)| back) {
             twin.pc = abi::address_in(twin, abi::RA);
             self.side.vu0.rejoin();
@@ -399,6 +425,7 @@ impl Observer for Check {
         pc == self.returns_to.pc
             || core.issued() > self.limit
             || self.has_left(sp)
+            || self.is_calling(core)
             || match self.inside {
                 Some(inside) => inside.pc == pc,
                 None => self.side.watched.iter().any(|watched| watched.address == pc),

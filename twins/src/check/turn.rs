@@ -62,7 +62,11 @@ impl Check {
         if let Some(stack) = self.side.stack.above(core, abi::address_in(&core.regs, SP)) {
             self.real_stack.note(core, stack);
         }
-        if let Crossing::Declared(_) = crossing {
+        if let Crossing::Call(_) = crossing {
+            self.declared_calls += 1;
+            self.inside = Some(Frame::of_caller(&core.regs));
+            self.away = self.inside.map(|back| (back, core.issued()));
+        } else if let Crossing::Declared(_) = crossing {
             self.declared_calls += 1;
             self.inside = Some(Frame::of_caller(&core.regs));
             let [original, twin] = &self.shown;
@@ -86,6 +90,9 @@ impl Check {
         self.log.rewind(core);
         let can_restart = self.crossings == 0 && self.side.helpers != Helpers::None;
         let mut played = self.play(core, &outputs);
+        if let (Crossing::Call(_), Some(callee)) = (crossing, self.side.callee) {
+            self.shown[0].take_mirrored(core, abi, callee, entry_sp);
+        }
         let mut differences = self.differences(
             core,
             crossing,
@@ -167,6 +174,7 @@ impl Check {
             };
             match wait {
                 Wait::Declared(index) => break Ok(Crossing::Declared(index)),
+                Wait::AnyCall => break Ok(Crossing::Call(core.regs.pc)),
                 Wait::SystemCall => break Ok(Crossing::system_call(core)),
                 Wait::Outside(access) => break Ok(Crossing::Outside(access)),
                 Wait::Pause | Wait::Spin | Wait::Call { .. } => {
@@ -184,7 +192,9 @@ impl Check {
         };
         drop(changes);
         let side = &mut self.side;
-        if let Ok(crossing) = reached {
+        if let (Ok(Crossing::Call(_)), Some(callee)) = (&reached, side.callee) {
+            self.shown[1].take_mirrored(core, side.abi(), callee, side.stack.entry);
+        } else if let Ok(crossing) = reached {
             self.shown[1].take(core, crossing, side.abi(), &side.watched, side.stack.entry);
         }
         self.twin_stack.clear();
@@ -192,9 +202,13 @@ impl Check {
             self.twin_stack.note(core, stack);
         }
         let stack = self.dead_stack(core);
+        // The objects in a mirrored frame count until the call ends.
+        let has_objects = self.side.compares_every_call && reached != Ok(Crossing::End);
+        let objects = if has_objects { &self.side.mirror.objects[..] } else { &[] };
         self.twin_writes.clear();
         for span in self.log.stores().chain(self.side.journal.spans().iter().copied()) {
-            if !(stack.contains(&span.start) && span.range().end <= stack.end) {
+            if !(objects.is_empty() && stack.contains(&span.start) && span.range().end <= stack.end)
+            {
                 self.twin_writes.note(core, span);
             }
         }
@@ -207,7 +221,8 @@ impl Check {
 
         let mut differing = Vec::new();
         let is_live = |at: &u32| {
-            !stack.contains(at) && !self.side.dead.iter().any(|dead| dead.range().contains(at))
+            let is_in = |spans: &[Span]| spans.iter().any(|span| span.range().contains(at));
+            (!stack.contains(at) || is_in(objects)) && !is_in(&self.side.dead)
         };
         for (span, twins) in
             self.twin_writes.iter().filter(|(span, twins)| span.bytes(core) != *twins)

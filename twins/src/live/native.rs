@@ -211,6 +211,7 @@ impl Dispatcher {
             call.entry = core.regs;
             call.first_words.clone_from(&call.side.words);
         }
+        call.side.is_observed = self.flows.active().is_some();
         if let Some(flow) = self.flows.active().filter(|_| !call.hook.twin.vu0.is_empty()) {
             flow.vu0(core);
         }
@@ -256,7 +257,10 @@ impl Dispatcher {
         if let Some(flow) = self.flows.active() {
             flow.absorb(core, &call.side);
         }
-        let (hash, has_written) = (call.digest(core, wait), !call.side.journal.spans().is_empty());
+        let (hash, has_written) = (call.digest(core, wait), call.side.has_written);
+        if call.side.has_frame {
+            core.cycle += std::mem::take(&mut call.side.charged);
+        }
         let Side { history, reads, journal, .. } = &mut call.side;
         history.end_turn(core, reads, journal);
         (call.sp, call.passed, call.answer) = (abi::address_in(&core.regs, SP), None, 0);
@@ -272,7 +276,7 @@ impl Dispatcher {
                     flow.outside(access, call.answer);
                 }
             }
-            Wait::Pause | Wait::Declared(_) | Wait::Spin => {}
+            Wait::Pause | Wait::Declared(_) | Wait::AnyCall | Wait::Spin => {}
         }
         let is_poll = matches!(wait, Wait::Pause)
             || matches!(wait, Wait::Outside(access) if access.written.is_none());

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock};
 
 use serde::{Deserialize, Serialize};
-use twinstep_ee::{Core, CpuState, Ee, Registers};
+use twinstep_ee::{Core, CpuState, Ee, Registers, Vu0State};
 use twinstep_schema::Section;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
@@ -139,7 +139,8 @@ impl Dispatcher {
         (call.thread, call.caller, call.sp, call.passed) =
             (saved.thread, saved.caller, saved.sp, saved.passed);
         (call.has_started, call.entry, call.poll) = (saved.has_started, saved.entry, saved.poll);
-        let (mut cpu, vectors) = (CpuState::default(), core.vu0.regs.vf);
+        let (mut cpu, mut vu0) = (CpuState::default(), Box::<Vu0State>::default());
+        core.save_vu0(&mut vu0);
         core.save_cpu(&mut cpu);
         core.regs = saved.entry;
         abi::set_address(&mut core.regs, SP, saved.entry_sp);
@@ -152,7 +153,10 @@ impl Dispatcher {
         core.regs = saved.entry;
         let is_back = replay(core, &mut call, &stages) && saved.has_started != stages.is_empty();
         core.restore_cpu(&cpu);
-        core.vu0.regs.vf = vectors;
+        core.restore_vu0(&vu0);
+        if call.side.has_frame {
+            call.side.charged = 0;
+        }
         call.answer = saved.answer;
         if is_back { Ok(call) } else { Err(changed()) }
     }

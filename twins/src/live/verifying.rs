@@ -222,10 +222,16 @@ impl Dispatcher {
     pub(super) fn park(&mut self, ee: &mut Ee, back: Frame) {
         let Some(flow) = self.flows.active() else { return };
         flow.following().for_each(|check| check.pause(&ee.core));
-        let flow =
+        let mut flow =
             std::mem::replace(&mut self.flows.active, self.flows.spare.pop().unwrap_or_default());
         let parked = &self.flows.parked;
         let replaced = parked.iter().position(|(other, ..)| *other == back);
+        // A tail call comes back to where the caller's own comparison is waiting.
+        let is_tail_call = flow.checks.first().is_some_and(|check| check.returns_to() == back);
+        if let (Some(index), true) = (replaced, is_tail_call) {
+            self.flows.parked[index].2.checks.append(&mut flow.checks);
+            return self.flows.spare.push(flow);
+        }
         if let Some(index) = replaced.or((parked.len() >= MOST_PARKED).then_some(0)) {
             self.drop_parked(ee, index);
         }

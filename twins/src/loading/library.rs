@@ -67,11 +67,17 @@ pub fn load(path: &Path, builds: Option<Arc<Builds>>) -> Result<Pack> {
         Exported::Panicked(message) => {
             Err(Error::of(format!("it panics while it is loaded: {message}")))
         }
-        Exported::Pack { name, hooks, addresses, signatures } => {
+        Exported::Pack { name, hooks, addresses, signatures, only_for } => {
             let (hooks, addresses, signatures) =
                 (hooks.to_vec(), addresses.to_vec(), signatures.to_vec());
-            let pack =
-                Pack(Parts { name: name.get(), hooks, addresses, signatures, ..Parts::default() });
+            let pack = Pack(Parts {
+                name: name.get(),
+                hooks,
+                addresses,
+                signatures,
+                only_for: only_for.first().copied(),
+                ..Parts::default()
+            });
             Ok(with_origin(pack, xxhash_rust::xxh3::xxh3_64(&bytes), builds))
         }
     }

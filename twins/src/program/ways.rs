@@ -43,7 +43,7 @@ impl Ways {
             family.iter().filter_map(|f| Some(links.function(f.symbol)?.address)).collect();
         let mut ways = Self { is_whole: true, ..Self::default() };
         let mut work = ways.add(&code::words(&hook.code).collect::<Vec<_>>(), hook.address(), true);
-        while let Some(callee) = work.pop() {
+        while let Some(callee) = work.pop().filter(|_| !hook.twin.compares_every_call) {
             if seen.contains(&callee) {
                 continue;
             }

@@ -3,8 +3,9 @@
 use std::marker::PhantomData;
 use std::ptr::NonNull;
 
-use twinstep_ee::{Access, Core, Place, Port};
-use twinstep_pack::__private::{Declaration, Host, Register, Request, Target};
+use twinstep_ee::{Access, Core, Place, Port, TlbOperation};
+use twinstep_pack::__private::{Declaration, Host, Register, Request, Shape, Start, Target, Twin};
+use twinstep_pack::ported::Tlb;
 
 use super::fiber::{Lent, Paused, WayOut};
 use super::stubs::Stub;
@@ -19,6 +20,7 @@ pub const STATUS: u8 = 12;
 const MOST_JOURNALLED: usize = 256 << 20;
 /// What a pause takes from the budget, where no time passes.
 const PAUSE_COST: u64 = 100;
+const NO_ARGUMENTS: (u32, u32) = (0, 0);
 
 /// Waits for code that is not on a fiber, by running the machine itself.
 pub trait Waiter {
@@ -122,7 +124,7 @@ impl<'a> Serving<'a> {
             }
             _ => Err(Stop::BadPointer(address)),
         };
-        let cop0 = |register| Port::Cop0 { register, select: 0 };
+        let cop0 = |register, select| Port::Cop0 { register, select };
         let access = match request {
             Request::Global(global) => return Ok(side.links.variable(global)?.into()),
             Request::StringLength(address) => return Ok(read_string(core, address).count() as u128),
@@ -136,9 +138,45 @@ impl<'a> Serving<'a> {
                 side.dead.extend((!side.dead.contains(&span)).then_some(span));
                 return Ok(0);
             }
-            Request::Charge(cycles) => {
+            Request::Settle { cycles, sp } => {
                 side.charged += u64::from(cycles);
+                if sp != 0 {
+                    side.stack.exact = Some(sp);
+                    side.stack.note(sp);
+                }
                 return Ok(0);
+            }
+            Request::Start(start) => {
+                let (sp, is_native) = (side.stack.entry, side.is_native);
+                let pages = if is_native { side.mirror.pages() } else { std::ptr::null() };
+                *start = Start { sp, is_native, pages };
+                return Ok(0);
+            }
+            Request::StackObject { address, bytes } => {
+                side.stack.note(address);
+                if side.compares_every_call {
+                    side.mirror.objects.extend(Span::locate(core, address, bytes));
+                }
+                return Ok(0);
+            }
+            Request::Breathe if side.is_native && side.has_frame => {
+                return self.with_own_registers(NO_ARGUMENTS, 0, |this| this.wait(Wait::Spin));
+            }
+            Request::Breathe => return Ok(0),
+            Request::IsDevice(address) => return Ok(device(address, 1).is_ok().into()),
+            Request::Vu0Macro(word) => return self.vu0_macro(word),
+            Request::ReadVu0Control(number) => return self.read_vu0_control(number.into()),
+            Request::WriteVu0Control(number, value) => {
+                return self.write_vu0_control(number.into(), value);
+            }
+            Request::Tlb(operation) => {
+                let operation = match operation {
+                    Tlb::Read => TlbOperation::Read,
+                    Tlb::WriteIndexed => TlbOperation::WriteIndexed,
+                    Tlb::WriteRandom => TlbOperation::WriteRandom,
+                    Tlb::Probe => TlbOperation::Probe,
+                };
+                Access::write(Port::Tlb(operation), 0)
             }
             Request::Get(wanted) => {
                 side.reach(core, wanted);
@@ -153,7 +191,7 @@ impl<'a> Serving<'a> {
                 return self.call(function, target, &mut words).map(|()| 0);
             }
             Request::SystemCall { number, arguments } => {
-                return self.with_own_registers(0, 0, |this| {
+                return self.with_own_registers(NO_ARGUMENTS, 0, |this| {
                     let regs = &mut this.parts()?.0.regs;
                     regs.set_word(V1, number as u32);
                     (A0..).zip(arguments).for_each(|(gpr, &value)| regs.set_word(gpr, value));
@@ -163,7 +201,7 @@ impl<'a> Serving<'a> {
             }
             Request::Pause => {
                 side.left = side.left.saturating_sub(PAUSE_COST);
-                return self.with_own_registers(0, 0, |this| this.wait(Wait::Pause));
+                return self.with_own_registers(NO_ARGUMENTS, 0, |this| this.wait(Wait::Pause));
             }
             Request::Stub { function, results, outputs } => {
                 if let Some(link) = side.links.function(function.symbol) {
@@ -178,15 +216,15 @@ impl<'a> Serving<'a> {
                 return Ok(0);
             }
             Request::Panicked(message) => return Err(Stop::Panic(message.get().into())),
-            Request::ReadCop0(STATUS) => {
+            Request::ReadCop0 { number: STATUS, .. } => {
                 return Ok(side.history.input(core.cop0.status.0.into()).into());
             }
-            Request::ReadCop0(number) => Access::read(cop0(number)),
-            Request::WriteCop0(number, value) => {
+            Request::ReadCop0 { number, select } => Access::read(cop0(number, select)),
+            Request::WriteCop0 { number, select, value } => {
                 if number == STATUS && !side.is_native {
                     core.write_cop0(STATUS.into(), value);
                 }
-                Access::write(cop0(number), value.into())
+                Access::write(cop0(number, select), value.into())
             }
             Request::ReadDevice { address, bytes } => Access::read(device(address, bytes)?),
             Request::WriteDevice { address, bytes, value } => {
@@ -195,18 +233,29 @@ impl<'a> Serving<'a> {
             Request::DmaCondition => Access::read(Port::DmaCondition),
             Request::Vu1Status => Access::read(Port::Vu1Status),
         };
-        self.with_own_registers(0, 0, |this| this.wait(Wait::Outside(access)))
+        self.reach_outside(access)
+    }
+
+    pub(super) fn reach_outside(&mut self, access: Access) -> Result<u128, Stop> {
+        self.with_own_registers(NO_ARGUMENTS, 0, |this| this.wait(Wait::Outside(access)))
     }
 
     /// Runs `body` below the twin's part of the stack, and puts every register back afterwards: a
-    /// compiler may know which ones the original leaves alone, so a twin leaves them all.
+    /// compiler may know which ones the original leaves alone, so a twin leaves them all. A twin with
+    /// a frame does that at its end. The pair is from [`Abi::stack_bytes`](abi::Abi::stack_bytes).
     fn with_own_registers<R>(
         &mut self,
-        argument_bytes: u32,
+        (slot_bytes, argument_bytes): (u32, u32),
         frame_bytes: u32,
         body: impl FnOnce(&mut Self) -> Result<R, Stop>,
     ) -> Result<R, Stop> {
         let (core, side) = self.parts()?;
+        if side.has_frame {
+            let exact = side.stack.exact_for_call().filter(|_| slot_bytes == argument_bytes);
+            let sp = exact.unwrap_or_else(|| side.stack.for_call(argument_bytes, 0));
+            abi::set_address(&mut core.regs, SP, sp);
+            return body(self);
+        }
         let before = core.regs;
         // A native twin is known by the stack pointer that it waits with, so that must be its own.
         let least = frame_bytes.max(if side.is_native { 16 } else { 0 });
@@ -242,20 +291,28 @@ impl<'a> Serving<'a> {
         if matches!(target, Target::Address(_)) && !side.is_native {
             side.pointer_targets.insert(link.address);
         }
-        side.hand_set.iter_mut().for_each(|set| set.is_after_last_call = false);
+        if !side.has_frame {
+            side.hand_set.iter_mut().for_each(|set| set.is_after_last_call = false);
+        }
+        side.callee = Some((function, abi::variable_count(function, words)));
         let (abi, is_native) = (side.abi(), side.is_native);
         let frame_bytes = if link.address == side.address { 0 } else { side.stack.frame_bytes };
-        self.with_own_registers(abi.stack_bytes(function, words).1, frame_bytes, |this| {
+        self.with_own_registers(abi.stack_bytes(function, words), frame_bytes, |this| {
             let (core, side) = this.parts()?;
             let first = abi.pass(core, &mut side.journal, function, words)?;
             abi::set_address(&mut core.regs, RA, TRAMPOLINE);
             core.regs.pc = link.address;
             if is_native {
                 this.wait(Wait::Call { passes_hook: target == Target::Original })?;
+            } else if side.compares_every_call {
+                this.wait(Wait::AnyCall)?;
             } else {
                 this.run_callee()?;
             }
             let (core, side) = this.parts()?;
+            if side.has_frame {
+                side.hand_set.clear();
+            }
             let start = words.len() - function.result.words();
             side.reads.extend(abi.result(core, first, function.result, &mut words[start..]));
             Ok(())
@@ -272,6 +329,13 @@ unsafe impl Host for Serving<'_> {
             let (core, side) = this.parts()?;
             let span = Span::locate(core, address, bytes).filter(|_| address & (align - 1) == 0);
             let span = span.ok_or(Stop::BadPointer(address))?;
+            side.has_written |= writes;
+            if side.has_frame && side.is_native {
+                side.open_page(core, address, writes);
+                if side.is_unrecorded() && writes {
+                    return Ok(span.bytes_mut(core).as_mut_ptr());
+                }
+            }
             if !writes {
                 side.note_read(span);
                 return Ok(span.bytes(core).as_ptr().cast_mut());
@@ -316,7 +380,14 @@ impl Side {
     }
 
     fn enters_twin(&mut self, function: &'static Declaration) -> bool {
-        let Some(twin) = function.twin else { return false };
+        // Variable arguments on the stack are found only after a real call.
+        let is_variadic =
+            function.parameters.last().is_some_and(|it| matches!(it.layout.shape, Shape::Variable));
+        let fits =
+            |twin: &&Twin| twin.has_frame == self.has_frame && !(twin.has_frame && is_variadic);
+        let Some(twin) = function.twin.filter(fits).filter(|_| !self.compares_every_call) else {
+            return false;
+        };
         // The program may have the function inlined only. Then its twin is all there is.
         let enters = self.links.function(function.symbol).is_none_or(|link| {
             self.links.allows(twin, self.helpers) && !self.intercepts(link.address)
@@ -325,6 +396,9 @@ impl Side {
         if enters {
             self.used_helper = true;
             self.charged += u64::from(twin.cycles);
+            if self.has_frame && self.is_native {
+                self.mirror.open_twin(function);
+            }
         }
         enters
     }

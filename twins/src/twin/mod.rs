@@ -5,9 +5,11 @@
 
 pub mod aside;
 mod callee;
+mod cop2;
 pub mod fiber;
 pub mod history;
 pub mod host;
+mod mirror;
 mod overflow;
 pub mod stack;
 pub mod step;
@@ -19,9 +21,10 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 use twinstep_ee::{Access, Core};
-use twinstep_pack::__private::Register;
+use twinstep_pack::__private::{Declaration, Register};
 
 use self::history::History;
+use self::mirror::Mirror;
 use self::stack::Stack;
 use self::stubs::Stubs;
 use self::vu0::Vu0Views;
@@ -44,10 +47,12 @@ pub enum Wait {
     },
     /// Apart only: the guest code at pc is this one of the watched functions.
     Declared(usize),
+    /// Apart only: the twin calls the function at pc, and each of its calls is compared.
+    AnyCall,
     SystemCall,
     Outside(Access),
     Pause,
-    /// Apart only: a callee has run for long, and may be waiting for memory to change.
+    /// The twin or its callee has run for long, and may be waiting for memory to change.
     Spin,
 }
 
@@ -86,6 +91,15 @@ pub struct Side {
     pub used_helper: bool,
     /// In a comparison, the functions that it has called through pointers.
     pub pointer_targets: FxHashSet<u32>,
+    /// Whether the twin keeps its original's frame, and what that takes.
+    pub has_frame: bool,
+    pub mirror: Mirror,
+    pub compares_every_call: bool,
+    /// What it has last called, and with how many variable arguments.
+    pub callee: Option<(&'static Declaration, usize)>,
+    /// Whether a comparison needs to hear what this native turn reads and writes.
+    pub is_observed: bool,
+    pub has_written: bool,
     /// The hooked function.
     address: u32,
     /// The first argument register, which may hold the address for the result.
@@ -115,6 +129,12 @@ impl Side {
             charged: 0,
             used_helper: false,
             pointer_targets: FxHashSet::default(),
+            has_frame: false,
+            mirror: Mirror::new(),
+            compares_every_call: false,
+            callee: None,
+            is_observed: false,
+            has_written: false,
             address: 0,
             first_argument: 0,
             left: 0,
@@ -137,6 +157,7 @@ impl Side {
         self.pointer_targets.clear();
         self.history.clear();
         (self.charged, self.used_helper, self.stop) = (0, false, None);
+        (self.has_frame, self.compares_every_call) = (false, false);
         self.begin_turn();
     }
 
@@ -145,6 +166,11 @@ impl Side {
     pub fn begin(&mut self, core: &Core, hook: &Hook) {
         self.begin_bare(core);
         (self.address, self.stack.frame_bytes) = (hook.address(), hook.frame_bytes);
+        self.has_frame = hook.twin.has_frame;
+        self.compares_every_call = hook.twin.compares_every_call && !self.is_native;
+        if self.has_frame {
+            self.mirror.begin(&core.regs);
+        }
         self.abi().arguments(core, hook.function, &mut self.words, &mut self.reads);
     }
 
@@ -153,12 +179,16 @@ impl Side {
     pub fn begin_turn(&mut self) {
         self.journal.clear();
         self.reads.clear();
-        self.left = self.budget;
+        self.mirror.close();
+        (self.left, self.has_written) = (self.budget, false);
     }
 
     /// Leaves the result of a twin that has ended where its function would.
     #[inline]
     pub fn set_result(&mut self, core: &mut Core, hook: &Hook) -> Result<(), Stop> {
+        if self.has_frame {
+            self.restore_entry(core);
+        }
         let result = hook.function.result;
         let words = &self.words[self.words.len() - result.words()..];
         self.links.image.abi.set_result(core, &mut self.journal, self.first_argument, result, words)

@@ -16,6 +16,8 @@ pub struct Stack {
     pub frame_bytes: u32,
     /// The lowest address that either side has used.
     pub lowest: u32,
+    /// The stack pointer of a twin that keeps its original's frame.
+    pub exact: Option<u32>,
     /// The twin's locals, and those with the copies for its next call.
     lasting_bytes: u32,
     taken_bytes: u32,
@@ -24,7 +26,7 @@ pub struct Stack {
 impl Stack {
     #[inline]
     pub fn at(entry: u32, frame_bytes: u32) -> Self {
-        Self { entry, frame_bytes, lowest: entry, lasting_bytes: 0, taken_bytes: 0 }
+        Self { entry, frame_bytes, lowest: entry, exact: None, lasting_bytes: 0, taken_bytes: 0 }
     }
 
     #[inline]
@@ -34,6 +36,16 @@ impl Stack {
         }
     }
 
+    fn top(&self) -> u32 {
+        self.exact.unwrap_or(self.entry) & !15
+    }
+
+    /// The original's own stack pointer for a call, unless the twin has put copies below it. The
+    /// original's frame has room for the arguments.
+    pub fn exact_for_call(&self) -> Option<u32> {
+        self.exact.filter(|_| self.taken_bytes == 0)
+    }
+
     /// `None` if no stack is that deep.
     pub fn reserve(&mut self, bytes: u32, is_lasting: bool) -> Option<u32> {
         let taken = self.taken_bytes.checked_add(bytes).filter(|&taken| taken < DEEPEST / 2)?;
@@ -41,7 +53,7 @@ impl Stack {
         if is_lasting {
             self.lasting_bytes = self.taken_bytes;
         }
-        let address = (self.entry & !15).wrapping_sub(self.taken_bytes);
+        let address = self.top().wrapping_sub(self.taken_bytes);
         self.note(address);
         Some(address)
     }
@@ -49,7 +61,7 @@ impl Stack {
     /// The stack pointer for a call whose arguments take `bytes`, at least `least` below the entry.
     pub fn for_call(&mut self, bytes: u32, least: u32) -> u32 {
         let taken = std::mem::replace(&mut self.taken_bytes, self.lasting_bytes);
-        let sp = (self.entry & !15).wrapping_sub((taken + bytes).max(least).next_multiple_of(16));
+        let sp = self.top().wrapping_sub((taken + bytes).max(least).next_multiple_of(16));
         self.note(sp);
         sp
     }

@@ -1,0 +1,36 @@
+//! What the code that `twinstep port` writes is made of. `use twinstep_pack::ported::*` brings it all.
+
+mod divide;
+mod hardware;
+pub mod mmi;
+mod sum;
+mod vector;
+
+pub use self::divide::Divide;
+pub use self::hardware::Tlb;
+pub use self::sum::Sum;
+pub use self::vector::Lanes;
+pub use crate::{F32, Guest, Mat4, Pack, Ptr, VarArgs, Vec4, field, guest_fn, guest_struct, hook};
+
+/// A float literal.
+pub const fn real(value: f32) -> F32 {
+    F32::from_f32(value)
+}
+
+/// A pointer to a field, as C's `&cloud->pos.x` is.
+///
+/// ```
+/// # use twinstep_pack::ported::*;
+/// let cloud: Ptr<[Vec4; 2]> = Ptr::new(0x1000);
+/// assert_eq!(field!(cloud, [1].y).address(), 0x1014);
+/// ```
+#[macro_export]
+macro_rules! field {
+    ($object:expr, $($path:tt)+) => {{
+        let object = $object;
+        let shape = object.__shape();
+        let whole = shape.as_ptr();
+        // SAFETY: only an address is taken, and it is that of a part of `shape`.
+        object.__part(whole, unsafe { &raw const (*whole) $($path)+ })
+    }};
+}
