@@ -12,7 +12,7 @@ pub mod mismatch;
 mod naming;
 pub mod places;
 pub mod recording;
-mod system_calls;
+pub mod system_calls;
 mod turn;
 
 use std::collections::BTreeMap;

@@ -253,7 +253,7 @@ impl Waiter for OnMachine<'_> {
                     answer = core.reach_outside(bus, access);
                     core.cycle += to_event.min(ACCESS_CYCLES);
                 }
-                Wait::Pause | Wait::Declared(_) | Wait::Spin => {
+                Wait::Pause | Wait::Declared(_) | Wait::AnyCall | Wait::Spin => {
                     core.cycle += to_event.min(PAUSE_CYCLES);
                 }
             }

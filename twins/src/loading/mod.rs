@@ -35,7 +35,11 @@ pub fn build_pack(path: impl AsRef<Path>) -> Result<PathBuf> {
 
 /// Makes a new folder with the crate of a pack, which has one hook for the demo disc.
 pub fn new_pack(folder: impl AsRef<Path>) -> Result<()> {
-    let folder = folder.as_ref();
+    new_crate(folder.as_ref(), include_str!("new/manifest.toml"), include_str!("new/lib.txt"))
+}
+
+/// Makes the crate of a pack in a folder that is new or empty. `NAME` in either text is its name.
+pub fn new_crate(folder: &Path, manifest: &str, library: &str) -> Result<()> {
     let name = folder.file_name().and_then(|name| name.to_str()).unwrap_or_default();
     let is_plain = |c: char| c.is_ascii_alphanumeric() || c == '-' || c == '_';
     if !name.starts_with(|c: char| c.is_ascii_alphabetic()) || !name.chars().all(is_plain) {
@@ -44,8 +48,8 @@ pub fn new_pack(folder: impl AsRef<Path>) -> Result<()> {
     }
     let patch = supplied::patch()?;
     let files = [
-        ("Cargo.toml", include_str!("new/manifest.toml").replace("NAME", name)),
-        ("src/lib.rs", include_str!("new/lib.txt").replace("NAME", name)),
+        ("Cargo.toml", manifest.replace("NAME", name)),
+        ("src/lib.rs", library.replace("NAME", name)),
         (".gitignore", "/target\n/.cargo\n".into()),
         (
             ".cargo/config.toml",
@@ -53,7 +57,9 @@ pub fn new_pack(folder: impl AsRef<Path>) -> Result<()> {
         ),
     ];
     let write = || {
-        fs::create_dir(folder)?;
+        if !folder.read_dir().is_ok_and(|mut entries| entries.next().is_none()) {
+            fs::create_dir(folder)?;
+        }
         ["src", ".cargo"].into_iter().try_for_each(|inner| fs::create_dir(folder.join(inner)))?;
         files.iter().try_for_each(|(file, text)| fs::write(folder.join(file), text))
     };

@@ -81,7 +81,9 @@ pub struct Bindings {
 /// Bindings in the making.
 struct Binder {
     links: Links,
+    crc: u32,
     hooks: Vec<Hook>,
+    agreeing: contradiction::Agreeing,
     list: Vec<Binding>,
 }
 
@@ -133,8 +135,9 @@ impl Bindings {
         let known = parts().flat_map(|pack| &pack.addresses).filter(|known| known.crc == elf.crc());
         let known: Vec<_> = known.map(|known| (known.symbol.get(), known.address)).collect();
         let image = Image::new(Arc::clone(elf), machine.program().disc.clone(), names, &known);
+        let (hooks, agreeing, list) = Default::default();
         let mut binder =
-            Binder { links: Links::new(Arc::new(image)), hooks: Vec::new(), list: Vec::new() };
+            Binder { links: Links::new(Arc::new(image)), crc: elf.crc(), hooks, agreeing, list };
         let boot_path = machine.program().boot_path.to_ascii_uppercase();
         // Backwards, since the later of two hooks for one function is used.
         for pack in parts().rev() {
@@ -194,7 +197,12 @@ impl Binder {
         twin: &'static Twin,
     ) {
         let name = self.name_of(function, twin);
-        let found = self.image().resolve(function.symbol.text(), Wanted::Function, |_| false);
+        let found = match pack.only_for.filter(|&crc| crc != self.crc) {
+            Some(crc) => {
+                Err(Error::of(format!("its pack is only for the program with CRC {crc:08X}")))
+            }
+            None => self.image().resolve(function.symbol.text(), Wanted::Function, |_| false),
+        };
         let hook = found.clone().and_then(|located| self.bind(function, twin, located));
         let (is_built_in, origin) = (pack.home.is_some(), pack.origin.clone());
         let hook =
@@ -255,7 +263,7 @@ impl Binder {
         let sites = code::sites(&words, address).into_iter();
         let targets: Vec<_> = sites.filter_map(|s| s.target(&words, address, image.gp())).collect();
         self.require(function, &targets, &mut Vec::new())?;
-        contradiction::check(image.debug_info(), function)?;
+        contradiction::check(image.debug_info(), function, &mut self.agreeing)?;
         self.links.enter(function.symbol, &located);
         self.links.enter_twin(twin);
 

@@ -96,6 +96,8 @@ impl Side {
         let results = abi::results(core);
         core.regs = self.mirror.entry;
         abi::set_results(&mut core.regs, results);
-        set.into_iter().for_each(|(it, value)| set_register(core, it, value));
+        for (it, value) in set {
+            set_register(core, it, value);
+        }
     }
 }

@@ -3,6 +3,7 @@
 //! A view may leave fields out and name them as it likes, and a compiler may leave fields
 //! undescribed, so only a positive disagreement counts.
 
+use rustc_hash::FxHashSet;
 use twinstep_formats::DebugInfo;
 use twinstep_formats::debug_info::{TypeId, TypeKind};
 
@@ -10,8 +11,16 @@ use twinstep_pack::__private::{Declaration, Field, Layout, Shape};
 
 use crate::{Error, Result};
 
+/// The views that agree with the program, with all that they lead to, by where their fields are.
+#[derive(Default)]
+pub struct Agreeing(FxHashSet<usize>);
+
 /// Checks every named struct that a twin can reach from its arguments, its globals and its callees.
-pub fn check(info: &DebugInfo, function: &'static Declaration) -> Result<()> {
+pub fn check(
+    info: &DebugInfo,
+    function: &'static Declaration,
+    agreeing: &mut Agreeing,
+) -> Result<()> {
     let Some(twin) = function.twin.filter(|_| !info.is_empty()) else { return Ok(()) };
     let callees = twin.functions.into_iter().chain(twin.calls).map(|callee| callee());
     let signatures = callees
@@ -19,15 +28,15 @@ pub fn check(info: &DebugInfo, function: &'static Declaration) -> Result<()> {
         .flat_map(|f| f.parameters.iter().map(|p| p.layout).chain([f.result]));
     let mut work: Vec<&Layout> =
         twin.globals.iter().map(|global| global.layout).chain(signatures).collect();
-    let mut seen = Vec::<&[Field]>::new();
+    let mut seen = FxHashSet::default();
     while let Some(layout) = work.pop() {
         match layout.shape {
             Shape::Pointer(target) => work.push(target()),
             Shape::Array(element) => work.push(element),
             Shape::Struct { name, whole, fields, .. }
-                if !seen.iter().any(|&known| std::ptr::eq(known, fields.get())) =>
+                if !agreeing.0.contains(&fields.as_ptr().addr())
+                    && seen.insert(fields.as_ptr().addr()) =>
             {
-                seen.push(fields.get());
                 work.extend(fields.iter().map(|field| field.layout));
                 if let Some(id) = info.struct_named(name.get()).filter(|_| !name.get().is_empty()) {
                     check_struct(info, id, whole.then_some(layout.size), &fields).map_err(
@@ -40,6 +49,7 @@ pub fn check(info: &DebugInfo, function: &'static Declaration) -> Result<()> {
             _ => {}
         }
     }
+    agreeing.0.extend(seen);
     Ok(())
 }
 
