@@ -6,6 +6,7 @@ pub mod files;
 mod hooks;
 mod names;
 mod pack;
+mod port;
 mod profile;
 mod running;
 mod whole;
@@ -31,6 +32,8 @@ pub enum Command {
     Types(names::TypesArguments),
     /// Write the signatures of a program's functions, which name them in a stripped build
     Signatures(names::SignaturesArguments),
+    /// Write functions as Rust twins in a crate, and compare them with their originals
+    Port(Box<port::Arguments>),
     /// Start or build a crate of hooks
     #[command(subcommand)]
     Pack(pack::Command),
@@ -42,6 +45,7 @@ impl Command {
             Self::Hooks(arguments) => hooks::run(arguments, packs),
             Self::Diff(arguments) => diff::run(arguments, packs),
             Self::Call(arguments) => call::run(arguments, packs),
+            Self::Port(arguments) => port::run(arguments),
             Self::Pack(command) => command.run(),
             Self::Types(arguments) => names::types(arguments),
             Self::Signatures(arguments) => names::signatures(arguments, packs),

@@ -11,17 +11,22 @@
 //! | Find what a disc carries, and what Twinstep lacks for it | [`Inventory`], [`Needs`] |
 //! | Time guest functions on the host | [`stopwatch`] |
 
+mod devices;
 mod inventory;
 mod needs;
 pub mod stopwatch;
+mod tap;
 
 pub use twinstep_analysis::{
     Access, Analysis, Call, ControlFlow, Export, Function, JumpTable, Place, Reference,
 };
+#[doc(hidden)]
+pub use twinstep_port as port;
 pub use twinstep_twins::{
     Bench, Binding, Caller, CaseFile, Image, LateResult, Located, LoggedWrite, Names, Plan,
     ProfileLine, Recording, Signatures, Source, TracedCall, selects, write_views,
 };
 
+pub use self::devices::device_accesses;
 pub use self::inventory::{Inventory, RebootImage};
 pub use self::needs::Needs;

@@ -4,9 +4,10 @@
 use std::cell::RefCell;
 use std::time::Instant;
 
-use twinstep_ee::{Bus, Core, Exit, Flow, Vu, flow};
+use twinstep_ee::{Bus, Exit, Flow, flow};
 use twinstep_twins::Probe;
 
+use super::tap::{Tap, Tapped};
 use crate::{Error, Event, Game, Result, describe_stop};
 
 /// When the clock was read.
@@ -62,46 +63,15 @@ impl Probe for Readings {
 
     fn run(&self, bus: &mut dyn Bus, run: &mut dyn FnMut(&mut dyn Bus) -> Exit) -> Exit {
         self.note(Moment::Resumed);
-        let exit = run(&mut TimedBus { bus, readings: self });
+        let exit = run(&mut Tapped { bus, tap: self });
         self.note(if exit == Exit::Deadline { Moment::Paused } else { Moment::LeftProgram });
         exit
     }
 }
 
 /// Events that are taken without leaving the EE pause the clock too.
-struct TimedBus<'a> {
-    bus: &'a mut dyn Bus,
-    readings: &'a Readings,
-}
-
-impl Bus for TimedBus<'_> {
-    fn pass_events(&mut self, core: &mut Core) {
-        self.readings.note(Moment::Paused);
-        self.bus.pass_events(core);
-        self.readings.note(Moment::Resumed);
-    }
-
-    fn read(&mut self, core: &mut Core, paddr: u32, bytes: u32) -> u128 {
-        self.bus.read(core, paddr, bytes)
-    }
-
-    fn write(&mut self, core: &mut Core, paddr: u32, bytes: u32, value: u128) {
-        self.bus.write(core, paddr, bytes, value);
-    }
-
-    fn steady(&self, paddr: u32) -> bool {
-        self.bus.steady(paddr)
-    }
-
-    fn vu1(&mut self) -> &mut Vu {
-        self.bus.vu1()
-    }
-
-    fn catch_up_vu1(&mut self, core: &mut Core) {
-        self.bus.catch_up_vu1(core);
-    }
-
-    fn start_vu1(&mut self, core: &mut Core, pair_index: u32) {
-        self.bus.start_vu1(core, pair_index);
+impl Tap for Readings {
+    fn events(&self, have_passed: bool) {
+        self.note(if have_passed { Moment::Resumed } else { Moment::Paused });
     }
 }

@@ -31,6 +31,11 @@ pub struct Verdict {
 }
 
 impl Verdict {
+    /// For a hook that could not be compared at all.
+    pub fn unchecked(hook: &str, cause: &impl fmt::Display) -> Self {
+        Self { hook: hook.into(), gaps: vec![cause.to_string()], ..Self::default() }
+    }
+
     /// Whether the two agreed on every case that could be compared, there was such a case, and the
     /// others leave no [gap](Self::gaps).
     pub fn passed(&self) -> bool {

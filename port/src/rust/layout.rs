@@ -1,0 +1,179 @@
+//! Lays nested statements out as lines of Rust.
+
+use std::fmt::Write;
+
+use super::types::{Ty, Types};
+use crate::shape::tree::{Head, Jump, Label, Statement, count, has_jump};
+
+pub struct Layout<'a> {
+    names: &'a [Option<(String, Ty)>],
+    types: &'a Types<'a>,
+    code: String,
+    /// The loops and labelled blocks around the line being written: the jump that leaves each, and
+    /// its label if it has one.
+    around: Vec<(Jump, Option<String>)>,
+}
+
+impl<'a> Layout<'a> {
+    pub fn of(names: &'a [Option<(String, Ty)>], types: &'a Types, body: &[Statement]) -> String {
+        let mut layout = Self { names, types, code: String::new(), around: Vec::new() };
+        layout.body(body, 1, true);
+        layout.code
+    }
+
+    fn line(&mut self, depth: usize, text: &str) {
+        _ = writeln!(self.code, "{:1$}{text}", "", 4 * depth);
+    }
+
+    fn name(&self, variable: usize) -> &'a str {
+        self.names[variable].as_ref().map_or("_", |(name, _)| name)
+    }
+
+    /// `is_last` if the body's end is the function's.
+    fn body(&mut self, body: &[Statement], depth: usize, is_last: bool) {
+        for (index, statement) in body.iter().enumerate() {
+            self.statement(statement, depth, is_last && index + 1 == body.len());
+        }
+    }
+
+    fn statement(&mut self, statement: &Statement, depth: usize, is_last: bool) {
+        let line = match statement {
+            Statement::Line(text) => format!("{};", text.code),
+            Statement::Assign { to, update: Some(update), .. } => {
+                format!("{} {update};", self.name(*to))
+            }
+            Statement::Assign { to, value, .. } => format!("{} = {};", self.name(*to), value.code),
+            Statement::Let { variable, is_mutable, value } => {
+                let ty = self.names[*variable].as_ref().map_or(&Ty::Unit, |(_, ty)| ty);
+                let code = value.as_ref().map_or("", |it| &it.code);
+                let is_vague =
+                    code.trim_start_matches(['-', '!']).starts_with(|c: char| c.is_ascii_digit())
+                        && *ty != Ty::I32;
+                let is_said = value.is_none()
+                    || is_vague
+                    || code.starts_with("Default")
+                    || code.starts_with("if ") && ty.as_int().is_some() && *ty != Ty::I32;
+                let ty = if is_said { format!(": {}", self.types.name(ty)) } else { String::new() };
+                format!(
+                    "let {}{}{ty}{}{code};",
+                    if *is_mutable { "mut " } else { "" },
+                    self.name(*variable),
+                    if code.is_empty() { "" } else { " = " }
+                )
+            }
+            Statement::Return(value) if is_last => value.code.clone(),
+            Statement::Return(value) => format!("return {};", value.code),
+            Statement::Halt(halt) => format!("{halt}{}", if is_last { "" } else { ";" }),
+            Statement::Jump(jump) => self.jump(*jump),
+            Statement::If(..) => return self.choice(statement, depth, "", is_last),
+            Statement::Match(value, arms) => {
+                self.line(depth, &format!("match {} {{", value.code));
+                for (pattern, body) in arms {
+                    self.line(depth + 1, &format!("{pattern} => {{"));
+                    self.body(body, depth + 2, is_last);
+                    self.line(depth + 1, "}");
+                }
+                "}".into()
+            }
+            Statement::Block(label, body) => {
+                let name = self.enter(Jump::Leave(*label), Some("done"));
+                self.line(depth, &format!("{name}{{"));
+                self.body(body, depth + 1, false);
+                self.around.pop();
+                "}".into()
+            }
+            Statement::Loop { label, head, cycles, body } => {
+                self.repeat(*label, head, *cycles, body, depth)
+            }
+        };
+        self.line(depth, &line);
+    }
+
+    fn choice(&mut self, statement: &Statement, depth: usize, before: &str, is_last: bool) {
+        let Statement::If(condition, yes, no) = statement else { return };
+        self.line(depth, &format!("{before}if {} {{", condition.text().code));
+        self.body(yes, depth + 1, is_last && !no.is_empty());
+        match &no[..] {
+            [] => {}
+            [next @ Statement::If(..)] => return self.choice(next, depth, "} else ", is_last),
+            _ => {
+                self.line(depth, "} else {");
+                self.body(no, depth + 1, is_last);
+            }
+        }
+        self.line(depth, "}");
+    }
+
+    fn repeat(
+        &mut self,
+        label: Label,
+        head: &Head,
+        cycles: u32,
+        body: &[Statement],
+        depth: usize,
+    ) -> String {
+        let is_reached_from_inside = |it: &Statement| {
+            let jumps = [Jump::Break(label), Jump::Continue(label)];
+            matches!(it, Statement::Loop { body, .. } | Statement::Block(_, body) if jumps.iter().any(|&jump| has_jump(body, jump)))
+        };
+        let name = self.enter(
+            Jump::Break(label),
+            (count(body, is_reached_from_inside) > 0).then_some("outer"),
+        );
+        let head = match head {
+            Head::Forever => "loop".into(),
+            Head::While(condition) => format!("while {}", condition.text().code),
+            Head::For(counter, range) => {
+                let ty = self.names[*counter].as_ref().map_or(Ty::I32, |(_, ty)| ty.clone());
+                let (from, to) = range.code.split_once("..").unwrap_or_default();
+                let is_vague = ty.as_int() != Ty::I32.as_int()
+                    && [from, to]
+                        .iter()
+                        .all(|it| it.chars().all(|c| c.is_ascii_hexdigit() || "-x_".contains(c)))
+                    && range.reads.is_empty();
+                let suffix =
+                    if is_vague { format!("_{}", self.types.name(&ty)) } else { String::new() };
+                let is_read = count(body, |it| it.mentions().contains(counter)) > 0;
+                format!(
+                    "for {} in {}{suffix}",
+                    if is_read { self.name(*counter) } else { "_" },
+                    range.code
+                )
+            }
+        };
+        self.line(depth, &format!("{name}{head} {{"));
+        self.line(depth + 1, &format!("g.charge({});", cycles.max(1)));
+        self.body(body, depth + 1, false);
+        self.around.pop();
+        "}".into()
+    }
+
+    /// Returns what comes before the loop or the block.
+    fn enter(&mut self, jump: Jump, word: Option<&str>) -> String {
+        let nth = self
+            .around
+            .iter()
+            .filter(|(_, name)| {
+                name.as_ref().zip(word).is_some_and(|(name, word)| name.contains(word))
+            })
+            .count();
+        let name = word
+            .map(|word| if nth == 0 { format!("'{word}") } else { format!("'{word}{}", nth + 1) });
+        self.around.push((jump, name.clone()));
+        name.map(|name| format!("{name}: ")).unwrap_or_default()
+    }
+
+    fn jump(&self, jump: Jump) -> String {
+        let (word, leaving) = match jump {
+            Jump::Return => return "return;".into(),
+            Jump::Continue(label) => ("continue", Jump::Break(label)),
+            _ => ("break", jump),
+        };
+        let is_innermost =
+            self.around.last().is_some_and(|it| it.0 == leaving) && !matches!(jump, Jump::Leave(_));
+        let label = self.around.iter().rfind(|it| it.0 == leaving).and_then(|it| it.1.as_ref());
+        label
+            .filter(|_| !is_innermost)
+            .map_or(format!("{word};"), |label| format!("{word} {label};"))
+    }
+}
