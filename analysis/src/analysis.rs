@@ -84,6 +84,12 @@ impl Analysis {
         self.containing(place).filter(|function| function.address == place.address)
     }
 
+    /// The first function after `place` in the same file.
+    pub(crate) fn next_function(&self, place: Place) -> Option<&Function> {
+        let next = self.functions.get(self.functions.partition_point(|it| it.place() <= place));
+        next.filter(|it| it.overlay == place.overlay)
+    }
+
     /// The code at `place` as a function: one of [`functions`](Self::functions), the rest of one, or
     /// what lies between them.
     pub fn function_from(&self, place: Place) -> Option<Function> {
@@ -92,9 +98,7 @@ impl Analysis {
             Some(function) if function.address == address => return Some(function.clone()),
             Some(function) => function.range().end,
             None => {
-                let next =
-                    self.functions.get(self.functions.partition_point(|f| f.place() < place));
-                let limit = next.filter(|f| f.overlay == overlay).map_or(u32::MAX, |f| f.address);
+                let limit = self.next_function(place).map_or(u32::MAX, |next| next.address);
                 discovery::end_of_function(&self.program, overlay, address..limit)
             }
         };
@@ -186,7 +190,7 @@ impl Surroundings for Known<'_> {
         true
     }
 
-    fn is_exact(&self) -> bool {
-        true
+    fn table_bytes(&self, _: u32, _: Option<u32>) -> u32 {
+        u32::MAX
     }
 }

@@ -7,7 +7,7 @@ use twinstep_ee::decode::{Cost, Instruction, Op, Operand};
 use crate::Module;
 
 pub const V0: usize = 2;
-pub const V1: usize = 3;
+const V1: usize = 3;
 pub const T9: usize = 25;
 pub const GP: usize = 28;
 pub const SP: usize = 29;
@@ -67,6 +67,38 @@ impl<'a> Code<'a> {
 pub fn stack_step(i: Instruction) -> Option<i32> {
     let adds = matches!(i.op, Op::Addiu | Op::Daddiu | Op::Addi | Op::Daddi);
     (adds && i.rs() == SP && i.rt() == SP).then_some(i.signed())
+}
+
+/// Whether it always raises an exception, as compilers write for what must not happen.
+pub fn is_trap(i: Instruction) -> bool {
+    i.op == Op::Break || i.op == Op::Teq && i.rs() == i.rt()
+}
+
+/// How many bytes a load or a store moves.
+pub fn width(access: Instruction) -> u32 {
+    match access.op {
+        Op::Lh | Op::Lhu | Op::Sh => 2,
+        Op::Lw | Op::Lwu | Op::Sw | Op::Lwc1 | Op::Swc1 => 4,
+        Op::Ld | Op::Sd => 8,
+        Op::Lq | Op::Sq | Op::Lqc2 | Op::Sqc2 => 16,
+        _ => 1,
+    }
+}
+
+/// If `pc` holds a SYSCALL, the number that the straight code before it puts in v1.
+pub fn system_call_number(code: Code, pc: u32) -> Option<i32> {
+    const MOST_STEPS_BACK: u32 = 16;
+    code.instruction(pc).filter(|i| i.op == Op::Syscall)?;
+    let before =
+        (1..=MOST_STEPS_BACK).map_while(|step| code.instruction(pc.checked_sub(4 * step)?));
+    let set = before.take_while(|i| !i.is_branch()).find(|i| i.gpr_written() == V1)?;
+    (matches!(set.op, Op::Addiu | Op::Daddiu | Op::Ori) && set.rs() == 0).then_some(set.signed())
+}
+
+/// Whether `pc` holds a system call that never returns: the EE kernel's Exit, LoadExecPS2,
+/// ExitThread or ExitDeleteThread.
+pub fn is_final_system_call(code: Code, pc: u32) -> bool {
+    matches!(system_call_number(code, pc), Some(0x04 | 0x06 | 0x23 | 0x24))
 }
 
 /// Whether a compiler or an assembler would write this word. Nearly any word decodes, but few words

@@ -8,13 +8,14 @@ use twinstep_ee::decode::{Instruction, Op};
 use twinstep_ee::{Flow, flow};
 
 use crate::Program;
-use crate::code::{Code, RA, V1};
+use crate::code::{Code, RA, is_final_system_call, is_trap};
 use crate::values::{Reference, Value, Values};
 
 /// No switch is taken to have more cases than this.
 const MOST_CASES: usize = 0x4000;
-/// The EE kernel's Exit, LoadExecPS2, ExitThread and ExitDeleteThread.
-const FINAL_SYSTEM_CALLS: [i32; 4] = [0x04, 0x06, 0x23, 0x24];
+/// A threaded interpreter reads one table from many jumps, but no function has more entries in all
+/// than this for each of its bytes.
+const MOST_CASES_FOR_EACH_BYTE: usize = 64;
 
 /// Each list is in order of address.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -71,8 +72,9 @@ pub trait Surroundings {
     /// Whether the J at `at` stays in the function, given that `target` is in the walk's code.
     fn is_local_jump(&self, at: u32, target: u32) -> bool;
 
-    /// Whether the walk's code is exactly the function, or may run on into others.
-    fn is_exact(&self) -> bool;
+    /// How many bytes of the table at `table` can be this function's, where a range check lets
+    /// `checked` of them through. It matters where the walk's code may run on into other functions.
+    fn table_bytes(&self, table: u32, checked: Option<u32>) -> u32;
 }
 
 /// Walks the function that `code` starts with.
@@ -111,6 +113,7 @@ struct Found {
     tail_calls: BTreeMap<u32, Call>,
     references: Vec<Reference>,
     has_return: bool,
+    cases_read: usize,
 }
 
 impl Walk<'_> {
@@ -148,11 +151,12 @@ impl Walk<'_> {
             self.found.references.extend(values.step(i, pc));
             if i.is_branch() {
                 self.found.reached.push(start..self.code.end().min(pc + 8));
-                return self.branch(i, pc, values);
+                return self.branch(i, pc, &values);
             }
             pc += 4;
             let is_last = pc == self.code.end();
-            if self.is_dead_end(i, pc - 4) || is_last && matches!(i.op, Op::Break | Op::Teq) {
+            let is_final = i.op == Op::Eret || is_final_system_call(self.code, pc - 4);
+            if is_final || is_last && is_trap(i) {
                 break;
             }
             if is_last || Some(pc) == next_block {
@@ -163,20 +167,7 @@ impl Walk<'_> {
         self.found.reached.push(start..pc);
     }
 
-    fn is_dead_end(&self, i: Instruction, pc: u32) -> bool {
-        let is_final = |before: Instruction| {
-            matches!(before.op, Op::Addiu | Op::Ori)
-                && (before.rt(), before.rs()) == (V1, 0)
-                && FINAL_SYSTEM_CALLS.contains(&before.signed())
-        };
-        match i.op {
-            Op::Eret => true,
-            Op::Syscall => self.code.instruction(pc.wrapping_sub(4)).is_some_and(is_final),
-            _ => false,
-        }
-    }
-
-    fn branch(&mut self, i: Instruction, pc: u32, before_slot: Values) {
+    fn branch(&mut self, i: Instruction, pc: u32, before_slot: &Values) {
         let mut values = before_slot.clone();
         if let Some(slot) = self.code.instruction(pc + 4) {
             self.found.references.extend(values.step(slot, pc + 4));
@@ -186,7 +177,7 @@ impl Walk<'_> {
             Flow::Branch { target, likely, always } => {
                 self.go(pc, target, &values);
                 if !always {
-                    self.go(pc + 4, pc + 8, if likely { &before_slot } else { &values });
+                    self.go(pc + 4, pc + 8, if likely { before_slot } else { &values });
                 }
             }
             Flow::Jump(target) => {
@@ -204,8 +195,9 @@ impl Walk<'_> {
             Flow::CallRegister => self.call(i, pc, None, values),
             Flow::JumpRegister(RA) => self.found.has_return = true,
             Flow::JumpRegister(register) => {
-                if let Some((table, checked)) = self.read_table(pc, register, &before_slot) {
+                if let Some((table, checked)) = self.read_table(pc, register, before_slot) {
                     values.bound = None;
+                    self.found.cases_read += table.targets.len();
                     let mut seen = FxHashSet::default();
                     for &target in table.targets.iter().filter(|&&target| seen.insert(target)) {
                         if self.code.contains(target) {
@@ -236,6 +228,10 @@ impl Walk<'_> {
         let Value::Element { table, stride, added } = values.registers[register] else {
             return None;
         };
+        let size = (self.code.end() - self.code.start) as usize;
+        if self.found.cases_read > MOST_CASES + MOST_CASES_FOR_EACH_BYTE * size {
+            return None;
+        }
         let stride = u32::from(stride);
         let entries = (0..MOST_CASES as u32).map_while(|index| {
             let entry = self.program.word(table.checked_add(index * stride)?, self.overlay)?;
@@ -249,9 +245,9 @@ impl Walk<'_> {
         };
         let mut targets: Vec<_> = entries.enumerate().take_while(is_case).map(|it| it.1).collect();
         let checked = if bound <= targets.len() { bound } else { 0 };
-        if checked > 0 && !self.surroundings.is_exact() {
-            targets.truncate(checked);
-        }
+        let bytes =
+            self.surroundings.table_bytes(table, (checked > 0).then_some(checked as u32 * stride));
+        targets.truncate(bytes.div_ceil(stride) as usize);
         let is_switch = targets.iter().any(|&target| is_inside(target));
         is_switch.then_some((JumpTable { at, table, stride, targets }, checked))
     }

@@ -8,11 +8,37 @@ use twinstep_formats::{Elf, Overlay, Section, Symbol};
 const CODE_SECTION: u32 = 6;
 
 pub struct Program {
-    pub entry: u32,
+    pub processor: Processor,
     /// The value that the program keeps in gp.
     pub gp: Option<u32>,
     pub main: Module,
     pub overlays: Vec<Module>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Processor {
+    /// In retail games' convention a float argument takes up no integer register.
+    Ee {
+        counts_floats_apart: bool,
+    },
+    Iop,
+}
+
+impl Processor {
+    /// Where its hardware registers and its scratchpad are.
+    pub(crate) fn devices(self) -> &'static [Range<u32>] {
+        match self {
+            Self::Ee { .. } => &[
+                0x1000_0000..0x1001_0000,
+                0x1100_0000..0x1101_0000,
+                0x1200_0000..0x1200_2000,
+                0x7000_0000..0x7000_4000,
+            ],
+            Self::Iop => {
+                &[0xbd00_0000..0xbd00_0100, 0xbf40_2000..0xbf40_2100, 0xbf80_0000..0xbf90_0800]
+            }
+        }
+    }
 }
 
 /// The main file, or one overlay.
@@ -20,9 +46,17 @@ pub struct Program {
 pub struct Module {
     /// An overlay's, such as `gcmn.prg`. Empty for the main file.
     pub name: String,
+    /// The id in an overlay's header, by which debug information knows it.
+    pub id: Option<u32>,
     pub segments: Vec<Segment>,
     /// Where there may be code. These ranges may hold data too.
     pub code: Vec<Range<u32>>,
+    /// Where the file says that there is code for a vector unit.
+    pub microcode: Vec<Range<u32>>,
+    /// The functions that a loader calls: the entry point, or an overlay's static constructors.
+    pub entries: Vec<u32>,
+    /// The addresses of the words that are pointers, where relocations tell.
+    pub pointer_words: Option<Vec<u32>>,
     /// Of several names for one address, the first is the best.
     pub symbols: Vec<Symbol>,
 }
@@ -75,18 +109,34 @@ impl Module {
             bytes: segment.data.to_vec(),
             size: segment.mem_size,
         });
-        Self { segments: segments.collect(), code, ..Self::default() }
+        let microcode = elf
+            .sections
+            .iter()
+            .filter(|it| is_microcode(it) && it.flags & CODE_SECTION == CODE_SECTION);
+        let microcode = microcode.map(|it| span(it.address, it.size as usize)).collect();
+        Self {
+            segments: segments.collect(),
+            code,
+            microcode,
+            entries: vec![elf.entry],
+            ..Self::default()
+        }
     }
 
     /// An overlay, given its whole file, with no symbols yet.
     pub fn of_overlay(header: &Overlay, file: &[u8]) -> Self {
         let size = header.end() - header.base;
-        Self {
+        let mut module = Self {
             name: header.name.clone(),
+            id: Some(header.id),
             segments: vec![Segment { address: header.base, bytes: file.to_vec(), size }],
-            code: vec![header.text()],
-            symbols: Vec::new(),
-        }
+            // The code of static constructors may lie among the data.
+            code: std::iter::once(header.text().start..header.end()).collect(),
+            ..Self::default()
+        };
+        let constructors = module.pointers().filter(|(at, _)| header.constructors.contains(at));
+        module.entries = constructors.map(|(_, entry)| entry).collect();
+        module
     }
 
     /// The file's bytes from `address` to the end of their segment.
@@ -104,6 +154,19 @@ impl Module {
 
     pub fn is_called(&self, name: &str) -> bool {
         self.stem() == stem(name)
+    }
+
+    /// Each word that may be a pointer: its address and its value.
+    pub fn pointers(&self) -> impl Iterator<Item = (u32, u32)> {
+        let words = self.segments.iter().flat_map(|segment| {
+            let words = segment.bytes.as_chunks().0.iter().zip(0_u32..);
+            words.map(|(&word, index)| {
+                (segment.address.wrapping_add(4 * index), u32::from_le_bytes(word))
+            })
+        });
+        words.filter(|(at, _)| {
+            self.pointer_words.as_ref().is_none_or(|it| it.binary_search(at).is_ok())
+        })
     }
 
     pub fn covers(&self, address: u32) -> bool {

@@ -22,6 +22,8 @@ pub struct Clues<'a> {
     pub unclaimed: Vec<Code<'a>>,
     /// Sure to start a function: the entry, symbols, and the targets of calls.
     pub starts: BTreeSet<u32>,
+    /// The addresses that the module's code builds or indexes. One table ends where the next starts.
+    pub arrays: BTreeSet<u32>,
     /// Addresses in `unclaimed` that data holds, that code builds, or that code jumps to.
     pointed_to: FxHashSet<u32>,
     /// Where a range of code starts, or a function with a symbol ends.
@@ -32,19 +34,21 @@ impl<'a> Clues<'a> {
     /// In the order of [`Program::modules`].
     pub fn of_each_module(program: &'a Program) -> Vec<Self> {
         let mut all: Vec<_> = program.modules().map(|it| Self::new(program.module(it))).collect();
-        all[0].add_start(program.entry);
         for (index, overlay) in program.modules().enumerate() {
             let module = program.module(overlay);
+            module.entries.iter().for_each(|&entry| all[index].add_start(entry));
             let mentions = Mentions::of(module);
+            all[index].arrays = mentions.pointers.iter().copied().collect();
             // An overlay's addresses are its own or the main file's. The main file's may be any
             // overlay's, so they are no clue to one.
-            for clues in [0, index] {
+            for clues in BTreeSet::from([0, index]) {
                 for &target in &mentions.calls {
                     all[clues].add_start(target);
                 }
                 let clues = &mut all[clues];
                 let bounds = clues.bounds();
-                let pointers = mentions.pointers.iter().copied().chain(data_words(module));
+                let pointers =
+                    mentions.pointers.iter().copied().chain(module.pointers().map(|(_, to)| to));
                 clues.pointed_to.extend(pointers.filter(|it| it % 4 == 0 && bounds.contains(it)));
             }
         }
@@ -90,13 +94,17 @@ impl<'a> Clues<'a> {
         self.next_to_code.contains(&address)
     }
 
-    /// Whether `address` is as well aligned as the sure starts around it. A program's libraries may
+    /// Whether `address` is as well aligned as the `previous` function and the sure starts around it.
+    /// A program's libraries may
     /// come from another compiler than its own code, so only the neighbours count.
-    pub fn is_aligned_like_neighbours(&self, address: u32) -> bool {
+    pub fn is_aligned_like_neighbours(&self, address: u32, previous: u32) -> bool {
         let before = self.starts.range(..address).rev().take(STARTS_FOR_ALIGNMENT);
         let near: Vec<_> =
             before.chain(self.starts.range(address..).take(STARTS_FOR_ALIGNMENT)).collect();
-        let alignment = near.iter().map(|start| start.trailing_zeros()).min().unwrap_or(0);
+        let alignment = near
+            .iter()
+            .map(|start| start.trailing_zeros())
+            .fold(previous.trailing_zeros(), u32::min);
         near.len() < STARTS_FOR_ALIGNMENT || address.trailing_zeros() >= alignment.min(4)
     }
 }
@@ -123,7 +131,8 @@ impl Mentions {
                     run = Self::default();
                     continue;
                 };
-                let built = values.step(i, pc).filter(|it| it.access == Access::Address);
+                let built =
+                    values.step(i, pc).filter(|it| it.access == Access::Address || it.is_indexed);
                 run.pointers.extend(built.map(|it| it.target));
                 match flow(i.word, pc) {
                     Flow::Call(target) if i.op == Op::Jal => run.calls.push(target),
@@ -135,11 +144,6 @@ impl Mentions {
         }
         all
     }
-}
-
-fn data_words(module: &Module) -> impl Iterator<Item = u32> {
-    let words = module.segments.iter().flat_map(|segment| segment.bytes.as_chunks().0);
-    words.map(|&word| u32::from_le_bytes(word))
 }
 
 /// The module's ranges of code without `holes`, in order and with no address twice.

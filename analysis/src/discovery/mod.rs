@@ -69,6 +69,23 @@ fn stated_sizes(symbols: &[Symbol]) -> BTreeMap<u32, u32> {
     sizes
 }
 
+/// Functions that follow each other with no data between them.
+#[derive(Default)]
+struct Run {
+    /// The address and the size of each.
+    functions: Vec<(u32, u32)>,
+    /// It touches something that is sure to be code.
+    is_anchored: bool,
+    /// The sum of [`Extent::belonging`].
+    belonging: i32,
+}
+
+impl Run {
+    fn own_functions(self) -> Vec<(u32, u32)> {
+        if self.is_anchored || self.belonging > 0 { self.functions } else { Vec::new() }
+    }
+}
+
 /// The search of one module.
 struct Search<'a> {
     program: &'a Program,
@@ -85,7 +102,7 @@ impl Search<'_> {
     /// Adds the functions in `code` to `sizes`.
     fn sweep(&self, code: Code, sizes: &mut BTreeMap<u32, u32>) {
         let mut rereading_left = MOST_REREADINGS * u64::from(code.end() - code.start);
-        let mut follows_code = self.clues.is_next_to_code(code.start);
+        let mut run = Run { is_anchored: self.clues.is_next_to_code(code.start), ..Run::default() };
         let mut at = code.start;
         while let Some(first) = code.instruction(at) {
             let is_sure = self.clues.starts.contains(&at);
@@ -95,24 +112,26 @@ impl Search<'_> {
             }
             let next_start = self.clues.starts.range(at + 4..).next();
             let rest = code.part(at..next_start.map_or(code.end(), |&next| next));
+            let follows_code = run.is_anchored || !run.functions.is_empty();
             let is_tried =
                 is_sure || is_plausible(first) && (follows_code || self.may_resume(rest));
-            let extent = is_tried.then(|| Extent::of(self, rest));
-            let is_function = |extent: &&Extent| {
-                let is_vouched_for = extent.calls_a_sure_start || self.clues.is_pointed_to(at);
-                is_sure || extent.is_sound && (follows_code || is_vouched_for)
-            };
-            follows_code = if let Some(extent) = extent.as_ref().filter(is_function) {
-                sizes.insert(at, extent.end - at);
-                at = extent.end;
-                true
-            } else {
-                let read = extent.map_or(4, |extent| extent.end - at);
-                rereading_left = rereading_left.saturating_sub(read.into());
-                at += if rereading_left == 0 { read } else { 4 };
-                false
-            };
+            match is_tried.then(|| Extent::of(self, rest)) {
+                Some(extent) if is_sure || extent.is_sound => {
+                    run.functions.push((at, extent.end - at));
+                    run.belonging += extent.belonging;
+                    run.is_anchored |= is_sure;
+                    at = extent.end;
+                }
+                rejected => {
+                    sizes.extend(std::mem::take(&mut run).own_functions());
+                    let read = rejected.map_or(4, |extent| (extent.end - at).max(4));
+                    rereading_left = rereading_left.saturating_sub(read.into());
+                    at += if rereading_left == 0 { read } else { 4 };
+                }
+            }
         }
+        run.is_anchored |= self.clues.starts.contains(&code.end());
+        sizes.extend(run.own_functions());
     }
 
     /// Whether it is worth looking for a function at the start of `code`, which is among data.

@@ -10,7 +10,7 @@ use std::ops::Range;
 use twinstep_ee::decode::{Cost, Instruction, Op};
 use twinstep_ee::{Flow, flow};
 
-use crate::code::{Code, RA, is_plausible, stack_step};
+use crate::code::{Code, RA, is_plausible, is_trap, stack_step};
 
 /// s0 to s7, and fp.
 const KEPT_ACROSS_CALLS: u32 = 0x40ff_0000;
@@ -25,7 +25,9 @@ pub enum Shape {
     Framed,
     /// It leaves without a frame, and needs nothing but its arguments.
     Leaf,
-    /// It needs the frame, the registers or the code of what came before.
+    /// It calls, or uses saved registers or a frame, as only the middle of a framed function does.
+    NeedsFrame,
+    /// It branches back into what came before, or reads a register that is no argument.
     Fragment,
     /// It never leaves.
     Endless,
@@ -33,6 +35,10 @@ pub enum Shape {
 }
 
 impl Shape {
+    pub fn is_dependent(self) -> bool {
+        matches!(self, Self::NeedsFrame | Self::Fragment)
+    }
+
     /// Of the code at `earlier.end`, where `earlier` is the function that it may belong to.
     pub fn of(code: Code, earlier: Range<u32>) -> Self {
         let mut reader = Reader::default();
@@ -48,9 +54,11 @@ impl Shape {
                 return shape;
             }
             let goes_on = match way {
+                Flow::Next if i.op == Op::Eret => return Self::Leaf,
+                Flow::Next if is_trap(i) && furthest <= pc => return reader.shape_at_end(),
                 Flow::Next => true,
                 Flow::Call(_) | Flow::CallRegister if reader.has_frame => return Self::Framed,
-                Flow::Call(_) | Flow::CallRegister => return Self::Fragment,
+                Flow::Call(_) | Flow::CallRegister => return Self::NeedsFrame,
                 Flow::Branch { target, .. } | Flow::Jump(target)
                     if target > earlier.start && target < earlier.end && !reader.has_frame =>
                 {
@@ -62,6 +70,11 @@ impl Shape {
                     !always
                 }
                 Flow::Jump(target) if (earlier.end..=pc).contains(&target) => false,
+                // Whether this is a tail call or not, the target shows what this code depends on.
+                Flow::Jump(target) if target > pc && code.contains(target) && furthest < pc + 8 => {
+                    (pc, furthest) = (target, target);
+                    continue;
+                }
                 Flow::Branch { always: false, .. } => true,
                 Flow::Branch { .. } | Flow::Jump(_) | Flow::JumpRegister(_) => {
                     reader.leaves = true;
@@ -103,7 +116,7 @@ impl Reader {
         if self.has_frame {
             // Room made on the stack in the middle of a function is given back by restoring sp.
             let restores = i.gpr_written() == RA && !i.is_branch();
-            return (step > 0).then_some(Shape::Framed).or(restores.then_some(Shape::Fragment));
+            return (step > 0).then_some(Shape::Framed).or(restores.then_some(Shape::NeedsFrame));
         }
         // A store may be saving its register, and `xor t4, t4, t4` depends on nothing.
         let is_idiom = i.rs() == i.rt() && matches!(i.op, Op::Xor | Op::Pxor | Op::Subu | Op::Beq);
@@ -119,7 +132,7 @@ impl Reader {
         self.written |= written;
         let uses_kept = (read | written) & KEPT_ACROSS_CALLS != 0;
         let restores = written & 1 << RA != 0 || step > 0;
-        (uses_kept || restores).then_some(Shape::Fragment)
+        (uses_kept || restores).then_some(Shape::NeedsFrame)
     }
 
     fn shape_at_end(&self) -> Shape {

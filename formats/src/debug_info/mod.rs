@@ -8,16 +8,18 @@ mod builder;
 mod dwarf;
 mod dwarf1;
 mod lines;
+mod overlays;
 mod stabs;
 
 use std::ops::{Index, Range};
 
 use rustc_hash::FxHashMap;
 
-use crate::{Elf, Error, Result, Symbols};
+use crate::{Elf, Error, Overlay, Result, Symbols};
 use builder::Builder;
 pub use lines::Line;
 use lines::LineTable;
+use overlays::Homes;
 
 #[derive(Clone, Debug, Default)]
 pub struct DebugInfo {
@@ -158,9 +160,14 @@ pub struct Parameter {
 impl DebugInfo {
     /// Empty for a program that has none.
     pub fn parse(elf: &Elf) -> Result<Self> {
+        Self::parse_with_overlays(elf, &[])
+    }
+
+    /// As [`parse`](Self::parse), for a program whose `overlays` share addresses.
+    pub fn parse_with_overlays(elf: &Elf, overlays: &[&Overlay]) -> Result<Self> {
         let eh_frame = elf.section(".eh_frame").map(|it| (it.address, elf.section_data(it)));
         let section = |name: &str| Some(elf.section_data(elf.section(name)?));
-        Self::read(&elf.name, &elf.symbols, eh_frame, section)
+        Self::read(&elf.name, &elf.symbols, &Homes::new(elf, overlays), eh_frame, section)
     }
 
     /// The kinds of debug information that a program has sections for.
@@ -180,12 +187,13 @@ impl DebugInfo {
         file: &str,
         section: impl Fn(&str) -> Option<&'a [u8]>,
     ) -> Result<Self> {
-        Self::read(file, &Symbols::default(), None, section)
+        Self::read(file, &Symbols::default(), &Homes::default(), None, section)
     }
 
     fn read<'a>(
         file: &str,
         symbols: &Symbols,
+        homes: &Homes,
         eh_frame: Option<(u32, &[u8])>,
         section: impl Fn(&str) -> Option<&'a [u8]>,
     ) -> Result<Self> {
@@ -193,7 +201,7 @@ impl DebugInfo {
             let mut builder = Builder::new();
             let [entries, lines] = [".debug", ".line"].map(|it| section(it).unwrap_or_default());
             dwarf1::read(entries, lines, &mut builder)?;
-            dwarf::read(&section, eh_frame, &mut builder)?;
+            dwarf::read(&section, eh_frame, homes, &mut builder)?;
             let leftovers = stabs::read(&section, symbols, &mut builder)?;
             let mut info = builder.finish()?;
             leftovers.settle(&mut info);

@@ -5,18 +5,17 @@ use std::fmt::Write;
 use anyhow::{Context, Result};
 use clap::Args;
 use serde::Serialize;
-use twinstep_formats::{demangle, printable_lines};
+use twinstep_formats::demangle;
 use twinstep_hle::Pack;
 use twinstep_hle::analysis::{Analysis, Export, Function};
 use twinstep_hle::files::Output;
 
 use super::subject::SubjectFlags;
+use super::{emit, emit_json};
 use crate::workbench::files;
 
-/// A flag that gives its text to a file, or without one to standard output.
-type Destination = Option<Option<Output>>;
-
 #[derive(Args)]
+#[expect(clippy::option_option, reason = "clap's type for a flag whose value may be left out")]
 pub struct Arguments {
     #[command(flatten)]
     subject: SubjectFlags,
@@ -48,7 +47,7 @@ struct Line<'a> {
 }
 
 pub fn run(arguments: &Arguments, packs: &[Pack]) -> Result<()> {
-    let subject = arguments.subject.open(packs)?;
+    let subject = arguments.subject.open_mips(packs)?;
     let analysis = subject.analysis()?;
     let overlays = &analysis.program().overlays;
     let names = || overlays.iter().map(|it| it.name.as_str()).collect::<Vec<_>>().join(", ");
@@ -61,7 +60,7 @@ pub fn run(arguments: &Arguments, packs: &[Pack]) -> Result<()> {
     let chosen = arguments.overlay.as_ref().map(find).transpose()?;
     let is_chosen = |overlay: Option<usize>| overlay.is_none() || overlay == chosen;
 
-    let exports: [(&Destination, Export); 3] = [
+    let exports = [
         (&arguments.sym, Export::Pcsx2),
         (&arguments.splat, Export::Splat),
         (&arguments.ghidra, Export::Ghidra),
@@ -80,19 +79,12 @@ pub fn run(arguments: &Arguments, packs: &[Pack]) -> Result<()> {
     let functions = functions.filter(|function| chosen.is_none() || is_chosen(function.overlay));
     let lines: Vec<_> = functions.map(|function| Line::of(analysis, function)).collect();
     if let Some(output) = &arguments.json {
-        return emit(
-            output.as_ref(),
-            &printable_lines(&(serde_json::to_string_pretty(&lines)? + "\n")),
-        );
+        return emit_json(output.as_ref(), &lines);
     }
     files::print(&table(&lines))?;
     let unnamed = lines.iter().filter(|line| !line.named).count();
     eprintln!("{} functions, {unnamed} of them without a symbol", lines.len());
     Ok(())
-}
-
-fn emit(output: Option<&Output>, text: &str) -> Result<()> {
-    output.map_or_else(|| files::print(text), |path| files::write(path, text))
 }
 
 impl<'a> Line<'a> {

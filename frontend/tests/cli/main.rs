@@ -13,6 +13,7 @@ mod outputs;
 mod packs;
 mod patches;
 mod pine;
+mod reading;
 mod replay;
 mod rig;
 mod runs;

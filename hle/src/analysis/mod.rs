@@ -5,6 +5,7 @@
 //! |-|-|
 //! | List functions, symbols and overlays | [`Game::image`](crate::Game::image), an [`Image`] |
 //! | Find every function, named or not, and its [`ControlFlow`] | [`Image::analysis`], an [`Analysis`] |
+//! | Disassemble, or find cross-references | [`PlaceNames`], [`lister`], [`Microcode`], [`Analysis::xrefs_to`] |
 //! | Carry names to a stripped build | [`Signatures`] |
 //! | Write Rust views of structs | [`write_views`] |
 //! | Compare hooks on made-up and saved calls | [`Game::bench`](crate::Game::bench), a [`Plan`], a [`CaseFile`] |
@@ -14,11 +15,13 @@
 mod devices;
 mod inventory;
 mod needs;
+mod reading;
 pub mod stopwatch;
 mod tap;
 
 pub use twinstep_analysis::{
-    Access, Analysis, Call, ControlFlow, Export, Function, JumpTable, Place, Reference,
+    Access, Analysis, Call, ControlFlow, Export, Function, JumpTable, Lister, Microcode,
+    Names as PlaceNames, Place, Reference, Target, Use, WrittenAddress, Xref,
 };
 #[doc(hidden)]
 pub use twinstep_port as port;
@@ -30,3 +33,4 @@ pub use twinstep_twins::{
 pub use self::devices::device_accesses;
 pub use self::inventory::{Inventory, RebootImage};
 pub use self::needs::Needs;
+pub use self::reading::{analyse_module, lister};

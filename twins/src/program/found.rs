@@ -1,9 +1,10 @@
 //! An image's functions, named or not: where symbols say nothing, the analysis of the code does.
 
-use twinstep_analysis::{Analysis, Function, Module, Place, Program, WrittenAddress};
+use twinstep_analysis::{Analysis, Function, Module, Place, Processor, Program, WrittenAddress};
 use twinstep_formats::{Symbol, SymbolKind};
 
 use super::image::{Image, Located, Source, Wanted};
+use crate::abi::Abi;
 use crate::live::trace::selects;
 use crate::{Error, Result};
 
@@ -18,7 +19,7 @@ impl Image {
         let disc = self.disc.as_deref();
         let overlays = self.overlays().iter();
         let mut program = Program {
-            entry: self.elf.entry,
+            processor: Processor::Ee { counts_floats_apart: self.abi == Abi::Eabi },
             gp: self.gp(),
             main: Module::of_elf(&self.elf),
             overlays: overlays.map(|it| Module::of_overlay(&it.header, it.bytes(disc))).collect(),
@@ -49,6 +50,13 @@ impl Image {
         if found.is_empty() {
             found = self.candidates(pattern, Wanted::Function);
             found.retain(|function| self.code(function).is_some());
+            // An address where a function starts means that function, whatever other overlays have there.
+            let start = |it: &Located| {
+                self.containing(it.symbol.address, |at| Some(at) == it.overlay)
+                    .filter(|whole| whole.place() == it.place())
+            };
+            let starts: Vec<_> = found.iter().filter_map(start).collect();
+            found = if starts.is_empty() { found } else { starts };
         }
         match (found.is_empty(), WrittenAddress::parse(pattern)) {
             (false, _) => Ok(found),

@@ -107,7 +107,13 @@ impl Image {
 
     /// Empty if there is none, or if it cannot be read.
     pub fn debug_info(&self) -> &DebugInfo {
-        let parse = || DebugInfo::parse(&self.elf).inspect_err(|error| tracing::warn!("{error}"));
+        let parse = || {
+            // Only DWARF needs them, and finding them reads the disc.
+            let files = self.elf.section(".debug_info").map_or(&[][..], |_| self.overlays());
+            let overlays: Vec<_> = files.iter().map(|file| &file.header).collect();
+            DebugInfo::parse_with_overlays(&self.elf, &overlays)
+                .inspect_err(|error| tracing::warn!("{error}"))
+        };
         self.debug_info.get_or_init(|| parse().unwrap_or_default())
     }
 
@@ -197,9 +203,13 @@ impl Image {
         found.retain(|it| written.may_be_in(self.overlay_name(it.overlay).as_deref()));
         found.truncate(if wanted == Wanted::Function { usize::MAX } else { 1 });
         for Located { symbol, overlay, .. } in &mut found {
-            let named = self.containing(address, |loaded| Some(loaded) == *overlay);
-            symbol.size =
-                named.filter(|it| it.symbol.address == address).map_or(0, |it| it.symbol.size);
+            let is_loaded = |loaded| Some(loaded) == *overlay;
+            match self.containing(address, is_loaded).map(|it| it.symbol) {
+                Some(named) if named.address == address => {
+                    (symbol.name, symbol.size) = (named.name, named.size);
+                }
+                _ => symbol.name = self.describe_in(address, is_loaded),
+            }
         }
         Some(found)
     }

@@ -8,6 +8,7 @@ use std::cmp::Ordering;
 use std::collections::BTreeSet;
 
 use serde_json::{Value as Json, json};
+use twinstep_analysis::WrittenAddress;
 use twinstep_ee::Core;
 use twinstep_formats::DebugInfo;
 use twinstep_formats::debug_info::{TypeId, TypeKind};
@@ -161,6 +162,13 @@ fn split_word(text: &str) -> (&str, &str) {
     (word.trim(), rest)
 }
 
+/// Splits after a name, or after an address and its overlay: `GCMN.PRG:0x730340`.
+fn split_root(text: &str) -> (&str, &str) {
+    let rest = text.split_once(':').map_or("", |(_, after)| split_word(after).1);
+    let root = text[..text.len() - rest.len()].trim();
+    if WrittenAddress::parse(root).is_some() { (root, rest) } else { split_word(text) }
+}
+
 /// A basic type, one of the program's, or a view that a hook uses.
 fn type_named(bindings: &Bindings, name: &str) -> Result<Type> {
     let basic = NAMED_TYPES.iter().find(|(known, _)| *known == name);
@@ -213,7 +221,7 @@ impl Path {
 
     fn follow(bindings: &Bindings, text: &str) -> Result<Self> {
         let info = bindings.image().debug_info();
-        let (root, mut rest) = split_word(text.trim());
+        let (root, mut rest) = split_root(text.trim());
         let mut path = Self::root(bindings, root)?;
         while let Some(mark) = MARKS.into_iter().find(|mark| rest.starts_with(mark)) {
             let word;
@@ -235,7 +243,8 @@ impl Path {
 
     fn root(bindings: &Bindings, name: &str) -> Result<Self> {
         let image = bindings.image();
-        if let Some(address) = parse_integer(name) {
+        let written = WrittenAddress::parse(name).filter(|it| it.may_be_in(None) && !it.is_name);
+        if let Some(address) = written.map(|it| it.address.into()).or_else(|| parse_integer(name)) {
             return Ok(Self { overlay: None, offsets: vec![address as u32], ty: Type::Bytes(4) });
         }
         let mut declared = bindings.hooks.iter().flat_map(|hook| &hook.globals);

@@ -11,6 +11,7 @@ use std::rc::Rc;
 use gimli::{AttributeValue, LittleEndian};
 
 use super::builder::{Builder, Key, Reading, is_linked};
+use super::overlays::{Homes, Mark};
 use super::{Bits, Field, Function, Global, Local, Parameter, Type, TypeId, TypeKind};
 use crate::limits;
 use entry::{Entry, Units, constant};
@@ -42,6 +43,7 @@ struct Block {
 pub(super) fn read<'a>(
     section: &impl Fn(&str) -> Option<&'a [u8]>,
     eh_frame: Option<(u32, &[u8])>,
+    homes: &Homes,
     builder: &mut Builder,
 ) -> Reading {
     let damaged = |cause: gimli::Error| format!("is damaged in .debug_info ({cause})");
@@ -55,6 +57,7 @@ pub(super) fn read<'a>(
     for &header in &units.headers {
         let unit = units.dwarf.unit(header).map_err(damaged)?;
         let unit = unit.unit_ref(&units.dwarf);
+        let mark = Mark::of(builder);
         lines::read(unit, builder)?;
         let mut entries = unit.entries();
         let mut scopes: Vec<(isize, Scope)> = Vec::new();
@@ -78,6 +81,7 @@ pub(super) fn read<'a>(
             };
             scopes.push((depth, scope));
         }
+        homes.place_unit(builder, &mark);
     }
     Ok(())
 }

@@ -149,12 +149,16 @@ impl Profile {
             let caller = Caller { function: self.names[caller].clone(), calls, cycles };
             lines[function].callers.push(caller);
         }
-        let hooks = session.hooks();
+        // A hook may be declared by its address, and so have another name than its function.
+        let bound = session.list().iter().filter(|hook| hook.bound);
+        let hooked: Vec<_> = bound
+            .filter_map(|hook| hook.symbol.as_deref().map(twinstep_formats::plain_name))
+            .collect();
         for (line, name) in lines.iter_mut().zip(&self.names) {
             line.function.clone_from(name);
             line.share = line.cycles as f64 / total;
             line.inclusive_share = line.inclusive_cycles as f64 / total;
-            line.hooked = hooks.iter().any(|hook| hook.name == *name);
+            line.hooked = hooked.contains(name);
             line.callers.sort_by_key(|caller| std::cmp::Reverse((caller.cycles, caller.calls)));
         }
         lines.retain(|line| line.inclusive_cycles > 0 || line.calls > 0);
