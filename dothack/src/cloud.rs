@@ -1,12 +1,15 @@
 //! Clouds and puffs of smoke that drift about the player.
 
+use std::ops::RangeInclusive;
+
 use super::camera::{self, FIELD_OF_VIEW, is_in_view};
 use super::random::fieldrand;
 use super::sprite::{
     FOG, Sprite, draw_sprite, find_chunk, init_sprite, operator_new, set_render_state,
 };
+use super::volume::Volume;
 use super::world::{
-    self, PLAYER_WORK, WORLD, ground_height, in_world, length, player_pos, player_to_world,
+    self, PLAYER_WORK, WORLD, ground_height, in_world, player_pos, player_to_world,
     seen_from_player, world_to_player,
 };
 use super::{float, real};
@@ -34,6 +37,8 @@ const SEA_OF_CLOUD: i32 = 1;
 const DUST: i32 = 2;
 /// As mist, but closer.
 const CLOSE_MIST: i32 = 3;
+/// Nobody has described any other type, so those are left to the originals.
+const KINDS: RangeInclusive<i32> = MIST..=CLOSE_MIST;
 
 /// Makes the cloud's sprite, and places the cloud.
 ///
@@ -47,6 +52,9 @@ const CLOSE_MIST: i32 = 3;
     cases = newborn
 )]
 pub fn init(g: &mut Guest, cloud: &mut Cloud, stream: Ptr<()>, kind: i32) {
+    if !KINDS.contains(&kind) {
+        return init::original(g, cloud, stream, kind);
+    }
     let (step, name) = if kind == DUST { (5.0, c"EFF_sfsmo1") } else { (0.25, c"EFF_srzsmo1") };
     (cloud.kind, cloud.pattern, cloud.step) = (kind, 0, real(step));
     cloud.eff = operator_new(g, size_of::<Sprite>() as u32).cast();
@@ -62,6 +70,9 @@ pub fn init(g: &mut Guest, cloud: &mut Cloud, stream: Ptr<()>, kind: i32) {
 /// Inferred: `pos.w` is left alone. Only type 0 has been compared with the game, by the port.
 #[hook("CLOUD::SetPos", cycles = 110, uses(fieldrand, PLAYER_WORK), cases = anywhere)]
 pub fn set_pos(g: &mut Guest, cloud: &mut Cloud) {
+    if !KINDS.contains(&cloud.kind) {
+        return set_pos::original(g, cloud);
+    }
     let Cloud { pos, speed, eff, .. } = cloud;
     g[*eff].scale = [real(if cloud.kind == DUST { 0.5 } else { 2.0 }); 2];
     match cloud.kind {
@@ -95,17 +106,15 @@ pub fn set_pos(g: &mut Guest, cloud: &mut Cloud) {
         }
         _ => {}
     }
-    if (MIST..=CLOSE_MIST).contains(&cloud.kind) {
-        cloud.angle = float(below(g, 360));
-    }
+    cloud.angle = float(below(g, 360));
     g[cloud.eff].rotate = radians(cloud.angle);
     cloud.pattern = below(g, g[cloud.eff].patterns.into());
 }
 
 /// One frame of a cloud's life.
 ///
-/// Inferred: the distance's root rounds to nearest, and type 2 sets `pos.w` to 1, where the port
-/// keeps it. Only type 0 has been compared with the game, by the port.
+/// Inferred: the distance's root rounds to nearest, and `pos.w` is left alone.
+/// Only type 0 has been compared with the game, by the port.
 #[hook(
     "CLOUD::Move",
     cycles = 900,
@@ -113,6 +122,31 @@ pub fn set_pos(g: &mut Guest, cloud: &mut Cloud) {
     cases = drifting
 )]
 pub fn drift(g: &mut Guest, cloud: &mut Cloud) {
+    if KINDS.contains(&cloud.kind) {
+        advance(g, cloud, Volume::Earlier);
+    } else {
+        drift::original(g, cloud);
+    }
+}
+
+/// The same for Outbreak and Quarantine, whose root truncates.
+///
+/// Inferred: `pos.w` is left alone.
+#[hook(
+    "CLOUD::Move",
+    cycles = 100,
+    uses(set_pos, world_to_player, player_to_world, ground_height, WORLD),
+    cases = drifting
+)]
+pub fn drift_later(g: &mut Guest, cloud: &mut Cloud) {
+    if KINDS.contains(&cloud.kind) {
+        advance(g, cloud, Volume::Later);
+    } else {
+        drift_later::original(g, cloud);
+    }
+}
+
+fn advance(g: &mut Guest, cloud: &mut Cloud, volume: Volume) {
     cloud.pattern = cloud.pattern.wrapping_add(1);
     if cloud.pattern == i32::from(g[cloud.eff].patterns) {
         cloud.pattern = 0;
@@ -128,7 +162,7 @@ pub fn drift(g: &mut Guest, cloud: &mut Cloud) {
         MIST | CLOSE_MIST => {
             cloud.pos.x += speed;
             let reach = real(if cloud.kind == MIST { 5000.0 } else { 3000.0 });
-            if distance_from_player(g, cloud.pos) > reach {
+            if distance_from_player(g, cloud.pos, volume) > reach {
                 set_pos(g, cloud);
             }
         }
@@ -142,7 +176,7 @@ pub fn drift(g: &mut Guest, cloud: &mut Cloud) {
             cloud.pos.x -= speed;
             cloud.pos.y -= speed;
             let offset = seen_from_player(g, cloud.pos);
-            cloud.pos = in_world(g, offset);
+            cloud.pos = Vec4 { w: cloud.pos.w, ..in_world(g, offset) };
             let height = ground_height(g, g[WORLD], cloud.pos.x, cloud.pos.y);
             cloud.pos.z = if height < F32::ZERO { F32::ZERO } else { height };
         }
@@ -150,12 +184,13 @@ pub fn drift(g: &mut Guest, cloud: &mut Cloud) {
     }
 }
 
-/// Draws a cloud that is near and in view.
+/// Draws a cloud that is near and in view. At this reach, every volume's root gives the same answer.
 ///
 /// Inferred: the distance's root rounds to nearest.
 #[hook("CLOUD::Draw", cycles = 900, uses(is_in_view, world_to_player), calls(draw_sprite), cases = in_sight)]
 pub fn draw(g: &mut Guest, cloud: &Cloud) {
-    if is_in_view(g, &cloud.pos, FIELD_OF_VIEW) && distance_from_player(g, cloud.pos) < real(7000.0)
+    if is_in_view(g, &cloud.pos, FIELD_OF_VIEW)
+        && distance_from_player(g, cloud.pos, Volume::Earlier) < real(7000.0)
     {
         draw_sprite(g, cloud.eff, &cloud.pos, cloud.pattern as u16);
     }
@@ -181,9 +216,9 @@ fn radians(degrees: F32) -> F32 {
     TO_RADIANS * float(((TO_16_BITS * degrees).to_i32() as i16).into())
 }
 
-fn distance_from_player(g: &mut Guest, place: Vec4) -> F32 {
+fn distance_from_player(g: &mut Guest, place: Vec4, volume: Volume) -> F32 {
     let offset = seen_from_player(g, place);
-    length(offset.x, offset.y)
+    volume.length(offset.x, offset.y)
 }
 
 fn anywhere(case: &mut Case, cloud: &mut Cloud) {
@@ -194,7 +229,7 @@ fn anywhere(case: &mut Case, cloud: &mut Cloud) {
 
 fn newborn(case: &mut Case, cloud: &mut Cloud, _stream: &mut Ptr<()>, kind: &mut i32) {
     anywhere(case, cloud);
-    *kind = case.int(MIST..=CLOSE_MIST);
+    *kind = case.int(KINDS);
     let sprite = case.any::<Ptr<Sprite>>();
     case.script::<operator_new>(&[sprite.cast()]);
     case.stub::<find_chunk>();
@@ -214,6 +249,10 @@ fn drifting(case: &mut Case, cloud: &mut Cloud) {
     let pos =
         if case.one_in(4) { world::point(case) } else { world::point_near_player(case, 4500.0) };
     cloud.pos = Vec4 { w: cloud.pos.w, ..pos };
+    if case.one_in(8) {
+        (cloud.speed, cloud.pos) =
+            (0, at_the_edge(case, if cloud.kind == MIST { 5000.0 } else { 3000.0 }));
+    }
     if cloud.kind == DUST {
         case.stub::<ground_height>();
     }
@@ -221,5 +260,16 @@ fn drifting(case: &mut Case, cloud: &mut Cloud) {
 
 fn in_sight(case: &mut Case, cloud: &mut Cloud) {
     camera::shape(case);
-    cloud.pos = world::point_near_player(case, 7500.0);
+    let is_at_edge = case.one_in(8);
+    cloud.pos =
+        if is_at_edge { at_the_edge(case, 7000.0) } else { world::point_near_player(case, 7500.0) };
+}
+
+/// A place so nearly `reach` from the player that the last bit of the root can decide.
+fn at_the_edge(case: &mut Case, reach: f32) -> Vec4 {
+    let x = case.float(-reach..=reach);
+    let y = (real(reach) * real(reach) - x * x).sqrt();
+    let offset =
+        Vec4::new(x, F32::from_bits(y.to_bits() + case.int(0..=2) as u32), F32::ZERO, F32::ZERO);
+    player_pos(case) + offset
 }

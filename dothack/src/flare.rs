@@ -5,10 +5,10 @@ use super::camera::{
     camera_type, is_in_view,
 };
 use super::real;
-use super::sprite::{Sprite, draw_sprite};
+use super::sprite::{Dummy, Sprite, draw_sprite, find_dummy};
 use super::vu0::rot_matrix;
 use super::world::{self, in_world, player_to_world, seen_from_player, world_to_player};
-use twinstep_pack::{Case, F32, Global, Guest, Mat4, Ptr, Vec4, guest_fn, guest_struct, hook};
+use twinstep_pack::{Case, F32, Global, Guest, Mat4, Ptr, Vec4, guest_struct, hook};
 
 #[guest_struct("LENSFLARE")]
 pub struct LensFlare {
@@ -22,13 +22,6 @@ struct Events {
     puppet_show: i32,
 }
 
-/// A named point in an archive.
-#[guest_struct]
-struct Marker {
-    #[at(0x10)]
-    pos: Vec4,
-}
-
 const EVENTS: Global<Ptr<Events>> = Global::new("eventMng");
 
 /// How far along the line each sprite is.
@@ -38,35 +31,39 @@ const IN_TOWN: i32 = 0;
 const IN_FIELD: i32 = 1;
 const THROUGH_EYES: i32 = 1;
 
-#[guest_fn("GetChunkAdrsF__8ccStreamFPCci")]
-fn find_marker(g: &mut Guest, stream: Ptr<()>, name: Ptr<u8>, optional: bool) -> Ptr<Marker>;
-
-/// Draws the flare of the sun at the marker `name`.
+/// Draws the flare of the sun at the dummy `name`.
 ///
-/// Inferred: all of mode 1, which functions fetch the camera, and that the look-up's last argument
-/// is 0. Only mode 0 has been compared with the game, by the port.
+/// Modes other than 0 and 1 are left to the original. Inferred: which functions fetch the camera, and
+/// that the look-up's last argument is 0.
 #[hook(
     "LENSFLARE::Draw",
     cycles = 3000,
     uses(
-        EVENTS, CAMERA_ID, find_marker, is_in_view, camera_eye, camera_target, camera_type,
+        EVENTS, CAMERA_ID, find_dummy, is_in_view, camera_eye, camera_target, camera_type,
         camera_angles, camera_eye_angles, rot_matrix, world_to_player, player_to_world
     ),
     calls(draw_sprite),
     cases = skies
 )]
 pub fn draw(g: &mut Guest, flare: &LensFlare, stream: Ptr<()>, name: Ptr<u8>, mode: i32) {
+    if ![IN_TOWN, IN_FIELD].contains(&mode) {
+        return draw::original(g, flare, stream, name, mode);
+    }
     if g[g[EVENTS]].puppet_show == 1 {
         return;
     }
-    let marker = find_marker(g, stream, name, false);
-    let mut sun = g[marker].pos;
-    match mode {
-        IN_TOWN if !is_in_view(g, &sun, FIELD_OF_VIEW) => return,
-        IN_FIELD => sun = in_world(g, sun),
-        _ => {}
+    let dummy = find_dummy(g, stream, name, false);
+    let mut sun = g[dummy].pos;
+    let mut eye = Vec4::default();
+    camera_eye(g, &mut eye, g[CAMERA_ID].into());
+    // In a field, the game asks whether the eye itself is in view.
+    if !is_in_view(g, if mode == IN_TOWN { &sun } else { &eye }, FIELD_OF_VIEW) {
+        return;
     }
-    let ahead = before_the_eye(g);
+    if mode == IN_FIELD {
+        sun = in_world(g, sun);
+    }
+    let ahead = ahead_of(g, eye);
     let Vec4 { x, y, w, .. } = sun - ahead;
     let mirrored = Vec4::new(x * real(-0.2), y * real(-0.2), F32::ZERO, w) + ahead;
     let line = Vec4 { z: real(-200.0), ..mirrored } - sun;
@@ -80,11 +77,9 @@ pub fn draw(g: &mut Guest, flare: &LensFlare, stream: Ptr<()>, name: Ptr<u8>, mo
     }
 }
 
-fn before_the_eye(g: &mut Guest) -> Vec4 {
-    let [mut eye, mut target, mut angles] = [Vec4::default(); 3];
-    let camera = g[CAMERA_ID].into();
-    camera_eye(g, &mut eye, camera);
-    camera_target(g, &mut target, camera);
+fn ahead_of(g: &mut Guest, eye: Vec4) -> Vec4 {
+    let [mut target, mut angles] = [Vec4::default(); 2];
+    camera_target(g, &mut target, g[CAMERA_ID].into());
     if camera_type(g) == THROUGH_EYES {
         camera_eye_angles(g, &mut angles, 1);
     } else {
@@ -105,12 +100,12 @@ fn skies(
     mode: &mut i32,
 ) {
     camera::shape(case);
-    *mode = case.pick(&[IN_TOWN, IN_TOWN, IN_TOWN, IN_FIELD, IN_FIELD, 2]);
-    let (events, marker) = (case[EVENTS], case.any::<Ptr<Marker>>());
+    *mode = if case.one_in(64) { 2 } else { case.pick(&[IN_TOWN, IN_FIELD]) };
+    let (events, dummy) = (case[EVENTS], case.any::<Ptr<Dummy>>());
     case[events].puppet_show = case.pick(&[0, 0, 0, 0, 0, 0, 1, 2]);
-    case[marker].pos = world::point(case);
+    case[dummy].pos = world::point(case);
     case[CAMERA_ID] = 1;
-    case.script::<find_marker>(&[marker]);
+    case.script::<find_dummy>(&[dummy]);
     let kind = case.int(0..=2);
     case.script::<camera_type>(&[kind]);
     case.stub::<camera_eye>();

@@ -3,6 +3,9 @@
 //! They are written from published descriptions of the game, chiefly those of Toyz/piney_apples,
 //! and have never met its disc. Each one's documentation ends with what in it is inferred.
 //!
+//! Where a fact is not public, a twin takes it from the program's debug information, or leaves that
+//! call to its original.
+//!
 //! The last bit of a product depends on the order of its operands. Every product here has the order
 //! that the descriptions give.
 
@@ -12,17 +15,26 @@
 mod addresses;
 mod angles;
 mod camera;
+mod character;
 mod cloud;
+mod dog;
+mod drain;
 mod flare;
+mod gorre;
+mod grunty;
 mod lights;
 mod projection;
 mod random;
+mod save;
 mod sprite;
+mod town;
+mod volume;
 mod vu0;
+mod walking;
 mod water;
 mod world;
 
-use twinstep_pack::{F32, Pack};
+use twinstep_pack::{F32, Function, Pack, Ptr};
 
 /// The boot files of the four volumes in the US, of Infection in Japan, and of the demo.
 const HOME: [&str; 6] =
@@ -32,6 +44,7 @@ const HOME: [&str; 6] =
 pub fn dothack() -> Pack {
     let mut pack = Pack::new("dothack")
         .addresses(addresses::US_INFECTION_CRC, addresses::US_INFECTION)
+        .addresses(addresses::US_OUTBREAK_CRC, addresses::US_OUTBREAK)
         .hook::<random::fieldrand>()
         .hook::<random::rand>()
         .hook::<random::srand>()
@@ -56,6 +69,24 @@ pub fn dothack() -> Pack {
         .hook::<angles::turn_towards>()
         .hook::<angles::approach>()
         .hook::<lights::add_light>()
+        .hook::<lights::matrix::light>()
+        .hook::<lights::colour::unpack>()
+        .hook::<town::draw>()
+        .hook::<town::background::draw_background>()
+        .hook::<town::passes::draw_objects>()
+        .hook::<town::passes::draw_more_objects>()
+        .hook::<town::passes::draw_floor>()
+        .hook::<dog::walk>()
+        .hook::<dog::react>()
+        .hook::<grunty::placing::populate>()
+        .hook::<grunty::walk>()
+        .hook::<grunty::feeding::digest>()
+        .hook::<grunty::follow_with_camera>()
+        .hook::<grunty::react_as_adult>()
+        .hook::<drain::infect>()
+        .hook::<drain::level_down>()
+        .hook::<gorre::idle>()
+        .hook::<gorre::idle_after_drain>()
         .hook::<vu0::add_vector>()
         .hook::<vu0::sub_vector>()
         .hook::<vu0::mul_vector>()
@@ -72,8 +103,15 @@ pub fn dothack() -> Pack {
         .hook::<vu0::rot_matrix_x>()
         .hook::<vu0::rot_matrix_y>()
         .hook::<vu0::rot_matrix_z>()
-        .hook::<vu0::rot_matrix>();
+        .hook::<vu0::rot_matrix>()
+        .hook::<vu0::normal_light_matrix>();
     pack.0.home = Some(&HOME);
+    let later = [
+        water::water_uv_later::DECLARATION,
+        cloud::drift_later::DECLARATION,
+        lights::matrix::light_later::DECLARATION,
+    ];
+    pack.0.variants = later.map(|hook| (&volume::LATER_BOOT_FILES[..], hook)).into();
     pack
 }
 
@@ -83,4 +121,17 @@ const fn real(literal: f32) -> F32 {
 
 const fn float(number: i32) -> F32 {
     F32::from_i32(number)
+}
+
+/// A pointer to one field of the object at a pointer: `field!(save, Save.crisis)`. A twin that goes
+/// through it touches that field alone, where `g[save]` lends all of a struct of many kilobytes.
+macro_rules! field {
+    ($object:expr, $view:ident.$field:ident) => {
+        $crate::field_at($object, std::mem::offset_of!($view, $field), |it: &$view| &it.$field)
+    };
+}
+use field;
+
+fn field_at<S, T>(object: Ptr<S>, offset: usize, _type_of_field: fn(&S) -> &T) -> Ptr<T> {
+    object.cast::<u8>().offset(offset as i32).cast()
 }

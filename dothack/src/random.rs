@@ -100,7 +100,7 @@ fn twist(words: &mut [u64; WORDS]) {
     }
 }
 
-fn twisters(case: &mut Case) {
+pub fn twisters(case: &mut Case) {
     for word in &mut case[TWISTER] {
         *word &= 0xffff_ffff;
     }
@@ -130,11 +130,11 @@ fn reaches(case: &mut Case, reach: &mut F32) {
     *reach = case.float(-100_000.0..=100_000.0);
 }
 
-const SHORT_STATE: Global<u16> = Global::new("randS");
+const SHORT_STATE: Global<u16> = Global::new("lastRnd");
 
 /// A 16-bit generator.
 ///
-/// Inferred: nothing, but the state's symbol is not known; on the game it binds by address.
+/// Inferred: nothing.
 #[hook("ccRandS", cycles = 14, uses(SHORT_STATE))]
 pub fn cc_rand_s(g: &mut Guest) -> i16 {
     g[SHORT_STATE] = (g[SHORT_STATE] ^ 0x1100).wrapping_sub(25939).rotate_left(2);

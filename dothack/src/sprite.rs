@@ -35,3 +35,14 @@ pub fn operator_new(g: &mut Guest, bytes: u32) -> Ptr<()>;
 
 #[guest_fn("GetChunkAdrsF__8ccStreamFPCci")]
 pub fn find_chunk(g: &mut Guest, stream: Ptr<()>, name: &CStr, optional: bool) -> Ptr<()>;
+
+/// A named point in an archive.
+#[guest_struct]
+pub struct Dummy {
+    #[at(0x10)]
+    pub pos: Vec4,
+}
+
+/// [`find_chunk`], for a name that is in the guest's memory.
+#[guest_fn("GetChunkAdrsF__8ccStreamFPCci")]
+pub fn find_dummy(g: &mut Guest, stream: Ptr<()>, name: Ptr<u8>, optional: bool) -> Ptr<Dummy>;

@@ -53,7 +53,7 @@ pub fn outer_product(_: &mut Guest, out: &mut Vec4, a: &Vec4, b: &Vec4) {
 /// x, y and z times the reciprocal of their length, with w = 0. Inferred: nothing.
 #[hook("sceVu0Normalize", cycles = 45, aliasing)]
 pub fn normalize(_: &mut Guest, out: &mut Vec4, v: &Vec4) {
-    *out = Vec4 { w: ZERO, ..*v * (F32::ONE / v.dot3(*v).sqrt()) };
+    *out = unit(*v);
 }
 
 /// A vector through a matrix. Inferred: nothing.
@@ -120,6 +120,18 @@ pub fn rot_matrix_z(_: &mut Guest, out: &mut Mat4, m: &Mat4, angle: F32) {
 #[hook("sceVu0RotMatrix", cycles = 410, aliasing)]
 pub fn rot_matrix(_: &mut Guest, out: &mut Mat4, m: &Mat4, angles: &Vec4) {
     *out = turn(Y, Z, angles.x) * (turn(Z, X, angles.y) * (turn(X, Y, angles.z) * *m));
+}
+
+/// What turns a normal into how squarely it faces each of three lights. Inferred: the order of the
+/// factors.
+#[hook("sceVu0NormalLightMatrix", cycles = 210, aliasing)]
+pub fn normal_light_matrix(_: &mut Guest, out: &mut Mat4, a: &Vec4, b: &Vec4, c: &Vec4) {
+    let [a, b, c] = [a, b, c].map(|&way| unit(way * -F32::ONE));
+    *out = transposed(Mat4([a, b, c, Mat4::IDENTITY.0[3]]));
+}
+
+fn unit(v: Vec4) -> Vec4 {
+    Vec4 { w: ZERO, ..v * (F32::ONE / v.dot3(v).sqrt()) }
 }
 
 const X: usize = 0;

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use super::projection::{Projection, Vertex};
-use super::world::length;
+use super::volume::Volume;
 use super::{float, real};
 use twinstep_pack::{Case, F32, Global, Guest, Mat4, Ptr, Vec4, guest_fn, guest_struct, hook};
 
@@ -76,19 +76,49 @@ fn to_unsigned(x: F32) -> u32 {
     cases = pools
 )]
 pub fn water_uv(g: &mut Guest, object: Ptr<Object>, eye: &Vec4, reach: F32) -> bool {
+    map_to_screen(g, object, eye, reach, Volume::Earlier)
+}
+
+/// The same for Outbreak and Quarantine, which keep the coordinates on the picture, and whose root
+/// truncates.
+///
+/// Inferred: the projection is `sceVu0RotTransPers`.
+#[hook(
+    "waterUVModifi2",
+    cycles = 100,
+    uses(SYSTEM_LAYER),
+    calls(check_bounding_box),
+    cases = pools
+)]
+pub fn water_uv_later(g: &mut Guest, object: Ptr<Object>, eye: &Vec4, reach: F32) -> bool {
+    map_to_screen(g, object, eye, reach, Volume::Later)
+}
+
+fn map_to_screen(
+    g: &mut Guest,
+    object: Ptr<Object>,
+    eye: &Vec4,
+    reach: F32,
+    volume: Volume,
+) -> bool {
     if !check_bounding_box(g, object) {
         return false;
     }
     let Object { world, local, model, .. } = g[object];
     let origin = local.0[3];
-    if length(eye.x - origin.x, eye.y - origin.y) > reach {
+    if volume.length(eye.x - origin.x, eye.y - origin.y) > reach {
         return false;
     }
     let (mesh, unit) = (g[g[model].mmat], g[model].scale / real(4096.0));
     let screen = g[g[SYSTEM_LAYER].view].world_to_screen;
     let vertices = g.slice(mesh.xyz, mesh.count.max(0) as usize);
-    let pixels = Projection { unit, world, screen }.pixels(vertices);
+    let mut pixels = Projection { unit, world, screen }.pixels(vertices);
     let (across, down) = (&*ACROSS, &*DOWN);
+    if volume == Volume::Later {
+        for [x, y] in &mut pixels {
+            (*x, *y) = (across.clamp(*x), down.clamp(*y));
+        }
+    }
     for (st, &[x, y]) in g.slice_mut(mesh.st, pixels.len()).iter_mut().zip(&pixels) {
         *st = [across.texel(x), down.texel(y)];
     }
@@ -114,6 +144,10 @@ impl Axis {
         Self { texels: (0..4096).map(|pixel| axis.work_out(pixel)).collect(), ..axis }
     }
 
+    fn clamp(&self, pixel: i32) -> i32 {
+        pixel.clamp(self.first_pixel.to_i32(), (self.first_pixel + self.pixels).to_i32())
+    }
+
     /// In 256ths of the picture.
     #[inline]
     fn texel(&self, pixel: i32) -> u16 {
@@ -130,6 +164,11 @@ fn pools(case: &mut Case, object: &mut Ptr<Object>, eye: &mut Vec4, reach: &mut 
     case.script::<check_bounding_box>(&[in_sight]);
     (*eye, *reach) = (super::world::point(case), real(case.pick(&[9000.0, 32000.0])));
     case[*object].local.0[3] = super::world::point(case);
+    if case.one_in(8) {
+        // At the very edge, the last bit of the root decides.
+        let way = *eye - case[*object].local.0[3];
+        *reach = Volume::Later.length(way.x, way.y);
+    }
 
     let (model, count) = (case[*object].model, case.int(0..=12));
     let vertices: Vec<Vertex> = (0..count).map(|_| case.any()).collect();

@@ -34,11 +34,6 @@ pub fn player_pos(g: &Guest) -> Vec4 {
     g[g[PLAYER_WORK].player].pos
 }
 
-/// The length of (x, y). The game takes the root in software doubles, which round to nearest.
-pub fn length(x: F32, y: F32) -> F32 {
-    F32::from_f32((x * x + y * y).to_f64().sqrt() as f32)
-}
-
 /// The map along x or y.
 #[derive(Clone, Copy)]
 struct Extent {

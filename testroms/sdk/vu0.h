@@ -29,5 +29,8 @@ void sceVu0RotMatrixY(FMATRIX out, const FMATRIX m, float angle);
 void sceVu0RotMatrixZ(FMATRIX out, const FMATRIX m, float angle);
 void sceVu0RotMatrix(FMATRIX out, const FMATRIX m, const FVECTOR angles);
 
+/* For three lights that shine along a, b and c: what turns a normal into how squarely it faces each. */
+void sceVu0NormalLightMatrix(FMATRIX out, const FVECTOR a, const FVECTOR b, const FVECTOR c);
+
 /* Projects v: x and y in sixteenths; z and w too, unless `wholeZ`. */
 void sceVu0RotTransPers(IVECTOR out, const FMATRIX m, const FVECTOR v, int wholeZ);

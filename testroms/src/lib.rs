@@ -9,5 +9,9 @@ pub static DEMO_DISC: &[u8] = include_bytes!("../built/demo.iso");
 /// later volumes.
 pub static RELINKED_DISC: &[u8] = include_bytes!("../built/relinked.iso");
 
+/// The demo's code as one ELF, with its water, clouds and lights as Outbreak and Quarantine have
+/// them. It runs only as far as `main`.
+pub static LATER_ELF: &[u8] = include_bytes!("../built/later.elf");
+
 /// An EE program that times instruction sequences and prints each beside the console's figure.
 pub static TIMING_ELF: &[u8] = include_bytes!("../built/timing.elf");

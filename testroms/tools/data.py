@@ -2,7 +2,7 @@
 
 import struct
 
-from . import gs
+from . import gs, highland
 from .archive import Archive
 from .art import lettering, props, sky, textures
 from .art.daylight import CELL
@@ -41,7 +41,7 @@ def add_sprites(archive: Archive, memory: TextureMemory) -> None:
     archive.add(bytes(32), name="DMY_sun")
 
 
-def build() -> bytes:
+def build() -> dict[str, bytes]:
     archive, memory = Archive(), TextureMemory()
     writer = ModelWriter(archive)
     materials = {"plain": Material(None)}
@@ -78,4 +78,4 @@ def build() -> bytes:
 
     add_sprites(archive, memory)
     memory.store(archive, "DMA_textures")
-    return archive.finish()
+    return {"DATA/DATA.BIN": archive.finish(), "DATA/TOWN02.BIN": highland.build(island, clouds)}

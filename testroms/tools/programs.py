@@ -36,9 +36,18 @@ def demo_objects(work: Path) -> list[str]:
         *compile_all(
             work, "main", [*sources("sdk/*.[cS]", "demo/main/*.c"), microcode(work, "demo/main")], [*flags, "-G8"]
         ),
-        *compile_all(work, "town", sources("demo/town/*.c"), [*flags, "-G0"]),
+        *compile_all(work, "town", sources("demo/town/*.c", "demo/highland/*.c"), [*flags, "-G0"]),
         *compile_all(work, "title", sources("demo/title/*.c"), [*flags, "-G0"]),
     ]
+
+
+def later(work: Path, objects: list[str]) -> bytes:
+    """The demo's code, with the functions that Outbreak and Quarantine change as they have them."""
+    changed = sources("demo/main/light.c", "demo/town/cloud.c", "demo/town/water.c")
+    replaced = {f"{source.parent.name}_{source.stem}.o" for source in changed}
+    kept = [name for name in objects if name not in replaced and not name.startswith("title_")]
+    own = compile_all(work, "later", changed, [*EE, *DEBUG, "-Idemo/main", "-G0", "-DLATER_VOLUME=1"])
+    return link(work, "later.elf", "demo/later.ld", [*kept, *own])
 
 
 def timing(work: Path) -> bytes:
@@ -81,11 +90,12 @@ def build_all(work: Path) -> dict[str, bytes]:
         "MODULES/SOUND.IRX": iop_module(work, "sound"),
         "DATA/SNDDATA.BIN": music.bank(),
         "PSS/LOGO.M2V": padded(movie.build(), 2048),
-        "DATA/DATA.BIN": data.build(),
+        **data.build(),
         "VOICE/FOUNTAIN.PCM": music.fountain(),
     }
     return {
         "demo.iso": disc(work, objects, shared, relinked=False),
         "relinked.iso": disc(work, objects, shared, relinked=True),
+        "later.elf": later(work, objects),
         "timing.elf": timing(work),
     }

@@ -39,10 +39,15 @@ fn the_pack_binds_by_signature_on_a_stripped_and_relinked_build() {
     let options = twinstep_hle::Options { packs: packs::all(), signatures, ..Default::default() };
     let mut game = Game::at_main(&relinked(), &options).unwrap();
     for (carried, first) in game.bindings().to_vec().iter().zip(original.list()) {
-        assert_eq!((carried.bound, carried.by), (true, Some(Source::Signature)), "{carried:?}");
+        assert_eq!(carried.by, Some(Source::Signature), "{carried:?}");
         assert_ne!(carried.address, first.address);
         assert_eq!(carried.overlay, first.overlay);
-        game.diff(&carried.name, 100).unwrap().assert_passed();
+        // Only debug information tells where the lights' links are.
+        if ["ccLightGrp::AddGrp", "ccDrawEnv::SetLightMatrix"].contains(&carried.name.as_str()) {
+            assert!(carried.reason.as_ref().unwrap().ends_with("and the program has none"));
+        } else {
+            game.diff(&carried.name, 100).unwrap().assert_passed();
+        }
     }
     assert!(game.play(240).unwrap().is_empty());
     assert!(game.hooks().iter().any(|hook| hook.name == "CLOUD::Move" && hook.verified > 0));

@@ -9,6 +9,7 @@ mod cases;
 mod compiled;
 mod demo;
 mod faults;
+mod highland;
 mod live;
 mod members;
 mod metrowerks;

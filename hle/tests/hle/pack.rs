@@ -11,7 +11,7 @@ fn every_hook_binds_passes_and_takes_every_branch() {
     let unbound: Vec<_> = game.bindings().iter().filter(|hook| !hook.bound).collect();
     assert!(unbound.is_empty(), "{unbound:#?}");
     let mut bench = game.bench().unwrap();
-    assert!(bench.hook_names().len() >= 25);
+    assert!(bench.hook_names().len() >= 60);
     let plan = Plan { cases: demo::count("TWINSTEP_CASES", 2000), ..Plan::default() };
     for name in bench.hook_names() {
         let verdict = bench.run(&name, &plan, &mut |_| ()).unwrap();

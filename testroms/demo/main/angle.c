@@ -1,10 +1,17 @@
 /* Turning and easing towards a goal. */
 #include "game.h"
 #include "math.h"
+#include "vu0.h"
 
 s16 RAD2DEG(float radians) { return fptosi(mul(32768.0f, PI + radians) / PI - 32768.0f); }
 
 float DEG2RAD(s16 degrees) { return mul(PI, degrees) / 32768.0f; }
+
+float ccGetDist3D(float *from, float *to) {
+    FVECTOR between;
+    sceVu0SubVector(between, to, from);
+    return sqrtf(sceVu0InnerProduct(between, between));
+}
 
 float ccGetDirc(float *from, float *to) {
     float angle = HALF_PI + atan2f(to[1] - from[1], to[0] - from[0]);

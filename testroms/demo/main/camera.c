@@ -25,6 +25,7 @@ ccEventMng *eventMng = &events;
 
 void cameraGetPos(float *out, int id) { sceVu0CopyVector(out, cameras[id].eye); }
 void cameraGetView(float *out, int id) { sceVu0CopyVector(out, cameras[id].target); }
+void cameraSetView(float *target, int id) { sceVu0CopyVector(cameras[id].target, target); }
 void cameraGetRot(float *out, int id) { sceVu0CopyVector(out, cameras[id].rot); }
 void cameraGetRot2(float *out, int id) { sceVu0CopyVector(out, cameras[id].rot2); }
 int checkCameraType(void) { return activeCamPtr->type; }

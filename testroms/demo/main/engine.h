@@ -3,13 +3,14 @@
 
 #include "game.h"
 #include "gs.h"
+#include "light.h"
 #include "sif.h"
 
 enum { SCREEN_WIDTH = 512, SCREEN_HEIGHT = 448, MOVIE_WIDTH = 640, COPY_SIZE = 256 };
 
-/* Scenes (main.c). A scene's number is its overlay's id. */
+/* Scenes (main.c). The town and the highland share an overlay. */
 
-enum { SCENE_TOWN = 1, SCENE_TITLE = 2 };
+enum { SCENE_TOWN = 1, SCENE_TITLE = 2, SCENE_HIGHLAND = 3 };
 enum { TOWN_PLAIN, TOWN_HEAVY };
 /* Read every frame, so a host may write it at any time. */
 extern int townMode;
@@ -101,7 +102,7 @@ void ccPrintCentred(int y, const char *text, u32 rgb, int alpha);
 
 /* Views and models (camera.c, model.c, scenery.c) */
 
-extern ccLightGrp lightGroup;
+extern ccDrawEnv drawEnv;
 void ccModelInit(void);
 void ccViewLookAt(ccView *view, const FVECTOR eye, const FVECTOR target, float fogStart, float fogEnd);
 /* The view reflected in a level plane, for ccDrawToTexture. */

@@ -7,6 +7,10 @@
 #include "types.h"
 
 #define CFRONT(name) __asm__(name)
+/* 1 gives the functions as Outbreak and Quarantine have them, for built/later.elf. */
+#ifndef LATER_VOLUME
+#define LATER_VOLUME 0
+#endif
 #define AT(type, field, offset) _Static_assert(offsetof(type, field) == offset, #type "." #field)
 
 /* Scene graph */
@@ -73,7 +77,10 @@ typedef struct ccView {
 AT(ccView, screen, 0xd0);
 
 typedef struct ccLayer {
-    u32 unused[11];
+    /* How many things have been drawn on it, and one that waits for a copy of the frame. */
+    u32 drawn;
+    ccObj *waiting;
+    u32 unused[9];
     ccView *view;
 } ccLayer;
 AT(ccLayer, view, 0x2c);
@@ -139,25 +146,6 @@ void ccEff_Init(ccEff *self, const ccEffChunk *chunk, int fogged) CFRONT("Init__
 void ccEff_SetRenderState(ccEff *self, int alphaTest, int onTop) CFRONT("SetRenderState__5ccEffFii");
 void ccEff_Draw(ccEff *self, float *pos, u16 pattern) CFRONT("Draw__5ccEffFPfUs");
 
-/* Lights */
-
-typedef struct ccLight {
-    /* Towards the light. */
-    FVECTOR direction, colour;
-    u32 unused[28];
-    struct ccLight *next;
-    u16 unused2;
-    s8 priority;
-} ccLight;
-AT(ccLight, priority, 0x96);
-
-typedef struct ccLightGrp {
-    ccLight *first;
-    FVECTOR ambient;
-} ccLightGrp;
-
-void ccLightGrp_AddGrp(ccLightGrp *self, ccLight *light) CFRONT("AddGrp__10ccLightGrpFP7ccLight");
-
 /* Cameras and the world */
 
 typedef struct ccCamera {
@@ -188,9 +176,15 @@ typedef struct WORLD_MAN {
     const s16 (*heights)[HEIGHT_CELLS];
     u32 unused[263];
     float minX, minY, maxX, maxY;
+    struct ROOTTOWN02 *town;
+    u32 unused2[24];
+    ccLayer *bgLayer[10], *objLayer, *obj2Layer, *floorLayer, *effLayer, *charLayer, *refLayer;
 } WORLD_MAN;
 AT(WORLD_MAN, minX, 0x420);
 AT(WORLD_MAN, maxY, 0x42c);
+AT(WORLD_MAN, town, 0x430);
+AT(WORLD_MAN, bgLayer, 0x494);
+AT(WORLD_MAN, objLayer, 0x4bc);
 
 typedef struct ccEventMng {
     u32 unused[483];
@@ -199,7 +193,7 @@ typedef struct ccEventMng {
 AT(ccEventMng, puppetShow, 0x78c);
 
 typedef struct ccSystem {
-    /* The overlay that is running, and the one to run from the next frame on. */
+    /* The scene that is running, and the one to run from the next frame on. */
     int scene, nextScene;
     u32 unused[212];
     u32 frameCount;
@@ -213,16 +207,18 @@ extern ccCamera cameras[2], *activeCamPtr;
 extern WORLD_MAN *worldman;
 extern ccEventMng *eventMng;
 extern ccSystem *ccSys;
-/* In the town's overlay, like the two functions after it. */
+/* In the town's overlay, like the three functions after it. */
 extern PLAYER_WORK plw;
 
 /* Between the world and places relative to the player, on a map whose edges wrap; 1 if this one did. */
 int ccTransPosW2P(float *out, float *in) CFRONT("ccTransPosW2P__FPfPf");
 int ccTransPosP2W(float *out, float *in) CFRONT("ccTransPosP2W__FPfPf");
+void ccTransPosW2M(float *out, float *in) CFRONT("ccTransPosW2M__FPfPf");
 float WORLD_MAN_GetHeight(WORLD_MAN *self, float x, float y) CFRONT("GetHeight__9WORLD_MANFff");
 
 void cameraGetPos(float *out, int id) CFRONT("cameraGetPos__FPfi");
 void cameraGetView(float *out, int id) CFRONT("cameraGetView__FPfi");
+void cameraSetView(float *target, int id) CFRONT("cameraSetView__FPfi");
 void cameraGetRot(float *out, int id) CFRONT("cameraGetRot__FPfi");
 void cameraGetRot2(float *out, int id) CFRONT("cameraGetRot2__FPfi");
 int checkCameraType(void) CFRONT("checkCameraType__Fv");
@@ -242,6 +238,7 @@ s16 ccRandS(void) CFRONT("ccRandS__Fv");
 
 s16 RAD2DEG(float radians) CFRONT("RAD2DEG__Ff");
 float DEG2RAD(s16 degrees) CFRONT("DEG2RAD__Fs");
+float ccGetDist3D(float *from, float *to) CFRONT("ccGetDist3D__FPfPf");
 float ccGetDirc(float *from, float *to) CFRONT("ccGetDirc__FPfPf");
 int ccGetDircChg(s16 from, s16 to, int mode) CFRONT("ccGetDircChg__Fssi");
 void ccSetDirc(float *angle, float to, int mode) CFRONT("ccSetDirc__FPffi");

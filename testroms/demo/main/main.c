@@ -25,15 +25,16 @@ void ccLoadData(void) {
 void *ccChunkNamed(const char *name) { return ccStream_GetChunkAdrsF(dataStream, name, 0); }
 
 static void changeScene(void) {
-    int town = ccSys->nextScene == SCENE_TOWN;
+    static const char *const names[] = {[SCENE_TOWN] = "town", [SCENE_TITLE] = "title", [SCENE_HIGHLAND] = "highland"};
+    if (ccSys->nextScene < SCENE_TOWN || ccSys->nextScene > SCENE_HIGHLAND) Fatal("ccSys", "no such scene");
     /* The last frame may still be reading the old scene's memory. */
     ccChainWait();
     ccTaskEndScene();
     ccSoundStream(0);
     ccHeapReset();
-    mwLoadOverlay(town ? "cdrom0:\\DATA\\GCMN.PRG;1" : "cdrom0:\\DATA\\DEMO.PRG;1");
+    mwLoadOverlay(ccSys->nextScene == SCENE_TITLE ? "cdrom0:\\DATA\\DEMO.PRG;1" : "cdrom0:\\DATA\\GCMN.PRG;1");
     ccSys->scene = ccSys->nextScene;
-    printf("scene: %s\n", town ? "town" : "title");
+    printf("scene: %s\n", names[ccSys->scene]);
     sceneStart();
 }
 

@@ -16,7 +16,7 @@ enum { LIGHTS = 3 };
 /* DMA subroutines that upload microcode. */
 extern const Qword cullMicrocode[], drawMicrocode[];
 
-ccLightGrp lightGroup;
+ccDrawEnv drawEnv;
 
 void ccModelInit(void) {
     static Qword upload[2] = {{.w = {DMA_CALL, (u32)cullMicrocode}}, {.w = {DMA_END}}};
@@ -30,13 +30,6 @@ void ccModelInit(void) {
     ccChainCall(drawMicrocode);
     ccChainData(0, STCYCL_4_4, VIF_NOP);
     ccChainData(0, BASE | 16, OFFSET | 504);
-}
-
-void ccLightGrp_AddGrp(ccLightGrp *self, ccLight *light) {
-    ccLight **link = &self->first;
-    while (*link && (*link)->priority >= light->priority) link = &(*link)->next;
-    light->next = *link;
-    *link = light;
 }
 
 void ccObj_Refresh(ccObj *self) {
@@ -66,19 +59,32 @@ int ccObj_CheckBoundingBox(ccObj *self) {
 }
 
 /* The group's first lights, in the model's own space, for normals that come as signed bytes. */
-static void setLights(DrawConstants *out, const FMATRIX world) {
+static void setDistantLights(DrawConstants *out, const FMATRIX world) {
     FMATRIX directions;
-    const ccLight *light = lightGroup.first;
+    const ccDistantLight *light = (ccDistantLight *)drawEnv.group.first;
     for (int i = 0; i < LIGHTS; i++) {
         static const FVECTOR none;
-        sceVu0ScaleVector(directions[i], light ? light->direction : none, 1.0f / 127);
+        sceVu0ScaleVector(directions[i], light ? light->direction : none, -1.0f / 127);
         sceVu0CopyVector(out->lightColours[i], light ? light->colour : none);
-        if (light) light = light->next;
+        if (light) light = (ccDistantLight *)light->base.next;
     }
     sceVu0CopyVector(directions[LIGHTS], (FVECTOR){0});
-    sceVu0CopyVector(out->lightColours[LIGHTS], lightGroup.ambient);
+    sceVu0CopyVector(out->lightColours[LIGHTS], drawEnv.ambient);
     sceVu0TransposeMatrix(directions, directions);
     sceVu0MulMatrix(out->lightDirections, directions, world);
+}
+
+/* The same, of the lights that reach the model's origin. The model may be scaled. */
+static void setReachingLights(DrawConstants *out, const FMATRIX world) {
+    FMATRIX directions, axes = {};
+    FVECTOR origin;
+    sceVu0CopyVector(origin, world[3]);
+    ccDrawEnv_SetLightMatrix(&drawEnv, directions, out->lightColours, origin);
+    for (int axis = 0; axis < 3; axis++) {
+        sceVu0Normalize(axes[axis], world[axis]);
+        sceVu0ScaleVector(axes[axis], axes[axis], 1.0f / 127);
+    }
+    sceVu0MulMatrix(out->lightDirections, directions, axes);
 }
 
 void ccModelDraw(const ccModel *model, const FMATRIX world) {
@@ -92,7 +98,8 @@ void ccModelDraw(const ccModel *model, const FMATRIX world) {
     out->leastFog = 0;
     out->most = 255;
     out->textureUnit = model->textureUnit;
-    if (model->lit) setLights(out, world);
+    if (model->lit && drawEnv.hasLamps) setReachingLights(out, world);
+    if (model->lit && !drawEnv.hasLamps) setDistantLights(out, world);
     for (const mmat *part = model->mmat; part; part = part->next) ccChainCall(part->chain);
 }
 

@@ -8,7 +8,7 @@ u32 seed = 13, randcnt;
 /* A `long` has 64 bits in the game. */
 u64 mt[MT_WORDS];
 int mti = MT_WORDS + 1;
-u16 randS;
+u16 lastRnd;
 
 u32 fieldrand(u32 n) {
     randcnt++;
@@ -49,7 +49,7 @@ u32 ccRand(void) { return genrand(); }
 float ccRandF(float x) { return dptofp(dpdiv(dpmul(fptodp(x), litodp((s32)genrand())), 2147483648.0)); }
 
 s16 ccRandS(void) {
-    u16 mixed = (randS ^ 0x1100) - 25939;
-    randS = mixed << 2 | mixed >> 14;
-    return randS;
+    u16 mixed = (lastRnd ^ 0x1100) - 25939;
+    lastRnd = mixed << 2 | mixed >> 14;
+    return lastRnd;
 }

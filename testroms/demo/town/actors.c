@@ -15,11 +15,11 @@ typedef struct Bird {
 static ccPlayer player;
 static Bird birds[BIRDS];
 static ccObj balloon, mill, sails, birdObject;
-static ccLight lights[] = {
-    {.direction = {0, 0, 1}, .colour = {26, 34, 58}, .priority = 1},
-    {.direction = {0.6f, -0.35f, -0.7f}, .colour = {30, 20, 22}, .priority = 1},
-    {.direction = {0.5f, 0.85f, 0}, .colour = {10, 10, 16}, .priority = -1},
-    {.direction = {-0.8f, 0.46f, 0.38f}, .colour = {120, 84, 46}, .priority = 5},
+static ccDistantLight lights[] = {
+    {.base.priority = 1, .colour = {26, 34, 58}, .direction = {0, 0, -1}},
+    {.base.priority = 1, .colour = {30, 20, 22}, .direction = {-0.6f, 0.35f, 0.7f}},
+    {.base.priority = -1, .colour = {10, 10, 16}, .direction = {-0.5f, -0.85f, 0}},
+    {.base.priority = 5, .colour = {120, 84, 46}, .direction = {0.8f, -0.46f, -0.38f}},
 };
 
 static void place(ccObj *object, const FVECTOR angles, const FVECTOR pos) {
@@ -79,8 +79,8 @@ void actorsMove(void) {
     place(&sails, (FVECTOR){0, DEG2RAD(ccSys->frameCount * 220), 0}, (FVECTOR){0, -350, 0});
     for (Bird *bird = birds; bird < birds + BIRDS; bird++) fly(bird);
 
-    lightGroup = (ccLightGrp){.ambient = {62, 58, 70, 128}};
-    for (int i = 0; i < COUNT_OF(lights); i++) ccLightGrp_AddGrp(&lightGroup, &lights[i]);
+    drawEnv = (ccDrawEnv){.ambient = {62, 58, 70, 128}};
+    for (int i = 0; i < COUNT_OF(lights); i++) ccLightGrp_AddGrp(&drawEnv.group, &lights[i].base);
 }
 
 void actorsDraw(void) {

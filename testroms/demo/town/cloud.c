@@ -96,7 +96,9 @@ void CLOUD_Move(CLOUD *self) {
         pos[0] -= self->speed;
         pos[1] -= self->speed;
         ccTransPosW2P(relative, pos);
-        ccTransPosP2W(pos, relative);
+        ccTransPosP2W(relative, relative);
+        pos[0] = relative[0];
+        pos[1] = relative[1];
         float ground = WORLD_MAN_GetHeight(worldman, pos[0], pos[1]);
         pos[2] = ground < 0 ? 0 : ground;
         break;

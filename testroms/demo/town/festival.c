@@ -96,8 +96,8 @@ static void stream(const Pixels *texture) {
 
 static void drawLanterns(void) {
     const ccModel *model = ccChunkNamed("MDL_lantern");
-    ccLightGrp daylight = lightGroup;
-    sceVu0CopyVector(lightGroup.ambient, (FVECTOR){84, 78, 72, 128});
+    ccDrawEnv daylight = drawEnv;
+    sceVu0CopyVector(drawEnv.ambient, (FVECTOR){84, 78, 72, 128});
     for (int paper = 0; paper < PAPERS; paper++) {
         stream(&papers[paper]);
         for (int i = 0; i < LANTERNS; i++) {
@@ -109,7 +109,7 @@ static void drawLanterns(void) {
             ccModelDraw(model, world);
         }
     }
-    lightGroup = daylight;
+    drawEnv = daylight;
 }
 
 static void drawMist(int layer, int alpha) {

@@ -11,15 +11,18 @@ static inline void wrapOntoMap(float *pos) {
     ccTransPosP2W(pos, relative);
 }
 
-/* In mode 1 the sun's place is relative to the player. */
+/* In mode 1 the sun's place is relative to the player, and it is the eye that must be in view. */
 void LENSFLARE_Draw(LENSFLARE *self, ccStream *stream, char *name, int mode) {
     if (eventMng->puppetShow == 1) return;
     FVECTOR sun, eye, target;
     sceVu0CopyVector(sun, ((ccDummyChunk *)ccStream_GetChunkAdrsF(stream, name, 0))->pos);
     if (mode == 0 && !ccCheckCameraDeg(sun, 12288)) return;
-    if (mode == 1) ccTransPosP2W(sun, sun);
     cameraGetPos(eye, camID);
     cameraGetView(target, camID);
+    if (mode == 1) {
+        if (!ccCheckCameraDeg(eye, 12288)) return;
+        ccTransPosP2W(sun, sun);
+    }
 
     for (int i = 0; i < FLARES; i++) {
         FMATRIX facing;

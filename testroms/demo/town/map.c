@@ -25,6 +25,17 @@ int ccTransPosW2P(float *out, float *in) {
     return wrapped;
 }
 
+static inline float ontoMap(float at, float min, float max) {
+    return at < min ? at + (max - min) : at > max ? at - (max - min) : at;
+}
+
+void ccTransPosW2M(float *out, float *in) {
+    out[0] = ontoMap(in[0], worldman->minX, worldman->maxX);
+    out[1] = ontoMap(in[1], worldman->minY, worldman->maxY);
+    out[2] = in[2];
+    out[3] = 1;
+}
+
 int ccTransPosP2W(float *out, float *in) {
     int wrapped = axisToWorld(&out[0], in[0], plw.player->pos[0], worldman->minX, worldman->maxX);
     wrapped |= axisToWorld(&out[1], in[1], plw.player->pos[1], worldman->minY, worldman->maxY);

@@ -5,15 +5,16 @@
 
 enum { FADE_FRAMES = 10 };
 
-static int age, framesLeft;
+static int age, framesLeft, following = SCENE_HIGHLAND;
 
 static int heavy(void) { return townMode == TOWN_HEAVY; }
 
 static void control(void) {
     int tourLeft = tourMove();
+    if (pad.pressed & PAD_START) following = SCENE_TITLE;
     if (pad.pressed & PAD_START && framesLeft > FADE_FRAMES) framesLeft = FADE_FRAMES;
     framesLeft = framesLeft <= FADE_FRAMES ? framesLeft - 1 : tourLeft;
-    if (framesLeft == 0) ccSys->nextScene = SCENE_TITLE;
+    if (framesLeft == 0) ccSys->nextScene = following;
     age++;
     ccViewLookAt(sysLayer.view, activeCamPtr->eye, activeCamPtr->target, 2200, 27000);
     ccSoundMusic(heavy() ? SONG_FESTIVAL : SONG_TOWN);
@@ -58,4 +59,6 @@ static void start(void) {
     ccTaskAdd(fade, PRIORITY_OVERLAY);
 }
 
-__attribute__((constructor)) static void announce(void) { sceneStart = start; }
+__attribute__((constructor)) static void announce(void) {
+    sceneStart = ccSys->nextScene == SCENE_HIGHLAND ? highlandStart : start;
+}

@@ -32,8 +32,13 @@ void LENSFLARE_Draw(LENSFLARE *self, ccStream *stream, char *name, int mode) CFR
 /* Maps the frame buffer onto a model as the camera sees it; 0 if it is out of sight or beyond `reach`. */
 int waterUVModifi2(ccObj *obj, float *eye, float reach) CFRONT("waterUVModifi2__FP5ccObjPff");
 
-/* The game takes lengths through the double-precision root. */
-static inline float dist(float x, float y) { return dptofp(sqrt(fptodp(x * x + y * y))); }
+/* The first two volumes take lengths through the double-precision root, and the later ones use the FPU's. */
+static inline float dist(float x, float y) {
+    return LATER_VOLUME ? fastSqrt(x * x + y * y) : dptofp(sqrt(fptodp(x * x + y * y)));
+}
+
+/* The overlay's other scene (../highland). */
+void highlandStart(void);
 
 /* The parts of the scene. Each starts once, moves once a frame and then draws. */
 void tourStart(void);

@@ -13,9 +13,13 @@ int waterUVModifi2(ccObj *obj, float *eye, float reach) {
         IVECTOR screen;
         sceVu0ApplyMatrix(point, obj->world, point);
         sceVu0RotTransPers(screen, sysLayer.view->screen, point, 0);
-        float x = screen[0] / 16, y = screen[1] / 16;
-        part->st[i][0] = fptoui(mul(256, (x - 1792) / 512));
-        part->st[i][1] = fptoui(mul(256, (y - 1824) / 448));
+        float x = (float)(screen[0] / 16) - 1792, y = (float)(screen[1] / 16) - 1824;
+        if (LATER_VOLUME) {
+            x = clampf(x, 0, 512);
+            y = clampf(y, 0, 448);
+        }
+        part->st[i][0] = fptoui(mul(256, x / 512));
+        part->st[i][1] = fptoui(mul(256, y / 448));
     }
     return 1;
 }

@@ -74,8 +74,8 @@ static void drawSun(void) {
     ccDummyChunk *mark = ccChunkNamed("DMY_sun");
     sceVu0ScaleVector(pos, towards, 9000);
     sceVu0AddVector(mark->pos, pos, activeCamPtr->eye);
-    /* The same sun, given both ways in turn. */
-    int relative = ccSys->frameCount >> 6 & 1;
+    /* The same sun, given both ways in turn. The second way draws only for a camera that faces about east. */
+    int relative = ccSys->frameCount >> 6 & 1 && sysLayer.view->forward[0] > 0.5f;
     if (relative) ccTransPosW2P(mark->pos, mark->pos);
     LENSFLARE_Draw(&lensFlare, dataStream, "DMY_sun", relative);
 }
