@@ -48,7 +48,7 @@ pub struct Known {
 }
 
 /// The shared library that a pack was loaded from.
-pub trait Origin: fmt::Debug + Send + Sync {
+pub trait Origin: std::any::Any + fmt::Debug + Send + Sync {
     /// A hash of the library.
     fn build(&self) -> u64;
 

@@ -3,6 +3,7 @@
 //! Internal to Twinstep: any item here can change in any release.
 
 mod abi;
+mod against;
 mod cases;
 mod check;
 mod error;
@@ -16,6 +17,7 @@ mod twin;
 mod types;
 
 pub use abi::Abi;
+pub use against::Paired;
 pub use cases::bench::{Bench, Plan};
 pub use cases::verdict::Verdict;
 pub use check::difference::Difference;

@@ -56,6 +56,8 @@ pub enum Stop {
     Overflow,
     OtherThread,
     Panic(String),
+    /// What a function of another build has done, as a clause.
+    Rebuilt(String),
 }
 
 impl Stop {
@@ -69,6 +71,7 @@ impl Stop {
                 | Self::Stuck
                 | Self::Overflow
                 | Self::Panic(_)
+                | Self::Rebuilt(_)
         )
     }
 
@@ -135,6 +138,7 @@ impl Stop {
             Self::OtherThread => {
                 "was waiting when the game moved to another thread of the host".into()
             }
+            Self::Rebuilt(clause) => clause.clone(),
             Self::Panic(message) => format!("panics: {message}"),
         }
     }

@@ -9,7 +9,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 use twinstep_hle::analysis::{Bench, CaseFile, Plan, Recording};
 use twinstep_hle::files::Output;
-use twinstep_hle::{Pack, Verdict};
+use twinstep_hle::{Game, Pack, Verdict};
 
 use super::names::NameFlags;
 use super::{files, whole};
@@ -18,6 +18,8 @@ use crate::status::Status;
 
 /// What one hook's cases may take, unless `--cases` says how many there are to be.
 const MOST_INSTRUCTIONS: u64 = 200_000_000;
+/// Code that is not optimised takes several times the instructions of its original.
+const BUDGET_OF_A_BUILD: u64 = 60_000_000;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -26,6 +28,10 @@ pub struct Arguments {
     /// The hooks [default: all that are bound]
     #[arg(value_name = "NAME")]
     pub hooks: Vec<String>,
+    /// Compare the game's functions with those of the same names in this other build, not with hooks.
+    /// NAME can be GAME=OTHER for two names
+    #[arg(long, value_name = "ELF")]
+    pub against: Option<PathBuf>,
     /// Cases to make up for each hook [default: 10000, or fewer of a function that runs for long]
     #[arg(long, value_name = "N")]
     cases: Option<u64>,
@@ -50,9 +56,9 @@ pub struct Arguments {
     /// Report a failing case as it was found
     #[arg(long)]
     no_shrink: bool,
-    /// Where a failing case is saved
+    /// Where a failing case, or the pictures of a whole run that fails, are saved
     #[arg(long, value_name = "DIR", default_value = files::CASE_FOLDER)]
-    case_dir: PathBuf,
+    pub case_dir: PathBuf,
     /// Start from this save state, not from `main`
     #[arg(long, value_name = "FILE")]
     pub load_state: Option<PathBuf>,
@@ -91,13 +97,20 @@ pub fn run(arguments: &Arguments, packs: &[Pack]) -> Result<Status> {
         shrink: !arguments.no_shrink && !is_replay,
     };
     ensure!(plan.cases > 0 || !plan.recorded.is_empty(), "there are no cases to run");
-    let game = arguments.names.game(&program, packs, arguments.load_state.as_deref())?;
+    let mut game = arguments.names.game(&program, packs, arguments.load_state.as_deref())?;
+    let paired = arguments.against.as_deref().map(|build| pair(&mut game, arguments, build, &plan));
+    let (paired, unpaired) = paired.transpose()?.unzip();
     let mut bench = game.bench()?;
     if arguments.cases.is_none() {
         bench.limit_instructions(MOST_INSTRUCTIONS);
     }
-    let names = choose_hooks(&bench, &arguments.hooks, &plan)?;
-    ensure!(!names.is_empty(), "{}: no hook is bound; `twinstep hooks` says why", program.name);
+    let names = paired.map_or_else(|| choose_hooks(&bench, &arguments.hooks, &plan), Ok)?;
+    let unpaired = unpaired.unwrap_or_default();
+    ensure!(
+        !names.is_empty() || !unpaired.is_empty(),
+        "{}: no hook is bound; `twinstep hooks` says why",
+        program.name
+    );
 
     let style = ProgressStyle::with_template("{wide_bar} {percent:>3}% {per_sec:>16} {msg:24}")?;
     let bar = ProgressBar::new(plan.cases.saturating_mul(names.len() as u64)).with_style(style);
@@ -119,12 +132,48 @@ pub fn run(arguments: &Arguments, packs: &[Pack]) -> Result<Status> {
         lines.push(Line { passed: verdict.passed(), verdict, case_file, seconds });
     }
     bar.finish_and_clear();
+    for (hook, why) in unpaired {
+        files::print(&format!("UNKNOWN {hook}\n        not a pass: {why}\n"))?;
+        let mut verdict = Verdict::default();
+        (verdict.hook, verdict.gaps) = (hook, vec![why]);
+        lines.push(Line { passed: false, verdict, case_file: None, seconds: 0.0 });
+    }
     let passed = lines.iter().filter(|line| line.passed).count();
-    files::print(&format!("{passed} of {} hooks passed\n", lines.len()))?;
+    let what = if arguments.against.is_some() { "functions" } else { "hooks" };
+    files::print(&format!("{passed} of {} {what} passed\n", lines.len()))?;
     let report =
         serde_json::json!({ "passed": passed == lines.len(), "seed": plan.seed, "hooks": lines });
     files::write_json(arguments.json.as_deref(), &report)?;
     Ok(if passed == lines.len() { Status::Done } else { Status::Failed })
+}
+
+/// The hooks for another build's functions, and those of its functions that cannot be paired, with why.
+type Pairs = (Vec<String>, Vec<(String, String)>);
+
+fn pair(game: &mut Game, arguments: &Arguments, build: &Path, plan: &Plan) -> Result<Pairs> {
+    if arguments.names.options(&[]).budget.is_none() {
+        game.set_budget(BUDGET_OF_A_BUILD);
+    }
+    let named = if arguments.hooks == ["all"] { &[][..] } else { &arguments.hooks };
+    let is_wanted = |hook: &str| {
+        plan.cases > 0 || !named.is_empty() || plan.recorded.iter().any(|case| case.hook == hook)
+    };
+    let (mut hooks, mut unpaired) = Pairs::default();
+    for paired in game.pair(build, named)? {
+        match paired.hook {
+            Ok(hook) => hooks.extend((is_wanted(&hook) && !hooks.contains(&hook)).then_some(hook)),
+            Err(error) if !named.is_empty() => return Err(error.into()),
+            Err(error) => {
+                unpaired.extend((plan.cases > 0).then(|| (paired.name, error.to_string())))
+            }
+        }
+    }
+    ensure!(
+        hooks.len() + unpaired.len() > 0,
+        "{}: it has no function that is to be compared",
+        build.display()
+    );
+    Ok((hooks, unpaired))
 }
 
 /// Those that are named; or else those that have any cases.

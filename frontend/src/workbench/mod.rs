@@ -7,6 +7,7 @@ mod hooks;
 mod names;
 mod pack;
 mod port;
+mod pictures;
 mod profile;
 mod running;
 mod whole;

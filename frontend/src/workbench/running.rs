@@ -21,6 +21,9 @@ pub struct RunFlags {
     /// Set a hook's mode: off, sample (the default), verify, auto or native. NAME is as in CLOUD::Move, or `all`
     #[arg(long, value_name = "NAME=MODE", value_parser = parse_choice)]
     hle: Vec<(String, Mode)>,
+    /// Another build, whose functions are the twins of the game's that have their names
+    #[arg(long, value_name = "ELF")]
+    against: Option<PathBuf>,
     /// Save real calls of this hook, or of `all`, as cases for `twinstep diff --captures`
     #[arg(long, value_name = "NAME")]
     capture: Vec<String>,
@@ -63,7 +66,11 @@ pub struct RunFlags {
 
 impl RunFlags {
     pub fn options(&self, packs: &[Pack]) -> Options {
-        Options { modes: self.hle.clone(), ..self.names.options(packs) }
+        Options {
+            modes: self.hle.clone(),
+            against: self.against.clone(),
+            ..self.names.options(packs)
+        }
     }
 
     fn wants_profile(&self) -> bool {

@@ -10,7 +10,7 @@ use serde_json::Value;
 use twinstep_hle::{Event, Game, Mode, Options, Pack, Program, Script, describe_stop};
 
 use super::diff::Arguments;
-use super::files;
+use super::{files, pictures};
 use crate::status::Status;
 
 /// A side that goes this many vertical blanks without a call of `--each` is taken to have no more.
@@ -92,8 +92,18 @@ pub fn run(
         let word = if passed { "ok" } else { "UNKNOWN" };
         format!("{word:7} {compared} frames are the same, with {calls} native calls\n")
     })?;
+    let pictures = parting.as_ref().map_or_else(Vec::new, |parting| {
+        let shots = sides.each_mut().map(|side| side.game.screenshot());
+        let saved = pictures::save_pair(&arguments.case_dir, parting.frame, &shots);
+        saved
+            .inspect_err(|error| eprintln!("twinstep: the pictures were not saved: {error:#}"))
+            .unwrap_or_default()
+    });
+    pictures
+        .iter()
+        .try_for_each(|path| files::print(&format!("        saved {}\n", path.display())))?;
     shortcomings.iter().try_for_each(|line| files::print(&format!("        {line}\n")))?;
-    let report = serde_json::json!({ "passed": passed, "frames": compared, "native_calls": calls, "parting": parting });
+    let report = serde_json::json!({ "passed": passed, "frames": compared, "native_calls": calls, "parting": parting, "pictures": pictures });
     files::write_json(arguments.json.as_deref(), &report)?;
     Ok(if passed { Status::Done } else { Status::Failed })
 }
@@ -101,12 +111,15 @@ pub fn run(
 impl Side {
     fn new(arguments: &Arguments, program: &Program, packs: &[Pack], mode: Mode) -> Result<Self> {
         let others = if arguments.hooks.is_empty() { mode } else { Mode::Off };
+        // The side that is off has the other build's hooks too, and no side has any others.
+        let packs = if arguments.against.is_some() { &[] } else { packs };
         let named = arguments.hooks.iter().map(|name| (name.clone(), mode));
         // A recording's hashes are of another timing, so what the game says of them is not read.
         let options = Options {
             state: arguments.load_state.clone(),
             script: arguments.whole.input.as_deref().map(Script::open).transpose()?,
             modes: [("all".into(), others)].into_iter().chain(named).collect(),
+            against: arguments.against.clone(),
             ..arguments.names.options(packs)
         };
         let mut game = Game::from_program(program, &options)?;

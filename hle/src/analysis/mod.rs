@@ -26,7 +26,7 @@ pub use twinstep_analysis::{
 #[doc(hidden)]
 pub use twinstep_port as port;
 pub use twinstep_twins::{
-    Bench, Binding, Caller, CaseFile, Image, LateResult, Located, LoggedWrite, Names, Plan,
+    Bench, Binding, Caller, CaseFile, Image, LateResult, Located, LoggedWrite, Names, Paired, Plan,
     ProfileLine, Recording, Signatures, Source, TracedCall, selects, write_views,
 };
 

@@ -1,5 +1,6 @@
 //! The engine: one run of one program. Each file here adds a group of [`Game`]'s verbs.
 
+mod against;
 mod calls;
 mod changes;
 mod following;

@@ -50,6 +50,9 @@ pub struct Options {
     pub symbols: Vec<PathBuf>,
     /// Signature files, or builds that have symbols to make signatures from.
     pub signatures: Vec<PathBuf>,
+    /// Another build, whose functions become twins as with [`Game::pair`](crate::Game::pair): those that
+    /// [`Self::modes`] names, or all of them if that names none or sets `all` to anything but `off`.
+    pub against: Option<PathBuf>,
 }
 
 impl Options {
@@ -66,6 +69,7 @@ impl Options {
             (Role::Input, "the save state", self.state.as_slice()),
             (Role::Input, "the patches", &self.patches),
             (Role::Input, "the symbols", &self.symbols),
+            (Role::Input, "the other build", self.against.as_slice()),
             (Role::Input, "the signatures", &self.signatures),
         ] {
             for path in paths.iter().filter(|path| path.as_os_str() != DEMO) {

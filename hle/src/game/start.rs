@@ -8,7 +8,7 @@ use twinstep_twins::Session;
 
 use super::options::with_disc;
 use super::probation::Probation;
-use super::{Event, Game, Notice, Options, flatten, names, open_program};
+use super::{Event, Game, Notice, Options, against, flatten, names, open_program};
 use crate::cards::{Ending, Storage};
 use crate::input::{Input, Patches};
 use crate::{Error, Mode, Pack, Replay, Result, patches};
@@ -84,6 +84,7 @@ impl Game {
         let names = names::load(options, program)?;
         let mut session = Session::with_names(machine, &options.packs, names);
         options.budget.inspect(|&budget| session.set_budget(budget));
+        against::pair_for_play(&mut session, options)?;
         let modes = script.choose_modes(&options.modes, &mut session)?;
         // A file that was only looked at for its symbols may never be needed.
         program.disc.as_ref().and_then(|disc| disc.take_failure());

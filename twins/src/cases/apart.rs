@@ -1,11 +1,12 @@
 //! Comparing a call with no machine: the original runs detached too, and its crossings are answered
 //! from a record, or made up.
 
-use twinstep_ee::{Access, Core, DetachedExit, Exception, Observer, Place, Port};
+use twinstep_ee::{Access, Core, DetachedExit, Exception, Observer, Place, Port, Registers};
 use twinstep_pack::__private::{ARENA, Random, Shape};
 use twinstep_pack::Value;
 
-use crate::abi::{self, Frame, RA, Results};
+use crate::abi::{self, Frame, RA, Results, V0};
+use crate::against::calls::{Arrival, ORIGINAL, scrub_stack};
 use crate::check::crossing::Crossing;
 use crate::check::recording::Crossed;
 use crate::check::{Check, Outcome};
@@ -73,6 +74,7 @@ impl Apart {
         self.stubs.restart();
         self.check.side.stubs.clone_from(&self.stubs);
         self.check.begin(core, true);
+        self.check.side.calls.iter_mut().for_each(|calls| calls.begin());
         let granted = self.check.side.budget.min(self.most_instructions);
         let mut budget = granted;
         let mut different = None;
@@ -191,7 +193,15 @@ impl Apart {
                         next.load(core, journal);
                     }
                 }
-                if let (true, Some(results)) = (is_shared, results) {
+                let arrival = if has_jumped {
+                    note_call(check, core, journal, stubs)
+                } else {
+                    Arrival::Other
+                };
+                let before = (core.regs.gpr[V0], core.regs.fpr[0]);
+                if arrival == Arrival::Final {
+                    core.regs = Registers { pc: check.returns_to().pc, ..*check.entry() };
+                } else if let (true, Some(results)) = (is_shared, results) {
                     abi::set_results(&mut core.regs, results);
                     core.regs.pc = abi::address_in(&core.regs, RA);
                 } else if !stubs.answer(core, |core, span, bytes| {
@@ -200,10 +210,26 @@ impl Apart {
                 })? {
                     break;
                 }
+                if let (Arrival::Call(callee), Some(calls)) = (arrival, &check.side.calls) {
+                    calls.keep_registers(callee, before, &mut core.regs);
+                }
                 has_jumped = true;
             }
         }
     }
+}
+
+/// For a twin that is guest code, takes the end of one of the original's jumps.
+#[inline]
+fn note_call(check: &mut Check, core: &mut Core, journal: &mut Journal, stubs: &Stubs) -> Arrival {
+    let stack = check.side.stack;
+    let Some(calls) = &mut check.side.calls else { return Arrival::Other };
+    let arrival = calls.arrive(ORIGINAL, core, stack.entry, stubs.covers(core.regs.pc));
+    scrub_stack(core, &stack, |core, span, bytes| {
+        check.wrote(span, span.bytes(core), bytes);
+        journal.open(core, span).copy_from_slice(bytes);
+    });
+    arrival
 }
 
 impl<'a> Answers<'a> {
@@ -269,6 +295,9 @@ impl Observer for Watcher<'_> {
     #[inline(always)]
     fn load(&mut self, core: &Core, place: Place, bytes: u32) {
         self.check.load(core, place, bytes);
+        if let (Some(calls), Some(span)) = (&mut self.check.side.calls, Span::at(place, bytes)) {
+            calls.access(span, false);
+        }
     }
 
     #[inline]
@@ -276,6 +305,7 @@ impl Observer for Watcher<'_> {
         self.check.store(core, place, bytes, value);
         if let Some(span) = Span::at(place, bytes) {
             self.journal.note(core, span);
+            self.check.side.calls.iter_mut().for_each(|calls| calls.access(span, true));
         }
     }
 
@@ -291,6 +321,8 @@ impl Observer for Watcher<'_> {
 
     #[inline]
     fn stops(&mut self, core: &Core) -> bool {
-        self.check.stops(core) || self.stubs.covers(core.regs.pc)
+        self.check.stops(core)
+            || self.stubs.covers(core.regs.pc)
+            || self.check.side.calls.as_ref().is_some_and(|calls| calls.stops(core.regs.pc))
     }
 }

@@ -40,7 +40,7 @@ impl Ground {
     /// Prepares a private copy of the EE.
     pub fn lay(core: &mut Core, image: &Image) -> Self {
         core.memory.ram_mut(ARENA.start as usize..ARENA.end as usize).fill(0);
-        for address in FUNCTIONS.step_by(FUNCTION_BYTES as usize) {
+        for address in functions() {
             let code = function_code(address);
             let span = Span { start: address, len: size_of_val(&code[..]) as u32 };
             span.bytes_mut(core).copy_from_slice(bytemuck::cast_slice(&code));
@@ -91,6 +91,10 @@ impl Ground {
 /// Whether a word may be the address of something in RAM.
 pub fn looks_like_pointer(core: &Core, value: u64) -> bool {
     value as u32 & 0x0fff_ffff >= KERNEL_END && Span::locate(core, value as u32, 1).is_some()
+}
+
+pub fn functions() -> impl Iterator<Item = u32> {
+    FUNCTIONS.step_by(FUNCTION_BYTES as usize)
 }
 
 /// The address of a made-up function.
@@ -146,7 +150,7 @@ fn find_room(core: &Core, image: &Image) -> Range<u32> {
 }
 
 /// Reads the code straight through, for stores by way of gp or of a LUI.
-fn stored_to(image: &Image, overlay: Option<usize>) -> BTreeSet<u32> {
+pub fn stored_to(image: &Image, overlay: Option<usize>) -> BTreeSet<u32> {
     let parts: Vec<&[u8]> = match overlay {
         Some(overlay) => vec![image.overlays()[overlay].bytes(image.disc.as_deref())],
         None => image.elf.segments().map(|segment| segment.data).collect(),

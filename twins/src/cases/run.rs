@@ -14,6 +14,7 @@ use super::shrink;
 use super::stage::Stage;
 use super::study::NewWords;
 use super::verdict::Verdict;
+use crate::against::calls::Calls;
 use crate::check::difference::Difference;
 use crate::check::places::Places;
 use crate::check::recording::Recording;
@@ -111,9 +112,18 @@ impl<'a> Run<'a> {
             })
         };
         let stubs = plan.stubs.iter().map(stub).collect::<Result<_>>()?;
+        if let Some(rebuilt) = &hook.rebuilt {
+            apart.check.side.calls =
+                Some(Box::new(Calls::new(Arc::clone(&links.image), Arc::clone(rebuilt))));
+            rebuilt.prepare_bench(core);
+        }
         let mut stage = Stage::new(core, (image, ground), hook, apart);
         (stage.recorded, stage.stubs) = (recorded, stubs);
-        let ways = vec![false; hook.ways(links).all.len()];
+        let ways = vec![
+            false;
+            hook.ways(links).all.len()
+                + hook.rebuilt.as_ref().map_or(0, |it| it.way_count())
+        ];
         Ok(Self {
             limits,
             search: Search::new(&stage),
@@ -183,6 +193,12 @@ impl<'a> Run<'a> {
     ) -> Result<()> {
         let is_shaped = self.stage.is_shaped();
         let mut to_study = (kind == Kind::New).then_some(NewWords::Rolled);
+        if let Some(calls) = self.stage.calls().filter(|_| matches!(kind, Kind::New | Kind::Plain))
+        {
+            draft.is_deep = random.below(3) == 0;
+            draft.stubbed = calls.callees.to_stub(draft.is_deep);
+        }
+        let mut has_seen_products = false;
         loop {
             let mut refusal = None;
             if let Some(new_words) = to_study {
@@ -201,6 +217,29 @@ impl<'a> Run<'a> {
             };
             let (mut outcome, step, work) = self.compare();
             self.search.charge(kind, work + CASE_COST);
+            if let Some(calls) = self.stage.calls() {
+                if step == 1 && calls.apply_remedy() {
+                    if matches!(draft.base, Base::Made(_)) {
+                        draft.stubbed.extend(calls.callees.to_stub(draft.is_deep));
+                    }
+                    to_study = (kind != Kind::Recorded).then_some(NewWords::Rolled);
+                    self.stage.clear();
+                    continue;
+                }
+                // Only a study sees the order of the original's operands.
+                let is_unstudied =
+                    kind == Kind::Recorded && !std::mem::replace(&mut has_seen_products, true);
+                if is_unstudied && matches!(outcome, Outcome::Different(_)) {
+                    self.stage.clear();
+                    self.search.student.study(
+                        &mut self.stage,
+                        &mut draft.clone(),
+                        NewWords::Kept,
+                        random,
+                    )?;
+                    continue;
+                }
+            }
             // A call that reads outside its arrays may well return, and says nothing all the same.
             if let Some(stop @ (Stop::Unsuited | Stop::BadPointer(_))) = &refusal
                 && !matches!(outcome, Outcome::NotComparable { .. })
@@ -240,7 +279,13 @@ impl<'a> Run<'a> {
                 Outcome::Same => {
                     self.note_verified();
                     if to_study.is_some() && refusal.is_none() {
-                        if !is_shaped {
+                        if let Some(calls) = self.stage.calls() {
+                            self.search
+                                .student
+                                .acted
+                                .iter()
+                                .for_each(|&callee| calls.callees.all[callee].has_acted = true);
+                        } else if !is_shaped {
                             self.search.student.add_twins_words(&self.stage, draft);
                         }
                         self.search.keep(draft, has_new_way, work, random);
@@ -279,6 +324,9 @@ impl<'a> Run<'a> {
                 self.case_ways.fill(false);
             }
             add_ways(&mut self.case_ways, &apart.check.ways);
+            if let Some(calls) = &apart.check.side.calls {
+                add_ways(&mut self.case_ways[apart.check.ways.len()..], &calls.own_ways);
+            }
             if outcome != Outcome::Same || step >= steps {
                 return (outcome, step, work);
             }
@@ -304,6 +352,7 @@ impl<'a> Run<'a> {
 
     fn note_verified(&mut self) {
         add_ways(&mut self.verified_ways, &self.case_ways);
+        self.stage.calls().into_iter().for_each(Calls::note_agreement);
         self.verdict.verified += 1;
     }
 
@@ -326,6 +375,13 @@ impl<'a> Run<'a> {
                 mismatch = apart.check.mismatch(core, differences, number);
             }
         }
+        if let Some((difference, is_likely)) =
+            apart.check.side.calls.as_ref().and_then(|it| it.unproven_inlining())
+        {
+            mismatch
+                .differences
+                .insert(if is_likely { 0 } else { mismatch.differences.len() }, difference);
+        }
         mismatch.step = (self.plan.steps > 1).then_some(step);
         self.verdict.mismatch = Some(mismatch);
     }
@@ -347,7 +403,17 @@ impl<'a> Run<'a> {
         let Stage { core, image, hook, apart, .. } = &self.stage;
         let ways = hook.ways(&apart.check.side.links);
         let (branch_ways, missed_ways) = ways.missed(hook, &self.verified_ways);
-        let is_unchecked = |&way: &usize| self.other_ways[way] && !self.verified_ways[way];
+        let (notes, own_gaps) =
+            apart.check.side.calls.as_ref().map_or_else(Default::default, |calls| {
+                calls.notes_and_gaps(&self.verified_ways[ways.all.len()..])
+            });
+        // Both sides of a rebuilt function run the game's callees, so their ways prove nothing.
+        let is_own = |way: usize| {
+            hook.rebuilt.is_none()
+                || (ways.address(way).wrapping_sub(hook.address()) as usize) < hook.code.len()
+        };
+        let is_unchecked =
+            |&way: &usize| self.other_ways[way] && !self.verified_ways[way] && is_own(way);
         let unchecked = (0..ways.all.len())
             .find(is_unchecked)
             .map(|way| image.describe(core, ways.address(way)));
@@ -368,7 +434,8 @@ impl<'a> Run<'a> {
         Verdict {
             branch_ways,
             missed_ways,
-            gaps: gaps.into_iter().flatten().filter(|_| has_gaps).collect(),
+            notes,
+            gaps: gaps.into_iter().flatten().chain(own_gaps).filter(|_| has_gaps).collect(),
             needs_originals: apart.check.side.helpers == Helpers::None,
             ..std::mem::take(&mut self.verdict)
         }

@@ -58,8 +58,10 @@ pub struct Search {
 impl Search {
     pub fn new(stage: &Stage<'_>) -> Self {
         let (kept, spare, untried, tries) = Default::default();
+        let mut student = Student::new(Lessons::new(stage.ground.room.clone()));
+        student.has_found_more = stage.hook.rebuilt.is_some();
         Self {
-            student: Student::new(Lessons::new(stage.ground.room.clone())),
+            student,
             work: 0,
             kept,
             spare,

@@ -8,6 +8,7 @@ use twinstep_pack::__private::{HostRef, ListMut, Random, make_up};
 use super::apart::Apart;
 use super::draft::{Base, Draft, Home, Input};
 use super::ground::Ground;
+use crate::against::calls::Calls;
 use crate::check::recording::Recording;
 use crate::memory::{Journal, Mark};
 use crate::program::bind::Hook;
@@ -69,6 +70,10 @@ impl<'a> Stage<'a> {
         self.hook.twin.shape.is_some()
     }
 
+    pub fn calls(&mut self) -> Option<&mut Calls> {
+        self.apart.check.side.calls.as_deref_mut()
+    }
+
     pub fn place(&mut self, draft: &Draft) -> Result<()> {
         self.apart.seed = draft.answers;
         match &draft.base {
@@ -82,7 +87,12 @@ impl<'a> Stage<'a> {
                 draft.inputs.iter().for_each(|input| put(self.core, journal, input));
             }
         }
-        for &address in &draft.stubbed {
+        let calls = self.apart.check.side.calls.as_ref();
+        for &address in draft
+            .stubbed
+            .iter()
+            .filter(|&&it| calls.is_some_and(|calls| calls.callees.may_stub(it)))
+        {
             let is_own = |input: &&Input| matches!(input.home, Home::Result { function, .. } if function == address);
             let results = draft.inputs.iter().filter(is_own).map(|input| input.value);
             let mut results: Vec<_> = results.collect();

@@ -24,6 +24,8 @@ pub struct Verdict {
     pub missed_ways: Vec<String>,
     /// Why the cases that agreed are not enough for a pass, if they are not.
     pub gaps: Vec<String>,
+    /// What else was left out of the comparison, or taken for the same.
+    pub notes: Vec<String>,
     /// Whether the twin agreed only when it called the originals of other hooks, not their twins.
     pub needs_originals: bool,
     /// The first case on which the two differed, made as simple as it can be.
@@ -80,6 +82,9 @@ impl fmt::Display for Verdict {
         }
         for gap in &self.gaps {
             write!(f, "\n        not a pass: {gap}")?;
+        }
+        for note in &self.notes {
+            write!(f, "\n        note: {note}")?;
         }
         if self.needs_originals {
             write!(

@@ -107,6 +107,23 @@ impl Check {
         twins: Option<Crossing>,
         differing: &[(u32, u8)],
     ) -> Vec<Difference> {
+        let mut all = self.differences_in_effect(core, crossing, twins, differing);
+        if let Some(calls) = &mut self.side.calls
+            && (crossing == Crossing::End || twins.is_none() || !all.is_empty())
+        {
+            let has_ended = crossing == Crossing::End && twins == Some(Crossing::End);
+            all.splice(..0, calls.compare(core, &self.side.links.image, has_ended));
+        }
+        all
+    }
+
+    fn differences_in_effect(
+        &mut self,
+        core: &mut Core,
+        crossing: Crossing,
+        twins: Option<Crossing>,
+        differing: &[(u32, u8)],
+    ) -> Vec<Difference> {
         let Some(twins) = twins else { return Vec::new() };
         if !crossing.is_like(twins) {
             return vec![self.other_crossing(crossing, twins)];

@@ -211,6 +211,10 @@ impl Check {
         &self.first_cpu
     }
 
+    pub fn entry(&self) -> &Registers {
+        &self.entry
+    }
+
     pub fn returns_to(&self) -> Frame {
         self.returns_to
     }

@@ -173,7 +173,11 @@ impl Session {
 
     /// Binds more hooks. Where one replaces the same function as an earlier one, it is used.
     pub fn add_pack(&mut self, pack: Pack) {
-        self.packs.push(pack);
+        self.add_packs(vec![pack]);
+    }
+
+    pub(crate) fn add_packs(&mut self, packs: Vec<Pack>) {
+        self.packs.extend(packs);
         self.bind();
     }
 

@@ -16,6 +16,7 @@ use super::links::Links;
 use super::remedy::port_command;
 use super::signature::Signatures;
 use super::ways::Ways;
+use crate::against::Rebuilt;
 use crate::memory::Span;
 use crate::types::{contradiction, member};
 use crate::{Error, Result};
@@ -42,6 +43,8 @@ pub struct Hook {
     /// For a built-in hook, the command that writes a true twin if this one differs.
     pub remedy: Option<String>,
     pub origin: Option<Arc<dyn Origin>>,
+    /// For a twin that is a function of another build.
+    pub rebuilt: Option<Arc<Rebuilt>>,
     ways: OnceLock<Ways>,
 }
 
@@ -196,17 +199,26 @@ impl Binder {
         function: &'static Declaration,
         twin: &'static Twin,
     ) {
-        let name = self.name_of(function, twin);
-        let found = match pack.only_for.filter(|&crc| crc != self.crc) {
-            Some(crc) => {
+        let rebuilt = Rebuilt::of(pack.origin.as_ref());
+        let name =
+            rebuilt.as_ref().map_or_else(|| self.name_of(function, twin), |it| it.name.clone());
+        let found = match (pack.only_for.filter(|&crc| crc != self.crc), &rebuilt) {
+            (Some(crc), _) => {
                 Err(Error::of(format!("its pack is only for the program with CRC {crc:08X}")))
             }
-            None => self.image().resolve(function.symbol.text(), Wanted::Function, |_| false),
+            (None, Some(rebuilt)) => Ok(rebuilt.function.clone()),
+            _ => self.image().resolve(function.symbol.text(), Wanted::Function, |_| false),
         };
         let hook = found.clone().and_then(|located| self.bind(function, twin, located));
         let (is_built_in, origin) = (pack.home.is_some(), pack.origin.clone());
-        let hook =
-            hook.map(|hook| Hook { name: name.clone(), is_built_in, is_at_home, origin, ..hook });
+        let hook = hook.map(|hook| Hook {
+            name: name.clone(),
+            is_built_in,
+            is_at_home,
+            origin,
+            rebuilt,
+            ..hook
+        });
         let found = found.ok();
         self.list.push(Binding {
             name,
@@ -294,6 +306,7 @@ impl Binder {
             is_at_home: true,
             remedy: None,
             origin: None,
+            rebuilt: None,
             ways: OnceLock::new(),
         })
     }

@@ -78,6 +78,9 @@ impl Fiber {
                 return Turn::Ended(Err(Stop::Panic(format!("it has no stack: {error}"))));
             }
         };
+        if let Some(rebuilt) = &side.rebuilt {
+            rebuilt.place_data(core, &mut side.journal, &mut side.dead);
+        }
         match coroutine.resume(Some(Lent { core: core.into(), side: side.into(), answer })) {
             CoroutineResult::Yield(Paused::Waits(wait)) => {
                 self.thread.get_or_insert_with(|| std::thread::current().id());
@@ -129,6 +132,9 @@ fn start(twin: &'static Twin) -> std::io::Result<Coroutine<Option<Lent>, Paused,
         let way_out = WayOut { yielder, stack_limit };
         let mut host = Serving::on_fiber(lent, &way_out);
         let Ok((_, side)) = host.parts() else { return false };
+        if let Some(rebuilt) = side.rebuilt.clone() {
+            return host.run_rebuilt(&rebuilt);
+        }
         let mut words = std::mem::take(&mut side.words);
         watchdog::watch(&way_out);
         let is_well = (twin.enter)(HostRef::new(&mut host), ListMut::new(&mut words));

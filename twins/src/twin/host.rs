@@ -76,7 +76,7 @@ impl<'a> Serving<'a> {
     }
 
     /// Ends the turn. Returns the answer that the next one brings.
-    pub(super) fn wait(&mut self, wait: Wait) -> Result<u128, Stop> {
+    pub fn wait(&mut self, wait: Wait) -> Result<u128, Stop> {
         let pc = self.parts()?.0.regs.pc;
         if let (Some(mut waiter), Some(lent)) = (self.waiter, &mut self.lent) {
             // SAFETY: as in `on_machine`. The core that it has lent is taken anew afterwards.
@@ -354,7 +354,7 @@ unsafe impl Host for Serving<'_> {
 
 impl Side {
     #[inline]
-    pub(super) fn note_read(&mut self, span: Span) {
+    pub fn note_read(&mut self, span: Span) {
         if self.reads.last() != Some(&span) {
             self.reads.push(span);
         }
@@ -405,7 +405,7 @@ impl Side {
 
     /// Whether a call to `address` is answered by a stub, or compared.
     #[inline]
-    pub(super) fn intercepts(&self, address: u32) -> bool {
+    pub fn intercepts(&self, address: u32) -> bool {
         self.stubs.covers(address) || self.watched.iter().any(|watched| watched.address == address)
     }
 }

@@ -29,6 +29,8 @@ use self::stack::Stack;
 use self::stubs::Stubs;
 use self::vu0::Vu0Views;
 use crate::abi::{self, A0, Abi};
+use crate::against::Rebuilt;
+use crate::against::calls::Calls;
 use crate::memory::{Journal, Span};
 use crate::program::bind::{Hook, Watched};
 use crate::program::links::{Helpers, Links};
@@ -100,13 +102,16 @@ pub struct Side {
     /// Whether a comparison needs to hear what this native turn reads and writes.
     pub is_observed: bool,
     pub has_written: bool,
+    /// For a twin that is a function of another build; and in a made-up case of it, both sides' calls.
+    pub rebuilt: Option<Arc<Rebuilt>>,
+    pub calls: Option<Box<Calls>>,
     /// The hooked function.
     address: u32,
     /// The first argument register, which may hold the address for the result.
     first_argument: u32,
     /// What is left of the budget in this turn.
     left: u64,
-    stop: Option<Stop>,
+    pub stop: Option<Stop>,
 }
 
 impl Side {
@@ -135,6 +140,8 @@ impl Side {
             callee: None,
             is_observed: false,
             has_written: false,
+            rebuilt: None,
+            calls: None,
             address: 0,
             first_argument: 0,
             left: 0,
@@ -171,6 +178,7 @@ impl Side {
         if self.has_frame {
             self.mirror.begin(&core.regs);
         }
+        self.rebuilt.clone_from(&hook.rebuilt);
         self.abi().arguments(core, hook.function, &mut self.words, &mut self.reads);
     }
 
@@ -192,6 +200,13 @@ impl Side {
         let result = hook.function.result;
         let words = &self.words[self.words.len() - result.words()..];
         self.links.image.abi.set_result(core, &mut self.journal, self.first_argument, result, words)
+    }
+
+    /// `None` if the turn's budget does not have that much left.
+    #[inline]
+    pub fn spend(&mut self, instructions: u64) -> Option<()> {
+        self.left = self.left.checked_sub(instructions)?;
+        Some(())
     }
 
     /// How much of its budget the last turn spent.

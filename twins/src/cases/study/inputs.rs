@@ -9,6 +9,7 @@ use super::taint::Taint;
 use super::walk::{Ending, Walk};
 use super::{NewWords, Student};
 use crate::abi::{self, SP, Slot};
+use crate::against::OWN_DATA;
 use crate::cases::draft::{Base, Draft, Home, Input, Role};
 use crate::cases::ground::looks_like_pointer;
 use crate::cases::lessons::{Origin, Use};
@@ -243,8 +244,13 @@ impl Walk<'_, '_> {
         if is_set || self.draft.inputs.len() >= MOST_INPUTS || stage.is_shaped() && !is_number {
             return;
         }
+        let rebuilt = stage.hook.rebuilt.as_ref();
+        if rebuilt.is_some() && OWN_DATA.contains(&unit.start) {
+            return;
+        }
         let found = unit.number(stage.core);
         let is_variable = is_store
+            || rebuilt.is_some_and(|it| it.has_variable(unit.start))
             || declared.is_some()
             || student.written.contains(&(unit.start & !3))
             || stage.ground.is_variable(stage.core, stage.image, unit);

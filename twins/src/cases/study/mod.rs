@@ -1,5 +1,6 @@
 //! Studying a draft: running the original on it until it has been repaired into a call that returns.
 
+mod callees;
 mod inputs;
 mod repairs;
 mod solving;
@@ -39,6 +40,10 @@ pub struct Student {
     pub cost: u64,
     /// From the last study.
     pub flips: Vec<Flip>,
+    /// The followed callees of a rebuilt function that have done something in it, by their indices.
+    pub acted: FxHashSet<usize>,
+    /// The inputs that the original has compared in it.
+    tested: FxHashSet<usize>,
     touched: Touched,
     /// Words that the original has written, and which are therefore variables.
     written: FxHashSet<u32>,
@@ -48,8 +53,18 @@ pub struct Student {
 
 impl Student {
     pub fn new(lessons: Lessons) -> Self {
-        let (flips, touched, written, extents) = Default::default();
-        Self { lessons, has_found_more: false, cost: 0, flips, touched, written, extents }
+        let (flips, acted, tested, touched, written, extents) = Default::default();
+        Self {
+            lessons,
+            has_found_more: false,
+            cost: 0,
+            flips,
+            acted,
+            tested,
+            touched,
+            written,
+            extents,
+        }
     }
 
     /// Returns why the draft could not be made into a call that returns, if it could not.
@@ -62,12 +77,25 @@ impl Student {
     ) -> Result<Option<Stop>> {
         let (mut guesses, first_cost) = (0, self.cost);
         for _ in 0..MOST_REPAIRS {
-            stage.place(draft)?;
-            let mut walk = Walk::new(self, stage, draft, new_words, random);
-            let ending = walk.run();
-            let (steps, last_tested) = (walk.steps, walk.last_tested);
-            self.cost += steps + STARTING_COST + draft.inputs.len() as u64;
-            stage.clear();
+            self.flips.clear();
+            self.acted.clear();
+            self.tested.clear();
+            let (mut ending, last_tested, chain) =
+                self.walk(stage, draft, new_words, random, false)?;
+            // A twin that is guest code has comparisons and inputs of its own. If it fails, it is wrong.
+            if matches!(ending, Ending::Returned) && stage.hook.rebuilt.is_some() {
+                let twins = self.walk(stage, draft, new_words, random, true)?.0;
+                ending = if matches!(twins, Ending::Repaired) { twins } else { ending };
+            }
+            if let (Ending::Stopped(stop), Some(calls)) = (&ending, stage.calls())
+                && (guesses > 0 || last_tested.is_none() || matches!(stop, Stop::Budget { .. }))
+                && let Some(blamed) =
+                    calls.callees.blame(&chain).filter(|it| !draft.stubbed.contains(it))
+            {
+                draft.stubbed.push(blamed);
+                guesses = 0;
+                continue;
+            }
             let is_worth_more = self.cost - first_cost < 2 * stage.apart.check.side.budget;
             match (ending, last_tested) {
                 (Ending::Returned, _) => return Ok(None),
@@ -87,5 +115,27 @@ impl Student {
             }
         }
         Ok(Some(Stop::Unsuited))
+    }
+
+    /// Returns also the input that was tested last, and the functions that the walk has ended in.
+    fn walk(
+        &mut self,
+        stage: &mut Stage<'_>,
+        draft: &mut Draft,
+        new_words: NewWords,
+        random: &mut Random,
+        is_twin: bool,
+    ) -> Result<(Ending, Option<usize>, Vec<u32>)> {
+        stage.place(draft)?;
+        let mut walk = Walk::new(self, stage, draft, new_words, random);
+        if is_twin {
+            walk.enter_twin();
+        }
+        let ended =
+            (walk.run(), walk.last_tested, walk.chain.iter().map(|it| it.function).collect());
+        let steps = walk.steps;
+        self.cost += steps + STARTING_COST + draft.inputs.len() as u64;
+        stage.clear();
+        Ok(ended)
     }
 }

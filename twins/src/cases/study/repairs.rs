@@ -39,6 +39,20 @@ impl Walk<'_, '_> {
         let Some(index) = taint.input() else { return Ok(()) };
         let (input, place) = (self.draft.inputs[index], core.translate(address));
         let is_sound = place.is_some() && address.is_multiple_of(transfer.bytes);
+        if self.runner.is_some() {
+            // Code that is not optimised may follow a pointer that the original has had no need of.
+            let is_unused = input.role == Role::Number && !self.student.tested.contains(&index);
+            let is_pointer = !is_sound
+                && taint.is_plain
+                && taint.array == 0
+                && taint.other == 0
+                && input.layout.size >= 4;
+            return if is_unused && is_pointer {
+                Err(self.point(index, Use::Pointer(0)))
+            } else {
+                Ok(())
+            };
+        }
         if taint.array != 0 {
             let first = taint.array.wrapping_add_signed(i.signed());
             let is_inside = is_sound
@@ -91,7 +105,6 @@ impl Walk<'_, '_> {
                 && index.source != 0
                 && base.is_plain
                 && base.input().is_some_and(is_pointer)
-                && !self.stage.is_shaped()
             {
                 return Err(self.narrow(index));
             }
@@ -120,14 +133,14 @@ impl Walk<'_, '_> {
             let is_before_next = own.end.wrapping_sub(first) <= 16 && first - own.start > 16;
             (symbol.size > 0 && !is_before_next).then_some(own)
         };
-        self.student.extents.entry(first).or_insert_with(find).clone()
+        let in_twin = || self.stage.hook.rebuilt.as_ref()?.extent(first);
+        self.student.extents.entry(first).or_insert_with(|| find().or_else(in_twin)).clone()
     }
 
     /// Repairs the input that a call or a jump goes through, unless it leads to a function.
     pub(super) fn check_jump(&mut self, i: Instruction) -> Result<(), Ending> {
         let (taint, core) = (self.taints.gpr[i.rs()][0], &*self.stage.core);
-        let Some(index) = taint.input().filter(|_| taint.is_plain && !self.stage.is_shaped())
-        else {
+        let Some(index) = taint.input().filter(|_| taint.is_plain && self.may_repair()) else {
             return Ok(());
         };
         let target = abi::address_in(&core.regs, i.rs());

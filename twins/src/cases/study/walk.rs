@@ -6,10 +6,12 @@ use twinstep_ee::{DetachedExit, Exception, Registers};
 use twinstep_pack::__private::Random;
 use twinstep_pack::F32;
 
+use super::callees::Entered;
 use super::solving::solve;
 use super::taint::{Side, Taint, Taints, Test};
 use super::{NewWords, Student};
 use crate::abi::{self, Frame, RA};
+use crate::against::running::Runner;
 use crate::cases::apart::{Answers, CROSSING_COST};
 use crate::cases::draft::{Draft, Flip, Role};
 use crate::cases::ground::looks_like_pointer;
@@ -64,6 +66,10 @@ pub struct Walk<'w, 'a> {
     pub(super) taints: Taints,
     pub(super) declared: Places,
     pub(super) entry: Registers,
+    /// These three are for a hook whose twin is guest code. The first is there while that runs.
+    pub(super) runner: Option<Runner<'a>>,
+    pub(super) chain: Vec<Entered>,
+    pub(super) turns: FxHashMap<u32, u32>,
     visits: FxHashMap<u32, Visits>,
     prefers_second: bool,
     /// For finding a loop that changes nothing: the registers at an earlier jump, since which nothing
@@ -80,7 +86,6 @@ impl<'w, 'a> Walk<'w, 'a> {
         new_words: NewWords,
         random: &'w mut Random,
     ) -> Self {
-        student.flips.clear();
         stage.apart.stubs.restart();
         let mut walk = Self {
             steps: 0,
@@ -94,6 +99,9 @@ impl<'w, 'a> Walk<'w, 'a> {
             new_words,
             random,
             taints: Taints::default(),
+            runner: None,
+            chain: Vec::new(),
+            turns: FxHashMap::default(),
             visits: FxHashMap::default(),
             idle: (None, 1024),
         };
@@ -103,12 +111,16 @@ impl<'w, 'a> Walk<'w, 'a> {
     }
 
     pub fn run(&mut self) -> Ending {
+        if let Some(calls) = self.stage.calls().filter(|_| self.runner.is_none()) {
+            calls.products.forget_original();
+        }
         let mut answers = Answers::made_up(self.draft.answers);
         let (mut answer, mut waits) = (None, 0);
         loop {
             let pc = self.stage.core.regs.pc;
-            let word = read_number(self.stage.core, pc, 4).filter(|_| pc.is_multiple_of(4));
-            let Some(word) = word.map(|word| word as u32) else {
+            let own = self.runner.as_mut().and_then(|runner| runner.fetch(pc)).map(|own| own.0);
+            let in_memory = || read_number(self.stage.core, pc, 4).filter(|_| pc.is_multiple_of(4));
+            let Some(word) = own.or_else(|| Some(in_memory()? as u32)) else {
                 let (cause, address) = (Exception::AddressLoad, pc);
                 return Ending::Stopped(Stop::Exception { pc, cause, address });
             };
@@ -116,14 +128,25 @@ impl<'w, 'a> Walk<'w, 'a> {
             if self.steps > self.stage.apart.check.side.budget || waits > MOST_WAITS {
                 return Ending::Stopped(Stop::Budget { pc });
             }
-            if let Err(ending) = self.look_at(Instruction::decode(word)) {
+            let i = Instruction::decode(word);
+            let runner = self.runner.as_mut().filter(|_| own.is_some());
+            let prepared = runner.map(|runner| runner.prepare(self.stage.core, i));
+            if let Err(ending) = self.look_at(i) {
                 return ending;
             }
             let Stage { core, apart, .. } = &mut *self.stage;
             let done = step(core, word, answer.take(), &mut apart.journal);
+            if let (Some(runner), Some(prepared)) = (&mut self.runner, prepared) {
+                runner.finish(core, i, &prepared, done.exit);
+            }
             if done.stored.is_some() {
                 self.idle.0 = None;
             }
+            let is_crossing = !matches!(done.exit, DetachedExit::Budget | DetachedExit::Stopped);
+            if !self.chain.is_empty() && (is_crossing || done.stored.is_some()) {
+                self.note_act(done.stored);
+            }
+            let core = &mut *self.stage.core;
             match done.exit {
                 DetachedExit::Budget => waits += u32::from(core.regs.pc == pc),
                 DetachedExit::Stopped => {
@@ -152,15 +175,25 @@ impl<'w, 'a> Walk<'w, 'a> {
         }
     }
 
+    /// A twin gets the case that its original has taken.
+    pub(super) fn may_repair(&self) -> bool {
+        !self.stage.is_shaped() && self.runner.is_none()
+    }
+
     /// Takes an instruction that is about to run.
     fn look_at(&mut self, i: Instruction) -> Result<(), Ending> {
         self.stage.changed_vu0 |= i.coprocessor() == Some(2);
         if let Some(transfer) = operands::transfer(i) {
             return self.access(i, transfer);
         }
+        if let (Op::MulS, None, Some(calls)) =
+            (i.op, &self.runner, &mut self.stage.apart.check.side.calls)
+        {
+            calls.products.note(i, &self.stage.core.regs);
+        }
         match i.op {
             Op::Jalr | Op::Jr if i.rs() != RA => self.check_jump(i)?,
-            Op::Addu => self.check_sum(i)?,
+            Op::Addu if self.may_repair() => self.check_sum(i)?,
             Op::CvtSW => self.note_operand(self.taints.fpr[i.fs()], Use::Integer),
             Op::MovS | Op::Mfc1 => {}
             _ if i.coprocessor() == Some(1) => {
@@ -186,8 +219,11 @@ impl<'w, 'a> Walk<'w, 'a> {
 
     /// Takes the end of a jump.
     fn arrive(&mut self) -> Result<(), Ending> {
+        let mut has_jumped = true;
         loop {
+            let callee = self.follow_calls(std::mem::take(&mut has_jumped))?;
             let Stage { core, apart, .. } = &mut *self.stage;
+            let (function, before) = (core.regs.pc, (core.regs.gpr[abi::V0], core.regs.fpr[0]));
             if Frame::here(&core.regs) == Frame::of_caller(&self.entry) {
                 return Err(Ending::Returned);
             }
@@ -200,8 +236,8 @@ impl<'w, 'a> Walk<'w, 'a> {
                 break;
             }
             outputs.into_iter().for_each(|span| self.student.touched.overwrite(span));
-            self.taints.set(abi::V0, Taint::default());
-            (self.taints.fpr[0], self.idle.0) = (Taint::default(), None);
+            self.take_result(function, callee, before);
+            self.idle.0 = None;
             self.steps += 1;
             if self.steps > self.stage.apart.check.side.budget {
                 return Err(Ending::Stopped(Stop::Budget { pc: self.stage.core.regs.pc }));
@@ -226,6 +262,9 @@ impl<'w, 'a> Walk<'w, 'a> {
         let (own, other) = if is_swapped { (right, left) } else { (left, right) };
         let Some(index) = own.taint.input() else { return Ok(()) };
         self.last_tested = Some(index);
+        if self.runner.is_none() && self.stage.hook.rebuilt.is_some() {
+            self.student.tested.insert(index);
+        }
 
         let pc = self.stage.core.regs.pc;
         let visits = self.visits.entry(pc).or_default();
@@ -248,7 +287,7 @@ impl<'w, 'a> Walk<'w, 'a> {
             self.visits.entry(pc).or_default().early_end =
                 early_end.and_then(|it| it.first().copied());
         }
-        if rounds == MOST_ROUNDS && !self.stage.is_shaped() {
+        if rounds == MOST_ROUNDS && self.may_repair() {
             self.cut_loop_short(index, self.visits[&pc].early_end)?;
             // A pointer runs up to an end, which is another pointer plus a count.
             let counts = [own, other].map(|side| side.taint.other_input());
