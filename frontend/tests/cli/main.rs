@@ -1,6 +1,7 @@
 //! The `twinstep` binary, used as a person would use it.
 #![cfg(unix)]
 
+mod against;
 mod bad_input;
 mod cards;
 mod disc;

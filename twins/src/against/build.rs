@@ -176,6 +176,12 @@ impl Build {
     }
 }
 
+/// A compiler's label for a literal, as `.LC3` or `@127`, or a linker's mark, as `_end`.
+pub fn is_nameless(symbol: &Symbol) -> bool {
+    symbol.name.starts_with(['.', '$', '@'])
+        || symbol.kind == SymbolKind::Label && symbol.name.starts_with('_')
+}
+
 fn name_of(symbol: &[u8], names: &[u8]) -> Option<Arc<str>> {
     let tail = names.get(code::words(symbol).next()? as usize..)?;
     let len = tail.iter().take(twinstep_formats::limits::NAME_BYTES).position(|&byte| byte == 0)?;
@@ -215,18 +221,14 @@ impl<'a> View<'a> {
         self.region(address).and_then(tail).unwrap_or_default()
     }
 
-    /// The symbols in a range of addresses, in order. A linker's own marks, as `_end`, are left out.
+    /// The symbols in a range of addresses, in order. Those that are [no names](is_nameless) are left out.
     pub fn symbols(self, addresses: Range<u32>) -> impl DoubleEndedIterator<Item = &'a Symbol> {
         let all = self.build.symbols.iter().as_slice();
         let [start, end] =
             [addresses.start, addresses.end].map(|at| all.partition_point(|it| it.address < at));
         all[start..end.max(start)].iter().filter(move |symbol| match symbol.section {
             None => true,
-            Some(_)
-                if symbol.kind == SymbolKind::Label && symbol.name.starts_with(['_', '.', '$']) =>
-            {
-                false
-            }
+            Some(_) if is_nameless(symbol) => false,
             section => self.region(symbol.address).is_some_and(|it| it.section == section),
         })
     }

@@ -8,6 +8,7 @@
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
+use twinstep_formats::SymbolKind;
 use twinstep_pack::__private::Layout;
 use twinstep_pack::Value;
 
@@ -81,6 +82,16 @@ impl Callees {
                 callees.all[index].has_acted = true;
             }
         }
+        let original = Original { image: &Arc::clone(&callees.image), function: &rebuilt.function };
+        let is_function = |it: &&u32| {
+            original.function_at(**it).is_some_and(|it| it.symbol.kind == SymbolKind::Function)
+        };
+        rebuilt
+            .linked
+            .pointed_to
+            .iter()
+            .filter(is_function)
+            .for_each(|&address| callees.add(address));
         ground::functions().for_each(|address| callees.add(address));
         callees
     }
@@ -130,7 +141,7 @@ impl Callees {
         };
         let is_support =
             name.starts_with("__") && !name.contains("::") || SUPPORT.contains(&&*name);
-        let described = Typed::result(&typed);
+        let described = Typed::result(&typed).filter(|_| best.is_some());
         let has_result = described.map_or(summary.writes & RESULTS != 0, |it| it.size > 0);
         let callee = Callee {
             address,
@@ -149,7 +160,6 @@ impl Callees {
             is_global: function.as_ref().is_some_and(|it| it.symbol.is_global),
             may_be_inlined: !is_made_up
                 && (is_support || own.is_none_or(|it| build.view(it).is_some())),
-            // A system call is compared as such, and a clone takes other arguments in each build.
             is_followed: false,
             has_acted: is_support,
             must_run: is_made_up || is_support || described.is_some_and(|it| it.is_aggregate()),
@@ -157,6 +167,7 @@ impl Callees {
             has_run: false,
             name,
         };
+        // A system call is compared as such, and a clone takes other arguments in each build.
         let is_followed = summary.is_system_call || callee.name.contains('.');
         self.by_address.insert(address, self.all.len());
         self.all.push(Callee { has_acted: callee.has_acted || is_followed, ..callee });

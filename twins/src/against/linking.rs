@@ -9,7 +9,7 @@ use twinstep_ee::decode::{Instruction, Op};
 use twinstep_ee::{Flow, flow};
 use twinstep_formats::{Symbol, SymbolKind};
 
-use super::build::{Relocation, View};
+use super::build::{Relocation, View, is_nameless};
 use super::original::{Original, References};
 use super::summary::{RESULTS, Summaries};
 use super::{OWN_DATA, in_own_code};
@@ -71,6 +71,8 @@ pub struct Linked {
     pub variables: Vec<Range<u32>>,
     /// The game's own versions of the helpers.
     pub helpers: Vec<u32>,
+    /// Addresses that either side forms, some of which may be functions that it calls through them.
+    pub pointed_to: Vec<u32>,
     /// Its copies share their room with another function's.
     pub is_crowded: bool,
 }
@@ -120,6 +122,8 @@ impl<'a> Linker<'a> {
             }
             linker.add_function(next)?;
         }
+        linker.add_variables();
+        linker.linked.pointed_to.extend(&linker.references.own);
         Ok(linker.linked)
     }
 
@@ -198,7 +202,7 @@ impl<'a> Linker<'a> {
             }
             return Ok(None);
         }
-        let function = paired?.ok_or_else(|| self.lacks(symbol))?;
+        let function = paired?.ok_or_else(|| lacks(symbol))?;
         let keeps = self.kept_by(symbol, &function);
         Ok(Some(Outside { function, declared: symbol.clone(), keeps }))
     }
@@ -224,14 +228,6 @@ impl<'a> Linker<'a> {
         let keeps = !self.summaries.of(own.address, &code).writes;
         // A body that only stands in for the game's says nothing of the result.
         if (own.size as usize) < size / 2 { keeps & !RESULTS } else { keeps }
-    }
-
-    fn lacks(&self, symbol: &Symbol) -> Error {
-        Error::of(format!(
-            "it uses `{}`, and {} has no symbol of that name; --symbols gives it more",
-            symbol.plain_name(),
-            self.original.image.elf.name
-        ))
     }
 
     fn rank(&self, found: &Located) -> u8 {
@@ -287,7 +283,11 @@ impl<'a> Linker<'a> {
     ) -> Result<Option<u16>> {
         let view = self.view;
         if let Some(Relocation::Symbol(name)) = relocation {
-            let named = view.build.symbols.lookup_all(name).filter(|it| it.name == name);
+            let named = view
+                .build
+                .symbols
+                .lookup_all(name)
+                .filter(|it| it.name == name && (it.section.is_none() || !is_nameless(it)));
             if let Some(symbol) = named.min_by_key(|it| it.address.abs_diff(target)) {
                 return self.named(symbol).map(Some);
             }
@@ -372,12 +372,15 @@ impl<'a> Linker<'a> {
         match paired {
             Some(found) if is_function || !self.has_other_contents(symbol, bytes, &found) => {
                 let start = found.symbol.address;
-                if symbol.is_global && region.is_some_and(|it| it.is_variables) {
+                self.linked.pointed_to.push(start);
+                // No compiler folds a number that another file may change.
+                let is_number = size <= 8 && region.is_none_or(|it| it.is_writable);
+                if symbol.is_global && !is_function && is_number {
                     self.linked.variables.push(start..start.saturating_add(size));
                 }
                 self.add(Piece { shift: start.wrapping_sub(from.start), from, copy: None })
             }
-            _ if bytes.is_empty() => Err(self.lacks(symbol)),
+            _ if bytes.is_empty() => Err(lacks(symbol)),
             _ if is_function => {
                 if self.work.iter().all(|known| known.address != symbol.address) {
                     self.work.push(symbol);
@@ -388,7 +391,12 @@ impl<'a> Linker<'a> {
                     copy: None,
                 })
             }
-            _ => self.copy(symbol.plain_name(), from.start, bytes, bytes.len()),
+            _ => match self.same_in_game(bytes).filter(|_| bytes.iter().any(|&byte| byte != 0)) {
+                Some(found) => {
+                    self.add(Piece { shift: found.wrapping_sub(from.start), from, copy: None })
+                }
+                None => self.copy(symbol.plain_name(), from.start, bytes, bytes.len()),
+            },
         }
     }
 
@@ -433,6 +441,35 @@ impl<'a> Linker<'a> {
             })
     }
 
+    /// Where the original refers to these bytes.
+    fn same_in_game(&self, bytes: &[u8]) -> Option<u32> {
+        let has_it =
+            |at: &u32| self.original.bytes_from(*at).is_some_and(|it| it.starts_with(bytes));
+        let all = self.references.all.iter().copied().filter(has_it);
+        all.max_by_key(|&at| self.references.rank(at..at.saturating_add(1)))
+    }
+
+    /// Notes the variables that the original uses and the build defines, whether it uses them or not.
+    fn add_variables(&mut self) {
+        let (original, build) = (self.original, self.view.build);
+        for &address in &self.references.all {
+            let Some(found) = original.image.containing(address, |it| original.sees(Some(it)))
+            else {
+                continue;
+            };
+            let Symbol { address, size, ref name, .. } = found.symbol;
+            let own = build
+                .symbols
+                .lookup(name)
+                .filter(|it| it.is_global && it.kind == SymbolKind::Object);
+            let region = own.and_then(|it| build.view(it)?.region(it.address));
+            let is_variable = region.is_some_and(|it| it.is_variables);
+            self.linked
+                .variables
+                .extend(is_variable.then_some(address..address.saturating_add(size)));
+        }
+    }
+
     /// A literal or a jump table. If the game has the same, that is used, so that pointers to it agree.
     fn nameless(&mut self, target: u32, is_taken: bool) -> Result<u16> {
         let bytes = self.view.bytes_from(target);
@@ -442,12 +479,7 @@ impl<'a> Linker<'a> {
         let bytes = &bytes[..len.min(bytes.len())];
         let next_target = self.targets.range(following).next();
         let used = next_target.map_or(len, |next| (next - target) as usize).min(bytes.len());
-        let has = |wanted: &[u8]| {
-            let has_it =
-                |at: &u32| self.original.bytes_from(*at).is_some_and(|it| it.starts_with(wanted));
-            let all = self.references.all.iter().copied().filter(has_it);
-            all.max_by_key(|&at| self.references.rank(at..at.saturating_add(1)))
-        };
+        let has = |wanted: &[u8]| self.same_in_game(wanted);
         let anywhere = |wanted: &[u8]| {
             self.original.parts().find_map(|(start, part)| {
                 let is_it = |it: &[u8]| it[0] == wanted[0] && it == wanted;
@@ -535,6 +567,13 @@ impl<'a> Linker<'a> {
         }
         Ok(piece)
     }
+}
+
+fn lacks(symbol: &Symbol) -> Error {
+    let name = symbol.plain_name();
+    Error::of(format!(
+        "it uses `{name}`, and the game has no symbol of that name; --symbols gives it more"
+    ))
 }
 
 fn wanted(symbol: &Symbol) -> Wanted {

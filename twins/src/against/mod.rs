@@ -89,7 +89,7 @@ impl Rebuilt {
         moved.find(|it| it.contains(&address))
     }
 
-    /// Whether both sides are sure to read this initialised variable from memory.
+    /// Whether the build shows that this initialised data is no constant.
     pub fn has_variable(&self, address: u32) -> bool {
         self.linked.variables.iter().any(|it| it.contains(&address))
     }

@@ -24,7 +24,7 @@ pub struct Original<'a> {
 
 /// The addresses that an original refers to.
 pub struct References {
-    own: BTreeSet<u32>,
+    pub own: BTreeSet<u32>,
     pub all: BTreeSet<u32>,
 }
 

@@ -453,7 +453,9 @@ impl Serving<'_> {
             }
             // Its own calls are compared, so it runs here, as the build's code does.
             Arrival::Inlined => return Ok(false),
-            Arrival::Other if !leaves && !side.intercepts(here.pc) => return Ok(false),
+            Arrival::Other if (!leaves || side.calls.is_some()) && !side.intercepts(here.pc) => {
+                return Ok(false);
+            }
             _ => {}
         }
         if side.is_native {

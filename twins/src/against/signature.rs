@@ -5,7 +5,7 @@ use twinstep_formats::debug_info::{DebugInfo, TypeId, TypeKind};
 use twinstep_pack::__private::{Field, Layout, List, Parameter, Passing, Shape, Text};
 use twinstep_pack::{F32, Value};
 
-use super::summary::{FLOAT_RESULT, INTEGER_RESULT, Summary};
+use super::summary::{FLOAT_RESULT, Summary};
 use crate::abi::{A0, Abi, Slot};
 use crate::check::places::WORD;
 use crate::program::operands::{FIRST_FPR, RegisterSet};
@@ -38,8 +38,14 @@ impl<'a> Typed<'a> {
         let is_whole = |it: &&Self| {
             let is_known = it.prototype.parameters.iter().all(|it| it.ty.class != Class::Unknown);
             let slots = it.prototype.carriages(it.info, abi, 0).into_iter().flat_map(|it| it.slots);
-            let last = slots.filter(|slot| matches!(slot, Slot::Gpr(_))).last();
+            let slots: Vec<_> = slots.collect();
+            let last = slots.iter().copied().rfind(|slot| matches!(slot, Slot::Gpr(_)));
+            // An assembler describes each of its functions as taking nothing.
+            let is_empty = slots.is_empty()
+                && summary.reads != 0
+                && it.prototype.result.is_none_or(|it| it.size <= 16);
             is_known
+                && !is_empty
                 && match it.prototype.certainty {
                     Certainty::Whole => true,
                     // A static method has no `this`, and so reads one register fewer.
@@ -55,7 +61,11 @@ impl<'a> Typed<'a> {
 
     /// The first result that any of them knows.
     pub fn result(all: &[Option<Self>]) -> Option<&'static Layout> {
-        all.iter().flatten().find_map(|it| {
+        let is_telling = |it: &&Self| {
+            !it.prototype.parameters.is_empty() || it.prototype.result.is_some_and(|it| it.size > 0)
+        };
+        // An assembler describes each of its functions as returning nothing.
+        all.iter().flatten().filter(is_telling).chain(all.iter().flatten()).find_map(|it| {
             Some(it.layout(it.prototype.result.filter(|it| it.class != Class::Unknown)?))
         })
     }
@@ -156,7 +166,8 @@ pub fn set_of(slot: Slot) -> RegisterSet {
 
 /// Every register that can hold an argument, under its own name.
 pub fn registers() -> impl Iterator<Item = Argument> {
-    let integer = |n: usize| (twinstep_ee::GPR_NAMES[A0 + n].to_owned(), Slot::Gpr(A0 + n), i64::LAYOUT);
+    let integer =
+        |n: usize| (twinstep_ee::GPR_NAMES[A0 + n].to_owned(), Slot::Gpr(A0 + n), i64::LAYOUT);
     let float = |n| (format!("f{}", F12 + n), Slot::Fpr(F12 + n), F32::LAYOUT);
     let all = (0..8).map(integer).chain((0..8).map(float));
     all.map(|(name, slot, layout)| Argument { name, slot, layout })
@@ -210,7 +221,11 @@ pub fn result_in(
     match ranked.into_iter().find(|&set| set != 0) {
         Some(set) if set & FLOAT_RESULT != 0 => Some(F32::LAYOUT),
         Some(_) => Some(i64::LAYOUT),
-        None if in_use.is_some() || original.writes & (INTEGER_RESULT | FLOAT_RESULT) == 0 => {
+        // Code that is not optimised would have shown its result.
+        None if in_use.is_some()
+            || twin.is_unoptimised
+            || original.possible_results & twin.possible_results == 0 =>
+        {
             Some(<()>::LAYOUT)
         }
         None => None,

@@ -32,9 +32,13 @@ pub struct Summary {
     /// It changes nothing but its own stack and its registers.
     pub is_pure: bool,
     pub is_system_call: bool,
-    /// The result registers that it writes for no other purpose, and those that it seems to.
+    /// It keeps its variables in a frame that fp points to.
+    pub is_unoptimised: bool,
+    /// The result registers that it writes for no other purpose, those that it seems to, and those
+    /// that it leaves anything in.
     pub sure_results: RegisterSet,
     pub likely_results: RegisterSet,
+    pub possible_results: RegisterSet,
     /// If its result is narrower than a word.
     pub narrow_result: Option<&'static Layout>,
     /// The same for arguments, by register, where code that is not optimised shows it.
@@ -190,6 +194,7 @@ impl Function<'_> {
                 _ => {}
             }
             summary.reads |= read;
+            summary.is_unoptimised |= state.fp == Some(state.sp) && index < 16;
             // 0x1000 to 0x1200 is the high half of a device's address.
             let is_outside = matches!(i.op, Op::Syscall | Op::Ctc2)
                 || i.coprocessor() == Some(0)
@@ -202,6 +207,7 @@ impl Function<'_> {
             let written = operands::written(i) & RESULTS;
             if written != 0 && i.op != Op::Lui {
                 let fate = self.fate(index, written);
+                summary.possible_results |= if fate.is_returned { written } else { 0 };
                 summary.sure_results |= if fate.is_returned && !fate.is_read { written } else { 0 };
                 summary.likely_results |= if fate.is_returned_at_once { written } else { 0 };
                 results.extend(

@@ -80,8 +80,11 @@ impl Ground {
         let whole = whole.map_or(address & !3..span.range().end, |symbol| {
             symbol.address..symbol.address.saturating_add(symbol.size)
         });
-        let mut parts = [None].into_iter().chain(image.loaded_overlays(core).map(Some));
-        parts.any(|part| {
+        // Any overlay may store to the main file's variables.
+        let is_in_main = image.is_in_main(address);
+        let overlays =
+            (0..image.overlays().len()).filter(|&it| is_in_main || image.is_loaded(core, it));
+        [None].into_iter().chain(overlays.map(Some)).any(|part| {
             let stored = &self.stored[part.map_or(0, |overlay| overlay + 1)];
             stored.get_or_init(|| stored_to(image, part)).range(whole.clone()).next().is_some()
         })

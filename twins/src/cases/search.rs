@@ -137,6 +137,9 @@ impl Search {
         if !flips.is_empty() && random.below(4) == 0 {
             draft.flip(random.pick(flips));
         }
+        if !draft.stubbed.is_empty() && random.below(8) == 0 {
+            draft.stubbed.swap_remove(random.below(draft.stubbed.len() as u64) as usize);
+        }
         if random.below(2) == 0 {
             draft.answers = random.bits();
         }

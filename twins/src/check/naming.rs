@@ -50,7 +50,7 @@ impl<'a> Naming<'a> {
         let described = image.described_function(&hook.located);
         let described = described.filter(|it| !it.may_lack_parameters);
         let mut arguments = Vec::new();
-        image.abi.walk(hook.function, 0, |carried| {
+        let argument_bytes = image.abi.walk(hook.function, 0, |carried| {
             let same = described.filter(|it| it.parameters.len() == hook.function.parameters.len());
             let index =
                 hook.function.parameters.iter().position(|it| std::ptr::eq(it, carried.parameter));
@@ -59,7 +59,10 @@ impl<'a> Naming<'a> {
         });
         let declared = Places::of(core, image.abi, hook);
         core.regs = now;
-        let (entries, stack) = (check.log.entries(), check.side.stack.used(core));
+        let (entries, mut stack) = (check.log.entries(), check.side.stack.used(core));
+        let entry_sp = check.side.stack.entry;
+        stack = if stack.is_empty() { entry_sp..entry_sp } else { stack };
+        stack.end = stack.end.saturating_add(argument_bytes);
         Self { image, declared, arguments, entries, stack }
     }
 

@@ -250,7 +250,7 @@ impl Walk<'_, '_> {
         }
         let found = unit.number(stage.core);
         let is_variable = is_store
-            || rebuilt.is_some_and(|it| it.has_variable(unit.start))
+            || self.runner.is_none() && rebuilt.is_some_and(|it| it.has_variable(unit.start))
             || declared.is_some()
             || student.written.contains(&(unit.start & !3))
             || stage.ground.is_variable(stage.core, stage.image, unit);
