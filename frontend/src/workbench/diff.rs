@@ -17,7 +17,7 @@ use crate::machine_flags::open_program;
 use crate::status::Status;
 
 /// What one hook's cases may take, unless `--cases` says how many there are to be.
-const MOST_INSTRUCTIONS: u64 = 200_000_000;
+const MOST_INSTRUCTIONS: u64 = 100_000_000;
 /// Code that is not optimised takes several times the instructions of its original.
 const BUDGET_OF_A_BUILD: u64 = 60_000_000;
 

@@ -306,7 +306,16 @@ impl<'a> Linker<'a> {
         let before: Vec<_> = before.rev().take(MOST_CANDIDATES).collect();
         let is_nameless_data = !view.bytes_from(target).is_empty();
         // An absolute symbol may lie anywhere, also among the build's own literals.
-        let is_plausible = |it: &&Symbol| it.section.is_some() || !is_nameless_data || rank(it) > 0;
+        let own_text = text(view.bytes_from(target)).filter(|text| is_taken && text.len() > 2);
+        let is_text = own_text
+            .is_some_and(|text| text.len() > SURE_TEXT || self.same_in_game(text).is_some());
+        let is_plausible = |it: &&Symbol| {
+            let is_function =
+                || paired(it).is_some_and(|found| found.symbol.kind == SymbolKind::Function);
+            it.section.is_some()
+                || (!is_nameless_data || rank(it) > 0 && !is_text)
+                    && (it.address == target || !is_function())
+        };
         let inside = before.iter().copied().filter(|it| target < end_of(it)).filter(is_plausible);
         let inside = inside.rev().max_by_key(|it| (rank(it), it.section.is_some()));
         // The end of an array, or the place before it from which `array[i - 1]` is reached.
