@@ -57,9 +57,8 @@ pub struct Rebuilt {
     linked: Linked,
     /// Its hook's.
     pub name: String,
-    /// The original, and the CRC of the program that it is in.
-    function: Located,
-    crc: u32,
+    /// The original.
+    pub function: Located,
     result: &'static Layout,
     /// Result registers that it hands on although they are not compared.
     handed_on: RegisterSet,
@@ -71,14 +70,6 @@ impl Rebuilt {
     pub fn of(origin: Option<&Arc<dyn Origin>>) -> Option<Arc<Self>> {
         let any: Arc<dyn Any + Send + Sync> = origin?.clone();
         any.downcast().ok()
-    }
-
-    /// The game may go on to run another ELF, which this has not been linked to.
-    pub fn original_in(&self, image: &Image) -> Result<Located> {
-        let is_same = image.elf.crc() == self.crc;
-        is_same
-            .then(|| self.function.clone())
-            .ok_or_else(|| Error::of("it is paired with another program"))
     }
 
     /// The size that the build gives to the game's object at an address.
@@ -284,7 +275,7 @@ impl<'a> Pairing<'a> {
         let rebuilt = Rebuilt {
             linked,
             name: if is_named { plain } else { format!("{plain} at {symbol}") },
-            crc: image.elf.crc(),
+
             result: result.unwrap_or(<()>::LAYOUT),
             handed_on: if described.is_some() { 0 } else { summaries[0].writes & RESULTS },
             has_unknown_result: result.is_none(),
@@ -299,7 +290,16 @@ impl<'a> Pairing<'a> {
         }));
         let name = rebuilt.name.clone();
         let origin: Option<Arc<dyn Origin>> = Some(Arc::new(rebuilt));
-        Ok((name, Pack(Parts { name: PACK, hooks: vec![declaration], origin, ..Parts::default() })))
+        Ok((
+            name,
+            Pack(Parts {
+                name: PACK,
+                hooks: vec![declaration],
+                origin,
+                only_for: Some(image.elf.crc()),
+                ..Parts::default()
+            }),
+        ))
     }
 }
 
@@ -315,6 +315,8 @@ fn empty_twin() -> Twin {
         offset: 0,
         is_mod: false,
         aliasing: false,
+        has_frame: false,
+        compares_every_call: false,
         cycles: 0,
         globals: List::new(&[]),
         functions: List::new(&[]),

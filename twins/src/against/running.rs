@@ -501,6 +501,7 @@ fn run_one(
     if let Some(span) = done.loaded.filter(|span| side.is_native || !is_local(span)) {
         side.note_read(span);
     }
+    side.has_written |= done.stored.is_some();
     let in_own_data = done.stored.filter(|span| OWN_DATA.contains(&span.start));
     if let Some(name) = in_own_data.and_then(|span| runner.rebuilt.copy_at(span.start)) {
         return Err(Stop::Rebuilt(format!(

@@ -111,7 +111,7 @@ impl Apart {
             }
             outcome
         };
-        let mut answers = Answers { recorded: &self.recorded, ..Answers::made_up(self.seed) };
+        let mut answers = Answers::new(&self.recorded, self.seed);
         let mut read = None;
         loop {
             let exit =
@@ -174,6 +174,14 @@ impl Apart {
                     stubs.answer(core, |core, span, bytes| {
                         journal.open(core, span).copy_from_slice(bytes);
                     })?;
+                    // A stub that a study has made knows nothing of the result's type.
+                    if let Some((callee, _)) = check.side.callee.filter(|_| recorded.is_none()) {
+                        match callee.result.size {
+                            1 | 2 => core.regs.set(V0, callee.result.extend(core.regs.get(V0))),
+                            8.. if *is_made_up => abi::set_results(&mut core.regs, results),
+                            _ => {}
+                        }
+                    }
                     (core.regs.pc, has_jumped) = (abi::address_in(&core.regs, RA), false);
                     continue;
                 }
@@ -233,8 +241,9 @@ fn note_call(check: &mut Check, core: &mut Core, journal: &mut Journal, stubs: &
 }
 
 impl<'a> Answers<'a> {
-    pub fn made_up(seed: u64) -> Self {
-        Self { recorded: &[], random: Random::for_case(seed, 0) }
+    /// Those that are not `recorded` are made up.
+    pub fn new(recorded: &'a [Crossed], seed: u64) -> Self {
+        Self { recorded, random: Random::for_case(seed, 0) }
     }
 
     /// What an access reads.
@@ -252,7 +261,7 @@ impl<'a> Answers<'a> {
         self.recorded.first().filter(|next| next.what == crossing.describe(&check.side.watched))
     }
 
-    fn take(&mut self, check: &Check, crossing: Crossing) -> Option<&'a Crossed> {
+    pub fn take(&mut self, check: &Check, crossing: Crossing) -> Option<&'a Crossed> {
         self.peek(check, crossing).and_then(|_| self.recorded.split_off_first())
     }
 

@@ -88,10 +88,8 @@ impl<'a> Stage<'a> {
             }
         }
         let calls = self.apart.check.side.calls.as_ref();
-        for &address in draft
-            .stubbed
-            .iter()
-            .filter(|&&it| calls.is_some_and(|calls| calls.callees.may_stub(it)))
+        for &address in
+            draft.stubbed.iter().filter(|&&it| calls.is_none_or(|calls| calls.callees.may_stub(it)))
         {
             let is_own = |input: &&Input| matches!(input.home, Home::Result { function, .. } if function == address);
             let results = draft.inputs.iter().filter(is_own).map(|input| input.value);

@@ -1,18 +1,21 @@
-//! A study's part in checking a function of another build: which calls it is inside, and what their
-//! stubs return.
+//! Callees in a study: which calls it is inside, and what their stubs return.
 
 use twinstep_ee::{Flow, flow};
 use twinstep_pack::__private::Shape;
 use twinstep_pack::Value;
 
+use super::NewWords;
 use super::taint::Taint;
 use super::walk::{Ending, Walk};
-use crate::abi::{Frame, V0};
+use crate::abi::{self, Frame, V0};
 use crate::against::running::{Runner, is_own_code};
-use crate::cases::draft::Home;
+use crate::cases::draft::{Base, Home};
 use crate::cases::lessons::{Origin, Use};
-use crate::memory::Span;
+use crate::cases::stage::Stage;
+use crate::check::crossing::Crossing;
+use crate::memory::{Span, read_number};
 use crate::stop::Stop;
+use crate::twin::stubs::Stub;
 
 /// A callee that runs longer than this on made-up memory is better stubbed.
 const LONGEST_CALLEE: u64 = 100_000;
@@ -36,6 +39,41 @@ impl Walk<'_, '_> {
     pub(super) fn enter_twin(&mut self) {
         let rebuilt = self.stage.hook.rebuilt.as_deref();
         self.runner = rebuilt.map(|rebuilt| Runner::start(rebuilt, self.stage.core));
+    }
+
+    /// For a hook whose every call is compared, and whose callees therefore never run: gives the callee
+    /// that a jump has led to a stub, or returns from it as was recorded. Returns whether it has returned.
+    pub(super) fn answer_any_call(&mut self) -> bool {
+        let Stage { core, apart, hook, .. } = &mut *self.stage;
+        let (here, back) = (Frame::here(&core.regs), Frame::of_caller(&self.entry));
+        if !hook.twin.compares_every_call || here == back {
+            return false;
+        }
+        let branch = core.came_from().wrapping_sub(4);
+        let word = read_number(core, branch, 4).unwrap_or(0) as u32;
+        let is_outside = here.pc.wrapping_sub(hook.address()) as usize >= hook.code.len();
+        let has_linked = matches!(flow(word, branch), Flow::Call(_) | Flow::CallRegister);
+        if !(has_linked || is_outside && here.sp == back.sp) {
+            return false;
+        }
+        if let Base::Recorded(_) = self.draft.base {
+            let recorded = self.answers.take(&apart.check, Crossing::Call(here.pc));
+            abi::set_results(
+                &mut core.regs,
+                recorded.and_then(|it| it.results).unwrap_or_default(),
+            );
+            recorded.inspect(|recorded| recorded.load(core, &mut apart.journal));
+            core.regs.pc = abi::address_in(&core.regs, abi::RA);
+            self.taints.set(V0, Taint::default());
+            self.taints.fpr[0] = Taint::default();
+            return true;
+        }
+        if !apart.stubs.covers(here.pc) {
+            apart.stubs.set(Stub { address: here.pc, results: vec![0], outputs: Vec::new() });
+            self.draft.stubbed.push(here.pc);
+            self.student.has_found_more = true;
+        }
+        false
     }
 
     /// Takes the end of a jump, or of a stub. Returns the callee that the original has called, if
@@ -106,9 +144,11 @@ impl Walk<'_, '_> {
         let is_chosen = self.draft.stubbed.contains(&function)
             && self.stage.stubs.iter().all(|stub| stub.address != function);
         let mut taint = Taint::default();
-        if let Some(calls) = self.stage.apart.check.side.calls.as_ref().filter(|_| is_chosen) {
-            let layout =
-                calls.callees.find(function).map_or(i32::LAYOUT, |it| calls.callees.all[it].result);
+        if is_chosen {
+            let callees = self.stage.apart.check.side.calls.as_ref().map(|calls| &calls.callees);
+            let layout = callees
+                .and_then(|it| Some(it.all[it.find(function)?].result))
+                .unwrap_or(i32::LAYOUT);
             let turn = self.turns.entry(function).or_default();
             let home = Home::Result { function, turn: *turn % MOST_TURNS };
             *turn += 1;
@@ -123,7 +163,7 @@ impl Walk<'_, '_> {
                 }
                 self.add(home, if is_pointer { i32::LAYOUT } else { layout }, origin, found, true)
             });
-            if known.is_none() && self.new_words == super::NewWords::Rolled {
+            if known.is_none() && self.new_words == NewWords::Rolled {
                 self.student.lessons.roll(self.draft, index, self.random);
             }
             let (value, regs) = (self.draft.inputs[index].value, &mut self.stage.core.regs);

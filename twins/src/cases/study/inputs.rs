@@ -192,7 +192,13 @@ impl Walk<'_, '_> {
         let aligned = span.filter(|_| address.is_multiple_of(transfer.bytes));
         for (lane, unit) in aligned.into_iter().flat_map(units).enumerate() {
             let unsettled = self.student.touched.settle(unit);
-            if unsettled != 0 && !self.is_local(address) {
+            // A callee that does not run leaves its outputs unset, and both sides have one frame.
+            let is_output = || {
+                !transfer.is_store
+                    && self.stage.hook.twin.compares_every_call
+                    && !self.turns.is_empty()
+            };
+            if unsettled != 0 && (!self.is_local(address) || is_output()) {
                 let is_store = transfer.is_store && !is_partial;
                 self.meet(i, is_store, unit, unsettled, 4 * lane as u32);
             }

@@ -13,10 +13,11 @@ use super::{NewWords, Student};
 use crate::abi::{self, Frame, RA};
 use crate::against::running::Runner;
 use crate::cases::apart::{Answers, CROSSING_COST};
-use crate::cases::draft::{Draft, Flip, Role};
+use crate::cases::draft::{Base, Draft, Flip, Role};
 use crate::cases::ground::looks_like_pointer;
 use crate::cases::lessons::Use;
 use crate::cases::stage::Stage;
+use crate::check::crossing::Crossing;
 use crate::check::places::Places;
 use crate::memory::read_number;
 use crate::program::operands;
@@ -66,10 +67,13 @@ pub struct Walk<'w, 'a> {
     pub(super) taints: Taints,
     pub(super) declared: Places,
     pub(super) entry: Registers,
-    /// These three are for a hook whose twin is guest code. The first is there while that runs.
+    /// There while a twin that is guest code runs.
     pub(super) runner: Option<Runner<'a>>,
+    /// The game's functions that are running, for a hook with such a twin.
     pub(super) chain: Vec<Entered>,
+    /// How often each stub has answered.
     pub(super) turns: FxHashMap<u32, u32>,
+    pub(super) answers: Answers<'a>,
     visits: FxHashMap<u32, Visits>,
     prefers_second: bool,
     /// For finding a loop that changes nothing: the registers at an earlier jump, since which nothing
@@ -87,7 +91,12 @@ impl<'w, 'a> Walk<'w, 'a> {
         random: &'w mut Random,
     ) -> Self {
         stage.apart.stubs.restart();
+        let recorded = match draft.base {
+            Base::Recorded(index) => &stage.recorded[index].crossings[..],
+            Base::Made(_) => &[],
+        };
         let mut walk = Self {
+            answers: Answers::new(recorded, draft.answers),
             steps: 0,
             last_tested: None,
             declared: Places::of(stage.core, stage.image.abi, stage.hook),
@@ -114,7 +123,7 @@ impl<'w, 'a> Walk<'w, 'a> {
         if let Some(calls) = self.stage.calls().filter(|_| self.runner.is_none()) {
             calls.products.forget_original();
         }
-        let mut answers = Answers::made_up(self.draft.answers);
+
         let (mut answer, mut waits) = (None, 0);
         loop {
             let pc = self.stage.core.regs.pc;
@@ -146,7 +155,7 @@ impl<'w, 'a> Walk<'w, 'a> {
             if !self.chain.is_empty() && (is_crossing || done.stored.is_some()) {
                 self.note_act(done.stored);
             }
-            let core = &mut *self.stage.core;
+            let Stage { core, apart, .. } = &mut *self.stage;
             match done.exit {
                 DetachedExit::Budget => waits += u32::from(core.regs.pc == pc),
                 DetachedExit::Stopped => {
@@ -155,13 +164,19 @@ impl<'w, 'a> Walk<'w, 'a> {
                     }
                 }
                 DetachedExit::Outside(access) => {
-                    answer = Some(answers.read(access, None));
+                    let recorded = self.answers.take(&apart.check, Crossing::Outside(access));
+                    answer = Some(self.answers.read(access, recorded));
+                    recorded.inspect(|recorded| recorded.load(core, &mut apart.journal));
                     (self.steps, self.idle.0) = (self.steps + CROSSING_COST, None);
                 }
                 DetachedExit::Exception { cause: Exception::Syscall, .. }
                     if !core.in_delay_slot() =>
                 {
-                    let results = answers.made_up_results(core);
+                    let recorded = self.answers.take(&apart.check, Crossing::system_call(core));
+                    let results = recorded
+                        .and_then(|it| it.results)
+                        .unwrap_or_else(|| self.answers.made_up_results(core));
+                    recorded.inspect(|recorded| recorded.load(core, &mut apart.journal));
                     abi::set_results(&mut core.regs, results);
                     core.regs.pc = pc.wrapping_add(4);
                     self.taints.set(abi::V0, Taint::default());
@@ -219,7 +234,7 @@ impl<'w, 'a> Walk<'w, 'a> {
 
     /// Takes the end of a jump.
     fn arrive(&mut self) -> Result<(), Ending> {
-        let mut has_jumped = true;
+        let mut has_jumped = !self.answer_any_call();
         loop {
             let callee = self.follow_calls(std::mem::take(&mut has_jumped))?;
             let Stage { core, apart, .. } = &mut *self.stage;
