@@ -350,8 +350,8 @@ impl Serving<'_> {
             Stop::Exception { pc, .. } if is_own_code(pc) => Stop::Rebuilt(
                 stop.describe(|pc| rebuilt.describe(pc).unwrap_or(format!("{pc:#010x}"))),
             ),
-            // The original has returned within the same budget.
-            Stop::Budget { .. } => Stop::Endless,
+            // A made-up case has a budget to spare. In play, slow code can run out of it.
+            Stop::Budget { .. } if side.calls.is_some() => Stop::Endless,
             stop => stop,
         })
     }
