@@ -2,10 +2,11 @@
 //! property tests and the fuzzers share it.
 
 use twinstep_formats::debug_info::TypeKind;
+use twinstep_formats::gs_dump::GsDump;
 use twinstep_formats::pnach::{Cpu, Moment, PatchMemory, PatchSet};
 use twinstep_formats::{
     BootConfig, DebugInfo, Disc, Elf, Irx, Overlay, Pnach, Result, Romdir, SymbolFile, Symbols,
-    plain_name,
+    limits, plain_name,
 };
 
 const NAME: &str = "input";
@@ -131,6 +132,22 @@ pub fn overlay(bytes: &[u8]) {
 pub fn romdir(bytes: &[u8]) {
     let Some(romdir) = accepted(NAME, Romdir::parse(NAME, bytes)) else { return };
     assert!(romdir.files.iter().map(|file| file.data.len()).sum::<usize>() <= bytes.len());
+}
+
+/// `bytes` as a whole file, which may be compressed, and as the packets after a sound start.
+pub fn gs_dump(bytes: &[u8]) {
+    use std::io::{Read, repeat};
+    const STATE_BYTES: u32 = 4 << 20;
+    let start = [0, STATE_BYTES, 9].map(u32::to_le_bytes);
+    let start = start.as_flattened().chain(repeat(0).take(u64::from(STATE_BYTES) - 4 + 0x2000));
+    for dump in [GsDump::read(NAME, bytes), GsDump::read(NAME, start.chain(bytes))] {
+        let Some(dump) = accepted(NAME, dump) else { continue };
+        assert!(dump.frames() > 0);
+        assert!(
+            (0..dump.frames()).map(|at| dump.frame(at).len()).sum::<usize>() as u64
+                <= limits::GS_DUMP_PACKETS
+        );
+    }
 }
 
 pub fn symbol_file(bytes: &[u8]) {

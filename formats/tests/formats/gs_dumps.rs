@@ -148,9 +148,6 @@ proptest! {
 
     #[test]
     fn any_packets_give_frames_or_an_error(noise in prop::collection::vec(0..5u8, 0..40)) {
-        match read(&[start(), frame(), noise].concat()) {
-            Ok(dump) => prop_assert!((0..dump.frames()).all(|at| !dump.frame(at).is_empty())),
-            Err(error) => prop_assert!(error.to_string().starts_with("a.gs: ")),
-        }
+        crate::exercise::gs_dump(&[frame(), noise].concat());
     }
 }

@@ -18,6 +18,12 @@ fn a_dump_of_the_town_replays_to_the_same_picture_at_each_frame() {
     assert_eq!(replay["unimplemented"], serde_json::json!([]));
     assert!(rig.read("again.gs.zst").len() < rig.read("town.gs").len() / 2);
 
+    let gpu = rig.run("town.gs --headless --renderer gpu --report gpu.json").expect(0);
+    if gpu.err.contains("drawing in software") {
+        twinstep_testing::skip(gpu.err.trim());
+    }
+    assert_eq!(rig.json("gpu.json")["frame_hash"], fifth["frame_hash"]);
+
     // It starts again after its last frame, and a state holds its place.
     let looped = rig.report("again.gs.zst --frames 7 --save-state dump.state");
     assert_eq!(looped["frame_hash"], second["frame_hash"]);

@@ -77,7 +77,7 @@ impl App {
     fn start(&mut self, program: Program, mut flags: Flags) -> Result<()> {
         // A dump runs no code, so it has no use for a card, and must not keep one from a game.
         if program.gs_dump.is_none() {
-            flags.window.cards = self.applied.cards(&self.folders);
+            flags.window.cards = self.applied.cards(&self.folders.card());
         }
         if flags.card1.is_none() {
             folders::make_room(&self.folders.card())?;

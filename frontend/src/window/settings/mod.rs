@@ -10,7 +10,7 @@ use twinstep_hle::Renderer;
 
 use super::controls::{Bindings, Choices};
 use super::deinterlace::Method;
-use crate::folders::{self, Folders};
+use crate::folders;
 
 const VERSION: u32 = 1;
 
@@ -115,10 +115,10 @@ impl Settings {
         };
     }
 
-    /// A name with no folder is among the usual cards, wherever Twinstep is started.
-    pub fn cards(&self, folders: &Folders) -> [Option<PathBuf>; 2] {
-        let path = |name: &str| (!name.is_empty()).then(|| folders.card().with_file_name(name));
-        [path(&self.card1).or_else(|| Some(folders.card())), path(&self.card2)]
+    /// A name with no folder is beside the `usual` card, wherever Twinstep is started.
+    pub fn cards(&self, usual: &Path) -> [Option<PathBuf>; 2] {
+        let path = |name: &str| (!name.is_empty()).then(|| usual.with_file_name(name));
+        [path(&self.card1).or_else(|| Some(usual.into())), path(&self.card2)]
     }
 
     pub fn bindings(&self) -> Result<Bindings> {

@@ -31,7 +31,7 @@ impl Overlay {
     fn cards(&self) -> [Option<PathBuf>; 2] {
         self.view
             .as_ref()
-            .map_or_else(|| self.settings.cards(&self.folders), |view| view.cards.clone())
+            .map_or_else(|| self.settings.cards(&self.folders.card()), |view| view.cards.clone())
     }
 
     /// `None` empties slot 2, and gives slot 1 the usual card.
@@ -41,7 +41,7 @@ impl Overlay {
         let name =
             card.as_deref().map_or(Some(""), Path::to_str).context("its name is not Unicode")?;
         *[&mut settings.card1, &mut settings.card2][port] = name.into();
-        let cards = settings.cards(&self.folders);
+        let cards = settings.cards(&self.folders.card());
         if let Some(card) = &cards[port] {
             let others =
                 [&cards[1 - port], &self.cards()[1 - port]].map(|it| it.as_deref().map(resolve));

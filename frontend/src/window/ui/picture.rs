@@ -60,8 +60,8 @@ mod tests {
     fn a_picture_too_large_for_the_gpu_is_shrunk() {
         let pixels = (0..15).map(|at| [at, 0, 0, 255]).collect();
         let shrunk = within(&Image { size: [5, 3], pixels }, 4);
-        let reds: Vec<_> = shrunk.pixels.iter().map(Color32::r).collect();
-        assert_eq!((shrunk.size, reds), ([3, 2], vec![0, 2, 4, 10, 12, 14]));
+        let reds: Vec<_> = shrunk.pixels().iter().map(Color32::r).collect();
+        assert_eq!((shrunk.resolution(), reds), ([3, 2], vec![0, 2, 4, 10, 12, 14]));
     }
 
     #[test]
