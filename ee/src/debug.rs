@@ -12,11 +12,13 @@ pub(crate) struct Traps {
     addresses: FxHashSet<u32>,
     /// A bit for each address's low bits, so that most look-ups end here.
     filter: [u64; 64],
+    /// Whether compiled code also returns after each jump that a [`Follower`] must hear of.
+    pub after_jumps: bool,
 }
 
 impl Default for Traps {
     fn default() -> Self {
-        Self { addresses: FxHashSet::default(), filter: [0; 64] }
+        Self { addresses: FxHashSet::default(), filter: [0; 64], after_jumps: false }
     }
 }
 
@@ -91,10 +93,10 @@ impl Watchpoints {
     }
 }
 
-/// Hears of every turn that the code takes, as a profiler must. Compiled code then returns at each
-/// event point, which makes a run several times slower.
+/// Hears of every way in which code can leave a function, as a profiler must.
 pub trait Follower: Any + Send + Sync {
-    /// At each event point, and when an interrupt has been taken.
+    /// After each call, jump, exception and host call. It may or may not be called after a
+    /// conditional branch, and after a jump that closes a loop with no other jump in it.
     fn jumped(&mut self, core: &Core);
 
     /// When a run ends.

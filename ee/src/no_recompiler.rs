@@ -11,7 +11,7 @@ impl Recompiler {
         None
     }
 
-    pub fn run(&mut self, _: &mut Core, _: &mut dyn Bus, _: &Traps, _until: u64) -> Option<Next> {
+    pub fn run(&mut self, _: &mut Core, _: &mut dyn Bus, _: &Traps) -> Option<Next> {
         match *self {}
     }
 }

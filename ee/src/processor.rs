@@ -118,7 +118,8 @@ impl Ee {
     }
 
     pub fn set_follower(&mut self, follower: Option<Box<dyn Follower>>) {
-        self.follower = follower;
+        self.core.memory.remapped |= self.traps.after_jumps != follower.is_some();
+        (self.traps.after_jumps, self.follower) = (follower.is_some(), follower);
     }
 
     /// The follower, if there is one of this type.
@@ -181,7 +182,7 @@ impl Ee {
         exit
     }
 
-    /// The cycle from which a back end returns at every event point.
+    /// The cycle from which the interpreter returns at every event point.
     #[inline]
     fn last_cycle(&self) -> u64 {
         if self.follower.is_some() { 0 } else { u64::MAX }
@@ -229,12 +230,11 @@ impl Ee {
             return None;
         }
         let recompiles = self.backend == Backend::Recompiler && self.can_recompile();
-        let until = self.last_cycle();
         if let Slot::Made(recompiler) = &mut self.recompiler
             && recompiles
             && self.core.delay.is_none()
             && self.watchpoints.list.is_empty()
-            && let Some(next) = recompiler.run(&mut self.core, bus, &self.traps, until)
+            && let Some(next) = recompiler.run(&mut self.core, bus, &self.traps)
         {
             return Some(next);
         }

@@ -188,6 +188,15 @@ impl Machine {
         settled
     }
 
+    /// A copy whose writes reach no file, and whose cards and `host:` stay through a restore as this
+    /// machine's do.
+    pub fn understudy(&mut self) -> Result<Self> {
+        let mut copy = self.spare()?;
+        copy.storage.users_cards = self.storage.users_cards;
+        copy.storage.users_layer = self.storage.users_layer;
+        Ok(copy)
+    }
+
     /// A copy whose writes reach no file.
     fn spare(&mut self) -> Result<Self> {
         let mut spare =

@@ -83,16 +83,10 @@ impl Recompiler {
     }
 
     /// Runs from `regs.pc`, which is not a delay slot, until there is something to
-    /// do or `until` has passed. `None` means that the next instruction is the interpreter's.
-    pub fn run(
-        &mut self,
-        core: &mut Core,
-        bus: &mut dyn Bus,
-        traps: &Traps,
-        until: u64,
-    ) -> Option<Next> {
+    /// do. `None` means that the next instruction is the interpreter's.
+    pub fn run(&mut self, core: &mut Core, bus: &mut dyn Bus, traps: &Traps) -> Option<Next> {
         let code = self.find(core, traps)?;
-        let until = until.min(core.cycle.saturating_add(Counter::MOST_CYCLES));
+        let until = core.cycle.saturating_add(Counter::MOST_CYCLES);
         runtime::set_counter(core, until, 0, 0);
         let mut runtime = Runtime::new(core, self, bus, until);
         let exit = runtime.enter(code);

@@ -22,6 +22,8 @@ pub(super) enum Key {
     /// A source or header file of a unit, and the type's number in it.
     Stabs(u32, i32),
     PointerTo(TypeId),
+    /// A type that is never described.
+    Unknown,
 }
 
 pub(super) struct Builder {

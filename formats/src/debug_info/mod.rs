@@ -120,7 +120,8 @@ pub struct Function {
     pub size: u32,
     /// `this` first.
     pub parameters: Vec<Parameter>,
-    /// Metrowerks leaves out the parameters that a function does not use.
+    /// Metrowerks leaves out the parameters that a function does not use. An assembler knows none,
+    /// and its functions have an opaque result.
     pub may_lack_parameters: bool,
     /// It ends in `...`. STABS says so only through a C++ name.
     pub is_variadic: bool,

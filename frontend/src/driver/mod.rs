@@ -47,6 +47,7 @@ pub struct Driver {
     closing: Arc<AtomicBool>,
     outputs: OutputFlags,
     frame_limit: Option<u64>,
+    ends_with_input: bool,
     pub ending: Option<Ending>,
     /// The last frame's sound.
     pub samples: Vec<[i16; 2]>,
@@ -80,6 +81,7 @@ impl Driver {
             closing,
             outputs: flags.outputs.clone(),
             frame_limit: flags.frames,
+            ends_with_input: false,
             ending: None,
             samples: Vec::new(),
             notices: Vec::new(),
@@ -93,14 +95,17 @@ impl Driver {
     pub fn end_with_input(&mut self) {
         let played = self.game.frame().since_power_on;
         let dump_end = self.game.gs_dump_frames().map(|frames| frames - played % frames);
-        self.frame_limit = self.frame_limit.or(self.game.script_end()).or(dump_end);
+        self.frame_limit = self.frame_limit.or(dump_end);
+        // A script's `end` is known only once its waits are over.
+        self.ends_with_input = true;
     }
 
     fn is_over(&mut self) -> bool {
+        let limit = self.frame_limit.or(self.game.script_end().filter(|_| self.ends_with_input));
         let reasons = [
             (interrupt::requested(), Ending::Interrupted),
             (self.closing.load(Ordering::Relaxed), Ending::Closed),
-            (self.frame_limit.is_some_and(|limit| self.game.frames_run() >= limit), Ending::Frames),
+            (limit.is_some_and(|limit| self.game.frames_run() >= limit), Ending::Frames),
         ];
         let reason = reasons.into_iter().find_map(|(holds, ending)| holds.then_some(ending));
         self.ending = self.ending.take().or(reason);

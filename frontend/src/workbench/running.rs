@@ -24,10 +24,10 @@ pub struct RunFlags {
     /// Another build, whose functions are the twins of the game's that have their names
     #[arg(long, value_name = "ELF")]
     against: Option<PathBuf>,
-    /// Save real calls of this hook, or of `all`, as cases for `twinstep diff --captures`
+    /// Save real calls of this function, hooked or not, or of `all` hooks, as cases for `twinstep diff --captures`
     #[arg(long, value_name = "NAME")]
     capture: Vec<String>,
-    /// How many calls of each hook to save
+    /// How many calls of each function to save
     #[arg(long, value_name = "N", default_value_t = 200)]
     capture_calls: u16,
     /// Where captures and mismatches are saved
@@ -209,6 +209,9 @@ impl Workbench {
                 self.flags.profile_file.as_deref(),
                 &serde_json::json!({ "functions": lines }),
             )?;
+        }
+        if let Some(line) = game.open_wait() {
+            logging::say(format_args!("{line}: the run has ended during this wait"));
         }
         let shortcomings = game.shortcomings();
         shortcomings.iter().for_each(logging::say);

@@ -79,7 +79,7 @@ fn registers_and_memory_can_be_changed_and_a_crash_examined() {
     // A loop; then Exit(a0); then a store to an odd address.
     rig.write_elf("a.elf", &[0x1000_ffff, 0, 0x2403_0004, 0xc, 0xac00_0001]);
     let debug = |commands| debug(&rig, "a.elf --headless --gdb 0", Some("a.elf"), commands);
-    let (gdb, _) = debug(&["set $a0 = 5", "set {int}0x100000 = 0", "x/x 0x10000000", "continue"]);
+    let (gdb, _) = debug(&["set $a0 = 5", "set {int}0x100000 = 0", "x/x 0x10005000", "continue"]);
     gdb.says("exited with code 05").says("Cannot access memory");
     let (gdb, run) = debug(&["set $pc = 0x100010", "continue", "print/x $badvaddr", "continue"]);
     gdb.says("SIGSEGV").says("$1 = 0x1");
@@ -170,4 +170,87 @@ fn debugging_the_iop_changes_no_cycle() {
     run.expect(0);
     ["priority", "$1 = 1", "$2 = 1", "exited normally"].into_iter().fold(gdb, Ran::says);
     assert_eq!(hashes(&rig.json("debugged.json")), hashes(&rig.report(line)));
+}
+
+#[test]
+fn going_backwards_finds_breakpoints_and_writes_and_changes_no_cycle() {
+    if !has_tools(&[GDB]) {
+        return;
+    }
+    let rig = with_symbols();
+    rig.write("walk.txt", "1 hold UP for 3\n3 write seed = 5\n5 stick left 1 0\n");
+    let line = "demo --load-state town.state --input walk.txt --frames 10";
+    let commands = [
+        "break ccFlip",
+        "continue",
+        "set $first = ccSys->frameCount",
+        "continue 3",
+        "reverse-continue",
+        "print ccSys->frameCount - $first",
+        "delete",
+        "set $before = $pc",
+        "stepi 5",
+        "reverse-stepi 5",
+        "print $pc == $before",
+        "watch ccSys->frameCount",
+        "reverse-continue",
+        "print ccSys->frameCount - $first",
+        "reverse-continue",
+        "print ccSys->frameCount - $first",
+        "delete",
+        "reverse-continue",
+        "monitor frame",
+        "continue",
+    ];
+    let debugged = format!("{line} --headless --gdb 0 --report debugged.json");
+    let (gdb, run) = debug(&rig, &debugged, Some("demo.elf"), &commands);
+    run.expect(0);
+    let expected = [
+        "$1 = 2",
+        "$2 = 1",
+        "$3 = 1",
+        "$4 = 0",
+        "No more reverse-execution history",
+        "frame 200",
+        "exited normally",
+    ];
+    expected.into_iter().fold(gdb, Ran::says);
+    assert_eq!(hashes(&rig.json("debugged.json")), hashes(&rig.report(line)));
+}
+
+#[test]
+fn a_crash_can_be_undone_and_devices_read() {
+    if !has_tools(&[GDB]) {
+        return;
+    }
+    let rig = Rig::new();
+    // a0 = 1; v0 = 0x1100c000, which is VU1's data; a store of a0 there; one to address a0; Exit(a0).
+    let code = [0x2404_0001, 0x3c02_1100, 0x3442_c000, 0xac44_0000, 0xac80_0000, 0x2403_0004, 0xc];
+    rig.write_elf("a.elf", &code);
+    let commands = [
+        "continue",
+        "print *(int *) 0x1100c000",
+        "reverse-stepi",
+        "print/x $pc",
+        "reverse-stepi",
+        "print *(int *) 0x1100c000",
+        "set {short} 0x11008012 = 0x1234",
+        "print/x *(int *) 0x11008010",
+        "monitor devices d_ctrl",
+        "monitor vu1",
+        "set $a0 = 0x200000",
+        "continue",
+    ];
+    let (gdb, _) = debug(&rig, "a.elf --headless --gdb 0", Some("a.elf"), &commands);
+    let expected = [
+        "SIGSEGV",
+        "$1 = 1",
+        "$2 = 0x100010",
+        "$3 = 0",
+        "$4 = 0x12340000",
+        "0x1000e000  D_CTRL",
+        "(0, 0, 0, 1)",
+        "exited normally",
+    ];
+    expected.into_iter().fold(gdb, Ran::says);
 }

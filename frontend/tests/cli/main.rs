@@ -18,6 +18,7 @@ mod reading;
 mod replay;
 mod rig;
 mod runs;
+mod scripts;
 #[cfg(all(feature = "window", target_os = "linux"))]
 mod window;
 mod workbench;

@@ -1,5 +1,7 @@
 //! Debugging the EE.
 
+use twinstep_machine::Machine;
+
 use super::{Cop0, Thread, Watchpoint};
 use crate::Game;
 
@@ -28,6 +30,21 @@ pub struct EePosition {
     pub in_delay_slot: bool,
     /// Whether an exception is being handled (Status.EXL).
     pub in_exception: bool,
+    /// How many instructions it has run since power-on.
+    pub instructions: u64,
+}
+
+impl EePosition {
+    pub(super) fn of(machine: &Machine) -> Self {
+        let core = &machine.ee.core;
+        Self {
+            pc: core.regs.pc,
+            thread: Some(machine.kernel().current_thread()).filter(|&id| id != 0),
+            in_delay_slot: core.in_delay_slot(),
+            in_exception: core.cop0.status.exl(),
+            instructions: core.issued(),
+        }
+    }
 }
 
 /// For debuggers.
@@ -44,14 +61,7 @@ impl Game {
 
     /// Where the EE stands.
     pub fn position(&self) -> EePosition {
-        let machine = self.session.machine();
-        let core = &machine.ee.core;
-        EePosition {
-            pc: core.regs.pc,
-            thread: Some(machine.kernel().current_thread()).filter(|&id| id != 0),
-            in_delay_slot: core.in_delay_slot(),
-            in_exception: core.cop0.status.exl(),
-        }
+        EePosition::of(self.session.machine())
     }
 
     /// The EE's threads.

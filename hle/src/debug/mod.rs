@@ -4,13 +4,19 @@
 //! The EE stops by returning from [`Game::resume`](crate::Game::resume). The IOP runs in the middle
 //! of the EE's instructions and cannot return, so it calls an [`IopDebugger`] instead.
 
+mod devices;
 mod ee;
+mod history;
 mod iop;
+mod replayer;
 
 pub use twinstep_ee::{Watch, Watchpoint};
 
+pub use self::devices::VuRegisters;
 pub use self::ee::{EePosition, EeRegisters};
+pub use self::history::History;
 pub use self::iop::{HaltedIop, IopDebugger, IopRegisters};
+pub use self::replayer::{Goal, Reached};
 
 /// A thread that has been started.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -20,7 +20,7 @@ const CARD_MAGIC: &[u8] = b"Sony PS2 Memory Card Format";
 pub enum Role {
     /// It is read. If it is a cue sheet, so are its tracks.
     Input,
-    /// A script, which is read with the files that it names.
+    /// A script, which is read with the files that it names, and may write others.
     Script,
     /// It is read, or if it is a folder, the JSON files in it are.
     Cases,
@@ -51,6 +51,8 @@ struct Claim {
     /// What the user knows it by, such as `--report`.
     label: String,
     path: PathBuf,
+    /// A script may write thousands of files, which it has told apart itself.
+    is_scripted: bool,
 }
 
 impl Guard {
@@ -60,22 +62,40 @@ impl Guard {
         let mut paths = match role {
             Role::Input => twinstep_formats::files_of_cue_sheet(path),
             Role::Script => {
-                Script::open(path).map(|script| script.companions()).unwrap_or_default()
+                let script = Script::open(path).unwrap_or_default();
+                self.add_outputs_of(&script);
+                script.companions()
             }
             Role::Cases => json_files(path),
             _ => Vec::new(),
         };
         paths.push(path.to_owned());
-        self.files.extend(paths.into_iter().map(|path| Claim { role, label: label.into(), path }));
+        let claim = |path| Claim { role, label: label.into(), path, is_scripted: false };
+        self.files.extend(paths.into_iter().map(claim));
+    }
+
+    pub(crate) fn add_outputs_of(&mut self, script: &Script) {
+        let claim = |path| Claim {
+            role: Role::Output,
+            label: "the script".into(),
+            path,
+            is_scripted: true,
+        };
+        self.files.extend(script.outputs().into_iter().map(claim));
     }
 
     /// Refuses a file that cannot be written, that is also another of these under any name, or that
     /// holds a disc image, a program or a memory card. Clears the drafts that a killed process has
     /// left beside the others.
     pub fn check(mut self) -> Result<()> {
-        self.files.sort_by_key(|file| (file.role.is_written(), file.role != Role::Card));
+        self.files.sort_by_key(|file| {
+            (file.is_scripted, file.role.is_written(), file.role != Role::Card)
+        });
+        let named = self.files.partition_point(|file| !file.is_scripted);
         for (index, file) in self.files.iter().enumerate().filter(|(_, it)| it.role.is_written()) {
-            if let Some(other) = self.files[..index].iter().find(|other| file.destroys(other)) {
+            if let Some(other) =
+                self.files[..index.min(named)].iter().find(|other| file.destroys(other))
+            {
                 let cause = format!("{} would overwrite a file of {}", file.label, other.label);
                 return Err(Error::about(file.path.display(), cause));
             }

@@ -79,7 +79,8 @@ impl Game {
         Bench::new(&self.session)
     }
 
-    /// Records the next `calls` calls of a hook, or of each one for `all`, whatever its mode.
+    /// Records the next `calls` calls of each hook for `all`; else of a hook, whatever its mode, or of
+    /// any functions that [`Self::trace`] would take.
     pub fn capture(&mut self, hook: &str, calls: usize) -> Result<()> {
         self.session.capture(hook, calls)
     }

@@ -3,6 +3,7 @@
 use twinstep_machine::{PendingPicture, Picture};
 
 use super::Game;
+use crate::{Error, Result};
 
 /// Stereo samples in a second of sound.
 pub const SAMPLE_RATE: u32 = 48_000;
@@ -21,15 +22,31 @@ pub struct Screenshot {
     pub rgb: Vec<u8>,
 }
 
-impl Game {
-    /// What is on the screen.
-    pub fn screenshot(&mut self) -> Screenshot {
-        let Picture { width, height, rgba, field_only, .. } = self.upscaled_picture_later().wait();
+impl Screenshot {
+    pub(crate) fn of(picture: Picture) -> Self {
+        let Picture { width, height, rgba, field_only, .. } = picture;
         let repeats = if field_only { 2 } else { 1 };
         let rows = rgba.chunks_exact(width as usize * 4);
         let rows = rows.flat_map(|row| std::iter::repeat_n(row, repeats));
         let rgb = rows.flat_map(|row| row.chunks_exact(4)).flat_map(|pixel| &pixel[..3]);
-        Screenshot { width, height: height * repeats as u32, rgb: rgb.copied().collect() }
+        Self { width, height: height * repeats as u32, rgb: rgb.copied().collect() }
+    }
+
+    /// The contents of a PNG file.
+    pub fn to_png(&self) -> Result<Vec<u8>> {
+        let mut file = Vec::new();
+        let mut encoder = png::Encoder::new(&mut file, self.width, self.height);
+        encoder.set_color(png::ColorType::Rgb);
+        let mut writer = encoder.write_header().map_err(Error::of)?;
+        writer.write_image_data(&self.rgb).and_then(|()| writer.finish()).map_err(Error::of)?;
+        Ok(file)
+    }
+}
+
+impl Game {
+    /// What is on the screen.
+    pub fn screenshot(&mut self) -> Screenshot {
+        Screenshot::of(self.upscaled_picture_later().wait())
     }
 
     /// The video signal's last field or frame, before deinterlacing.

@@ -80,6 +80,7 @@ impl Options {
             card.inspect(|card| guard.add(Role::Card, label, card));
         }
         self.record.as_ref().inspect(|path| guard.add(Role::Output, "the recording", path));
+        self.script.iter().for_each(|script| guard.add_outputs_of(script));
         guard.check()
     }
 

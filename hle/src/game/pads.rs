@@ -47,9 +47,15 @@ impl Game {
         self.input.is_playing(&self.session)
     }
 
-    /// The number of frames after which the script says `end`, if it does.
+    /// The number of frames after which the script says `end`, if it does. It is known only once
+    /// each `wait until` before that has ended.
     pub fn script_end(&self) -> Option<u64> {
         self.input.end()
+    }
+
+    /// The script and line of a `wait until` that is waiting now.
+    pub fn open_wait(&self) -> Option<String> {
+        self.input.open_wait(&self.session)
     }
 
     /// How the run compares with the recording that it plays. `None` if there are no hashes to check.

@@ -58,6 +58,17 @@ impl Game {
         Ok(())
     }
 
+    /// Goes back to a moment that a copy of the machine has played to, as if no more had been run.
+    pub(crate) fn take_past(&mut self, state: twinstep_machine::Snapshot) -> Result<()> {
+        self.check_intact()?;
+        let frame = self.session.machine().frames();
+        self.session.restore_machine(state)?;
+        self.input.restored(None, &self.session);
+        let undone = frame.saturating_sub(self.session.machine().frames());
+        self.frames_run = self.frames_run.saturating_sub(undone);
+        Ok(())
+    }
+
     /// Writes a save state.
     pub fn save_state(&mut self, path: impl AsRef<Path>) -> Result<()> {
         let path = path.as_ref();

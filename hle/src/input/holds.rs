@@ -10,7 +10,7 @@ use twinstep_machine::PadState;
 use super::pad::Button;
 
 /// What one line does to a pad.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub enum Change {
     Buttons(Vec<(Button, u8)>),
     Stick { right: bool, position: [u8; 2] },

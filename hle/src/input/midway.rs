@@ -13,16 +13,18 @@ impl Input {
     }
 
     /// A recording cannot hold every change, and a replay would no longer match after one.
-    /// `change` is as in "the console cannot be reset".
-    pub fn check_free(&self, change: &str) -> Result<()> {
+    /// `change` is as in "the console cannot be reset". A debugger's history ends at one too.
+    pub fn check_free(&mut self, change: &str) -> Result<()> {
         ensure!(!self.is_recording(), "{change} while input is being recorded");
         ensure!(self.replay().is_none(), "{change} in a run that plays a recording");
+        self.changes.jumps += 1;
         Ok(())
     }
 
     /// Forgets the script, and counts frames from the present one.
     pub fn start_again(&mut self, patches: &Patches, session: &Session) -> Result<()> {
-        *self = Self::new(Script::default(), patches, &Options::default(), session)?;
+        let fresh = Self::new(Script::default(), patches, &Options::default(), session)?;
+        *self = Self { changes: self.changes, ..fresh };
         Ok(())
     }
 

@@ -5,28 +5,42 @@ mod holds;
 mod midway;
 pub mod pad;
 mod parse;
+mod player;
 mod recorder;
 mod replay;
 mod script;
 #[cfg(test)]
 mod tests;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use twinstep_machine::{PadState, Processor};
 use twinstep_twins::Session;
 
 pub use self::conditions::Patches;
+use self::player::{Due, Player};
 pub use self::recorder::Mark;
 use self::recorder::Recorder;
 use self::replay::Checker;
 pub use self::replay::Replay;
-use self::script::Step;
 pub use self::script::{Action, Script};
+use self::script::{Order, Wait};
 use crate::files::Output;
-use crate::{Called, Frame, Mode, Notice, Options};
+use crate::{Called, Frame, Mode, Notice, Options, Screenshot};
+
+/// How often the game has been changed from outside, other than by its pads.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct Changes {
+    pub edits: u64,
+    /// Restores, resets, and changes of patches or cards. No replay can go from before one to after it.
+    pub jumps: u64,
+}
 
 pub struct Input {
     script: Script,
+    player: Player,
+    /// The frame of the script's `end`, and how many waits come before it.
+    end: Option<(u64, usize)>,
+    changes: Changes,
     checker: Checker,
     recorder: Option<Recorder>,
     /// The machine's count of frames when the run began.
@@ -44,13 +58,30 @@ impl Input {
         options: &Options,
         session: &Session,
     ) -> Result<Self> {
-        for step in &script.steps {
-            check(&step.action, session).with_context(|| place(&script, step))?;
+        let (mut end, mut waits) = (None, 0);
+        for line in &script.lines {
+            check(&line.order, session).with_context(|| place(&script, line.number))?;
+            match line.order {
+                Order::Wait(_) => waits += 1,
+                Order::Act(Action::End) => end = end.or(Some((line.frame, waits))),
+                _ => {}
+            }
         }
         let machine = session.machine();
         let checker = Checker::new(&script, patches, script.overruled_by(options), machine);
         let origin = machine.frames();
-        Ok(Self { script, checker, recorder: None, origin, boundary: 0, awaits_call: false })
+        let (player, changes) = Default::default();
+        Ok(Self {
+            script,
+            player,
+            end,
+            changes,
+            checker,
+            recorder: None,
+            origin,
+            boundary: 0,
+            awaits_call: false,
+        })
     }
 
     pub fn frame_at(&self, since_power_on: u64) -> Frame {
@@ -62,12 +93,22 @@ impl Input {
     }
 
     pub fn end(&self) -> Option<u64> {
-        self.script.steps.iter().find(|step| step.action == Action::End).map(|step| step.frame)
+        let (frame, waits) = self.end?;
+        Some(frame.saturating_add(self.player.delay_after(waits)?))
     }
 
     pub fn is_playing(&self, session: &Session) -> bool {
-        let last = self.script.steps.last();
-        last.zip(self.now(session).in_run).is_some_and(|(last, now)| now < last.frame)
+        self.now(session).in_run.is_some() && !self.player.is_over(&self.script.lines)
+    }
+
+    /// The line of a `wait until` that has not yet ended.
+    pub fn open_wait(&self, session: &Session) -> Option<String> {
+        let line = self.player.waits_at(&self.script.lines, self.now(session).in_run?)?;
+        Some(place(&self.script, line.number))
+    }
+
+    pub fn changes(&self) -> Changes {
+        self.changes
     }
 
     pub fn replay(&self) -> Option<Replay> {
@@ -87,11 +128,23 @@ impl Input {
             notices.extend(session.take_called().map(tell));
             self.awaits_call = session.is_call_running();
         }
-        for step in self.script.steps_at(frame).to_vec() {
+        while let Some(due) = self.player.due(&self.script.lines, frame) {
+            let step = match due {
+                Due::Step(step) => step,
+                Due::Wait { line, wait, frames } => {
+                    if !has_ended(wait, frames, session)
+                        .with_context(|| place(&self.script, line))?
+                    {
+                        break;
+                    }
+                    self.player.end_wait(frames);
+                    continue;
+                }
+            };
             let desync = self.checker.compare(&step.action, now, session.machine_mut());
             notices.extend(desync.map(|desync| self.warning(&desync)));
-            let done = self.act(step.action.clone(), session);
-            notices.extend(done.with_context(|| place(&self.script, &step))?.map(tell));
+            let done = self.act(step.action, session);
+            notices.extend(done.with_context(|| place(&self.script, step.line))?.map(tell));
         }
         self.boundary = session.machine().cycles();
         let saved = self.recorder.as_mut().map(|it| it.frame(frame, session.machine_mut()));
@@ -129,6 +182,13 @@ impl Input {
             Action::Hook { ref name, mode } => {
                 session.set_mode(name, mode)?;
                 self.note(action, session);
+            }
+            Action::Screenshot(name) => {
+                let picture = session.machine_mut().upscaled_picture_later().wait();
+                self.script.output(&name).write(Screenshot::of(picture).to_png()?)?;
+            }
+            Action::Save(name) => {
+                self.script.output(&name).write(session.snapshot()?.to_bytes())?;
             }
             Action::Hash(_) | Action::Registers(_) | Action::OutsideChange | Action::End => {}
         }
@@ -178,6 +238,7 @@ impl Input {
         if !session.machine_mut().poke(Processor::Ee, address, bytes) {
             return Err(crate::game::no_memory(address, bytes.len()));
         }
+        self.changes.edits += 1;
         if !self.is_at_frame(session) {
             self.note_outside_change(session);
         } else if self.recorder.is_some() && !bytes.is_empty() {
@@ -191,6 +252,7 @@ impl Input {
     }
 
     fn note(&mut self, action: Action, session: &Session) {
+        self.changes.edits += u64::from(!matches!(action, Action::Pad { .. }));
         if let (Some(frame), Some(recorder)) = (self.now(session).in_run, &mut self.recorder) {
             recorder.note(frame, action);
         }
@@ -220,6 +282,8 @@ impl Input {
     /// Call after the machine has been put back to the snapshot that has this mark.
     pub fn restored(&mut self, mark: Option<&Mark>, session: &Session) {
         let frame = self.now(session).in_run;
+        self.changes.jumps += 1;
+        self.player.seek(&self.script.lines, frame);
         if let (Some(recorder), Some(mark), Some(frame)) = (&mut self.recorder, mark, frame) {
             recorder.rewind(mark, frame);
         }
@@ -245,15 +309,27 @@ impl Input {
     }
 }
 
-fn place(script: &Script, step: &Step) -> String {
-    format!("{}: line {}", script.path.display(), step.line)
+fn place(script: &Script, line: usize) -> String {
+    format!("{}: line {line}", script.path.display())
+}
+
+/// For a wait that has lasted `frames`.
+fn has_ended(wait: &Wait, frames: u64, session: &Session) -> Result<bool> {
+    let Wait { place, wanted, value, most_frames } = wait;
+    let holds = session.compare(place, value)?.is_some_and(|found| wanted.contains(&found));
+    if !holds && frames >= *most_frames {
+        let now = session.read(place)?;
+        bail!("{place} is still {now} after {frames} frames; `within N` sets how long to wait");
+    }
+    Ok(holds)
 }
 
 /// Finds a mistyped name before the run.
-fn check(action: &Action, session: &Session) -> Result<()> {
-    let found = match action {
-        Action::Write { place, .. } => session.read(place).map(drop),
-        Action::Call { function, .. } => {
+fn check(order: &Order, session: &Session) -> Result<()> {
+    let found = match order {
+        Order::Wait(Wait { place, value, .. }) => session.compare(place, value).map(drop),
+        Order::Act(Action::Write { place, .. }) => session.read(place).map(drop),
+        Order::Act(Action::Call { function, .. }) => {
             let core = &session.machine().ee.core;
             session.image().and_then(|image| image.function(core, function)).map(drop)
         }

@@ -1,58 +1,58 @@
 //! Reading a script's text. `docs/file-formats.md` has the language.
 
+use std::cmp::Ordering::{self, Equal, Greater, Less};
+
 use super::conditions::{Drive, Patches};
-use super::holds::{Change, HoldId, ScriptedPad};
+use super::holds::Change;
 use super::pad::{Button, reading};
-use super::script::{Action, Header, Step, VERSION};
+use super::script::{Action, Header, Line, Order, VERSION, Wait};
 use crate::{IopModules, Mode, parse_clock};
 
 /// Long enough for a game that reads its pad 20 times a second.
 const PRESS_FRAMES: u64 = 4;
 
+/// How long a wait may last unless it says: a minute of NTSC.
+const WAIT_FRAMES: u64 = 3600;
+
+/// Each after those that begin with it.
+const COMPARISONS: [(&str, &[Ordering]); 7] = [
+    ("==", &[Equal]),
+    ("!=", &[Less, Greater]),
+    ("<=", &[Less, Equal]),
+    (">=", &[Greater, Equal]),
+    ("=", &[Equal]),
+    ("<", &[Less]),
+    (">", &[Greater]),
+];
+
 const DAMAGED: &str = "the line is not as it was recorded; delete it to play without that check";
 
 type Parsed<T> = Result<T, String>;
 
-/// A pad's state depends on the lines of earlier frames, so it is worked out after they are sorted.
-enum Item {
-    Pad(usize, Change, Option<HoldId>),
-    EndOfHold(usize, HoldId),
-    Other(Action),
-}
-
 #[derive(Default)]
 struct Parser {
     header: Header,
-    /// Each with its frame and its line.
-    items: Vec<(u64, usize, Item)>,
+    lines: Vec<Line>,
     frame: u64,
     line: usize,
 }
 
 /// An error is a line's number and the cause.
-pub fn parse(text: &str) -> Result<(Header, Vec<Step>), (usize, String)> {
+pub fn parse(text: &str) -> Result<(Header, Vec<Line>), (usize, String)> {
     let mut parser = Parser::default();
     for (line, text) in (1..).zip(text.lines()) {
         parser.line = line;
         parser.read(without_comment(text).trim()).map_err(|cause| (line, cause))?;
     }
-    parser.items.sort_by_key(|(frame, _, item)| (*frame, !matches!(item, Item::EndOfHold(..))));
-    let mut pads = <[ScriptedPad; 2]>::default();
-    let step = |(frame, line, item)| {
-        let port = match item {
-            Item::Other(action) => return Step { frame, line, action },
-            Item::Pad(port, change, hold) => {
-                pads[port].apply(&change, hold);
-                port
-            }
-            Item::EndOfHold(port, hold) => {
-                pads[port].end_hold(hold);
-                port
-            }
-        };
-        Step { frame, line, action: Action::Pad { port, state: pads[port].state() } }
-    };
-    Ok((parser.header, parser.items.into_iter().map(step).collect()))
+    let Parser { header, mut lines, .. } = parser;
+    lines.sort_by_key(|line| line.frame);
+    let is_hash =
+        |line: &Line| matches!(line.order, Order::Act(Action::Hash(_) | Action::Registers(_)));
+    let checked = &lines[..lines.iter().rposition(is_hash).unwrap_or(0)];
+    match checked.iter().find(|line| matches!(line.order, Order::Wait(_))) {
+        Some(wait) => Err((wait.number, "a wait would move the recorded hashes after it".into())),
+        None => Ok((header, lines)),
+    }
 }
 
 impl Parser {
@@ -61,13 +61,24 @@ impl Parser {
         if first.is_empty() {
             return Ok(());
         }
+        // These may leave out `+0`.
+        if ["wait", "screenshot", "save"].iter().any(|verb| first.eq_ignore_ascii_case(verb)) {
+            return self.read_order(first, rest);
+        }
         if !first.starts_with(|c: char| c.is_ascii_digit() || c == '+') {
             return self.read_header(&first.to_ascii_lowercase(), rest);
         }
         let count: u64 = number(first.trim_end_matches(':'), "a frame number")?;
         self.frame = if first.starts_with('+') { self.frame.saturating_add(count) } else { count };
         let (verb, rest) = split_word(rest);
+        self.read_order(verb, rest)
+    }
+
+    fn read_order(&mut self, verb: &str, rest: &str) -> Parsed<()> {
         let action = match verb.to_ascii_lowercase().as_str() {
+            "wait" => return wait(rest).map(|wait| self.add(Order::Wait(wait))),
+            "screenshot" => Action::Screenshot(file_name(rest, "png")?),
+            "save" => Action::Save(file_name(rest, "state")?),
             "write" => {
                 let (place, value) = rest.split_once('=').unwrap_or_else(|| split_word(rest));
                 let (place, value) = (place.trim().to_owned(), value.trim().to_owned());
@@ -91,7 +102,7 @@ impl Parser {
             "pad2" => return self.read_pad(1, split_word(rest)),
             _ => return self.read_pad(0, (verb, rest)),
         };
-        self.items.push((self.frame, self.line, Item::Other(action)));
+        self.add(Order::Act(action));
         Ok(())
     }
 
@@ -102,6 +113,9 @@ impl Parser {
         if let [.., "for", count] | [.., "for", count, "frame" | "frames"] = words[..] {
             length = Some(number::<std::num::NonZeroU64>(count, "a number of frames")?.get());
             words.truncate(words.iter().rposition(|&word| word == "for").unwrap_or(0));
+        }
+        if words.contains(&"for") {
+            return Err("`for N` must end the line; a comment begins with #".into());
         }
         let change = match (verb.to_ascii_lowercase().as_str(), &words[..], length) {
             ("press", ..) => {
@@ -124,18 +138,17 @@ impl Parser {
             _ => {
                 return Err(format!(
                     "{} is not an action: use press, hold, release, stick, unplug, write, call, \
-                     hook or end",
+                     hook, wait until, screenshot, save or end",
                     quote(verb)
                 ));
             }
         };
-        let hold = length.map(|_| (self.frame, self.line));
-        if let Some((length, hold)) = length.zip(hold) {
-            let end = self.frame.saturating_add(length);
-            self.items.push((end, self.line, Item::EndOfHold(port, hold)));
-        }
-        self.items.push((self.frame, self.line, Item::Pad(port, change, hold)));
+        self.add(Order::Pad { port, change, frames: length });
         Ok(())
+    }
+
+    fn add(&mut self, order: Order) {
+        self.lines.push(Line { frame: self.frame, number: self.line, order });
     }
 
     fn read_header(&mut self, key: &str, value: &str) -> Parsed<()> {
@@ -164,7 +177,7 @@ impl Parser {
             ("disc-data", _) => header.drive = Some(Drive::parse(value).ok_or(DAMAGED)?),
             ("hook", _) => header.hooks.push(hook(value)?),
             // A later recorder may say more about a run.
-            _ if header.program.is_some() && self.items.is_empty() && key.contains('-') => {}
+            _ if header.program.is_some() && self.lines.is_empty() && key.contains('-') => {}
             _ => {
                 return Err(format!(
                     "{} is not a frame number: a line reads like `120 press START`",
@@ -184,6 +197,54 @@ fn buttons(words: &[&str]) -> Parsed<Vec<(Button, u8)>> {
     let words = words.iter().flat_map(|word| word.split([',', '+'])).filter(|w| !w.is_empty());
     let list = words.map(button).collect::<Parsed<Vec<_>>>()?;
     if list.is_empty() { Err(format!("name a button: {}", Button::names())) } else { Ok(list) }
+}
+
+fn wait(text: &str) -> Parsed<Wait> {
+    const FORM: &str = "write it as `wait until NAME == VALUE`, perhaps with `within 600`";
+    let words: Vec<_> = text.split_whitespace().collect();
+    let lower: Vec<_> = words.iter().map(|word| word.to_ascii_lowercase()).collect();
+    let (len, most_frames) = match &lower.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        ["until", condition @ .., "within", count]
+        | ["until", condition @ .., "within", count, "frame" | "frames"] => {
+            (condition.len(), number(count, "a number of frames")?)
+        }
+        ["until", condition @ ..] => (condition.len(), WAIT_FRAMES),
+        _ => return Err(FORM.into()),
+    };
+    let condition = words[1..=len].join(" ");
+    // The `>` of `->` compares nothing.
+    let starts = |&(at, _): &(usize, &str)| !condition[..at].ends_with('-');
+    let split = condition.match_indices(['=', '!', '<', '>']).find(starts);
+    let (place, test) = split.map_or((&*condition, "!= 0"), |(at, _)| condition.split_at(at));
+    let comparison =
+        COMPARISONS.iter().find_map(|&(sign, it)| Some((it, test.strip_prefix(sign)?)));
+    let (wanted, value) = comparison.ok_or(FORM)?;
+    let (place, value) = (place.trim().to_owned(), value.trim().to_owned());
+    if place.is_empty() || value.is_empty() || value.contains([' ', '=', '<', '>']) {
+        return Err(FORM.into());
+    }
+    Ok(Wait { place, wanted, value, most_frames })
+}
+
+/// Scripts are passed around, so one can write only its own kinds of file, in its own folder.
+fn file_name(text: &str, extension: &str) -> Parsed<String> {
+    let bare = text.strip_prefix('"').and_then(|text| text.strip_suffix('"')).unwrap_or(text);
+    let name = bare.replace('\\', "/");
+    let parts: Vec<_> = name.split('/').filter(|part| *part != ".").collect();
+    let leaves = |part: &&str| matches!(*part, "" | "..") || part.contains(':');
+    let ending = name.rsplit_once('.').map(|(_, ending)| ending);
+    if !ending.is_some_and(|ending| ending.eq_ignore_ascii_case(extension)) {
+        Err(format!("name a file that ends in .{extension}"))
+    } else if parts.iter().any(leaves) {
+        Err(format!(
+            "{} is not in the script's folder, where alone a script may write",
+            quote(bare)
+        ))
+    } else if name.contains(|c: char| c.is_control() || c == '"') {
+        Err(format!("{} has a quote or a control character in it", quote(bare)))
+    } else {
+        Ok(parts.join("/"))
+    }
 }
 
 fn poke(text: &str) -> Option<Action> {

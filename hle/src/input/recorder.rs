@@ -215,6 +215,7 @@ pub fn to_text(header: &Header, steps: &[(u64, Action)]) -> String {
             Action::Hook { name, mode } => vec![format!("hook {name}={mode}")],
             Action::Hash(hash) => vec![format!("hash {hash:016x}")],
             Action::Registers(hash) => vec![format!("registers {hash:08x}")],
+            Action::Screenshot(_) | Action::Save(_) => Vec::new(),
             Action::End => vec!["end".into()],
         };
         for line in lines {

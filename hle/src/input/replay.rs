@@ -64,11 +64,11 @@ impl Checker {
         machine: &Machine,
     ) -> Self {
         let is_hash = |action: &Action| matches!(action, Action::Hash(_) | Action::Registers(_));
-        let last = script.steps.iter().rfind(|step| is_hash(&step.action));
+        let last = script.actions().rfind(|(_, action)| is_hash(action));
         let verdict = last.map(|_| {
             obstacle(script, patches, machine).map_or(Replay::Unfinished, Replay::Unchecked)
         });
-        let last_frame = last.map_or(0, |step| step.frame);
+        let last_frame = last.map_or(0, |(line, _)| line.frame);
         Self { verdict, last_frame, agreed: None, overruling, outside_change: None }
     }
 

@@ -1,5 +1,7 @@
 //! What happens at which frame. A recording is a script too, with a header and hashes.
 
+use std::cmp::Ordering;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use twinstep_machine::{Machine, Options, PadState, Program, Snapshot, Timing};
@@ -7,6 +9,8 @@ use twinstep_support::files::folder_of;
 use twinstep_twins::Session;
 
 use super::conditions::{Drive, Patches};
+use super::holds::Change;
+use crate::files::Output;
 use crate::{Error, IopModules, Mode, Result};
 
 pub const VERSION: u32 = 1;
@@ -35,6 +39,9 @@ pub enum Action {
         name: String,
         mode: Mode,
     },
+    /// These two write a file, which is named from the script's folder.
+    Screenshot(String),
+    Save(String),
     /// The machine's `state_hash` should be this.
     Hash(u64),
     /// The hash of the EE's registers, which is cheap enough for every frame, should be this.
@@ -42,12 +49,35 @@ pub enum Action {
     End,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Step {
-    /// Vertical blanks since the run began.
+/// A line of a script, apart from its header.
+#[derive(Clone, Debug)]
+pub struct Line {
+    /// Vertical blanks since the run began, without those that earlier waits have taken.
     pub frame: u64,
-    pub line: usize,
-    pub action: Action,
+    pub number: usize,
+    pub order: Order,
+}
+
+#[derive(Clone, Debug)]
+pub enum Order {
+    /// A pad's state also depends on earlier lines. `frames` is how long the change is held.
+    Pad {
+        port: usize,
+        change: Change,
+        frames: Option<u64>,
+    },
+    Wait(Wait),
+    Act(Action),
+}
+
+/// `wait until PLACE >= VALUE within FRAMES`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Wait {
+    pub place: String,
+    /// How the variable may compare with the value, for the wait to end.
+    pub wanted: &'static [Ordering],
+    pub value: String,
+    pub most_frames: u64,
 }
 
 /// What a run has to start from for its hashes to come out the same.
@@ -77,7 +107,7 @@ pub struct Script {
     pub(crate) path: PathBuf,
     pub(super) header: Header,
     /// In order of frame.
-    pub(super) steps: Vec<Step>,
+    pub(super) lines: Vec<Line>,
 }
 
 impl Script {
@@ -90,10 +120,10 @@ impl Script {
     /// As [`Self::open`], as if the file at `path` held `text`.
     pub fn parse(path: impl AsRef<Path>, text: &str) -> Result<Self> {
         let path = path.as_ref();
-        let (header, steps) = super::parse::parse(text).map_err(|(line, cause)| {
+        let (header, lines) = super::parse::parse(text).map_err(|(line, cause)| {
             Error::about(path.display(), format!("line {line}: {cause}"))
         })?;
-        Ok(Self { path: path.to_owned(), header, steps })
+        Ok(Self { path: path.to_owned(), header, lines })
     }
 
     /// Whether it says which program it was recorded from. Such a one brings its own cards and clock.
@@ -186,8 +216,24 @@ impl Script {
         Ok(modes)
     }
 
-    pub(super) fn steps_at(&self, frame: u64) -> &[Step] {
-        let rest = &self.steps[self.steps.partition_point(|step| step.frame < frame)..];
-        &rest[..rest.partition_point(|step| step.frame == frame)]
+    /// Each line that is an [`Action`] by itself, in order.
+    pub(super) fn actions(&self) -> impl DoubleEndedIterator<Item = (&Line, &Action)> {
+        self.lines.iter().filter_map(|line| match &line.order {
+            Order::Act(action) => Some((line, action)),
+            _ => None,
+        })
+    }
+
+    /// The files that it writes, each once.
+    pub(crate) fn outputs(&self) -> BTreeSet<PathBuf> {
+        let written = self.actions().filter_map(|(_, action)| match action {
+            Action::Screenshot(name) | Action::Save(name) => Some(self.output(name).to_path_buf()),
+            _ => None,
+        });
+        written.collect()
+    }
+
+    pub(super) fn output(&self, name: &str) -> Output {
+        Output::new(folder_of(&self.path).join(name))
     }
 }

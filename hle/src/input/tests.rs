@@ -3,17 +3,42 @@ use twinstep_machine::{Buttons, PadState};
 
 use super::pad::Button;
 use super::parse::parse;
+use super::player::{Due, Player, Step};
 use super::recorder::to_text;
-use super::script::{Action, Header};
+use super::script::{Action, Header, Line, Order};
 use crate::Mode;
+
+/// The steps of these frames, where each wait takes `waited` frames.
+fn play(
+    player: &mut Player,
+    lines: &[Line],
+    frames: impl Iterator<Item = u64>,
+    waited: u64,
+) -> Vec<Step> {
+    let mut steps = Vec::new();
+    for frame in frames {
+        while let Some(due) = player.due(lines, frame) {
+            match due {
+                Due::Step(step) => steps.push(step),
+                Due::Wait { frames, .. } if frames >= waited => player.end_wait(waited),
+                Due::Wait { .. } => break,
+            }
+        }
+    }
+    steps
+}
+
+fn steps(lines: &[Line]) -> Vec<Step> {
+    play(&mut Player::default(), lines, [u64::MAX].into_iter(), 0)
+}
 
 /// Each change of a pad, with its frame and port.
 fn pads(text: &str) -> Vec<(u64, usize, Option<PadState>)> {
-    let pad = |step: super::Step| match step.action {
+    let pad = |step: Step| match step.action {
         Action::Pad { port, state } => Some((step.frame, port, state)),
         _ => None,
     };
-    parse(text).unwrap().1.into_iter().filter_map(pad).collect()
+    steps(&parse(text).unwrap().1).into_iter().filter_map(pad).collect()
 }
 
 fn buttons(text: &str) -> Vec<(u64, Buttons)> {
@@ -80,9 +105,37 @@ fn a_stick_comes_back_after_its_time() {
 
 #[test]
 fn a_calls_arguments_keep_their_quotes_and_brackets() {
-    let steps = parse(r#"0 call f(int, int) "a # b", [1, 2] -3 # c"#).unwrap().1;
+    let steps = steps(&parse(r#"0 call f(int, int) "a # b", [1, 2] -3 # c"#).unwrap().1);
     let arguments = ["\"a # b\"", "[1, 2]", "-3"].map(String::from).into();
     assert_eq!(steps[0].action, Action::Call { function: "f(int, int)".into(), arguments });
+}
+
+#[test]
+fn a_wait_puts_off_later_lines_but_not_the_end_of_a_hold() {
+    let lines = parse("1 press X\n2 wait until a\n+1 hold UP for 2\n+5 end").unwrap().1;
+    let frames = |steps: Vec<Step>| steps.iter().map(|it| (it.frame, it.line)).collect::<Vec<_>>();
+    let mut player = Player::default();
+    let all = [(1, 1), (5, 1), (13, 3), (15, 3), (18, 4)];
+    assert_eq!(frames(play(&mut player, &lines, 0..30, 10)), all);
+    assert_eq!((player.delay_after(1), player.is_over(&lines)), (Some(10), true));
+
+    player.seek(&lines, Some(13));
+    assert_eq!(frames(play(&mut player, &lines, 14..30, 99)), all[3..]);
+    player.seek(&lines, Some(6));
+    assert_eq!(player.delay_after(1), None);
+    assert_eq!(frames(play(&mut player, &lines, 7..30, 20)), [(23, 3), (25, 3), (28, 4)]);
+}
+
+#[test]
+fn people_spell_a_wait_in_many_ways() {
+    let wait = |line: &str| match parse(line).unwrap().1.remove(0).order {
+        Order::Wait(wait) => (wait.place, wait.wanted.len(), wait.value, wait.most_frames),
+        other => panic!("{other:?}"),
+    };
+    for line in ["0 wait until a->b >= -1 within 9", "Wait  UNTIL a->b>=-1 Within 9 frames # c"] {
+        assert_eq!(wait(line), ("a->b".into(), 2, "-1".into(), 9));
+    }
+    assert_eq!(wait("wait until ready"), wait("+0 wait until ready != 0 within 3600"));
 }
 
 #[test]
@@ -92,10 +145,20 @@ fn doubtful_lines_are_refused() {
         ("1 stick left 0,5 0", "`0,5` is not a number"),
         ("1 stick left 0 255", "from -1 to 1"),
         ("1 press X for 0", "not a number of frames"),
+        ("1 press X for 2 to jump", "must end the line"),
         ("1 press", "name a button"),
         ("1 release X for 3", "too much follows"),
         ("1 call f [1", "not closed"),
         ("1 jump", "not an action"),
+        ("1 wait 30", "wait until NAME"),
+        ("wait until", "wait until NAME"),
+        ("wait until a == 1 and b == 2", "wait until NAME"),
+        ("wait until a =< 1", "wait until NAME"),
+        ("wait until a\n5 hash 1", "recorded hashes"),
+        ("screenshot .profile", "ends in .png"),
+        ("screenshot ../a.png", "script's folder"),
+        ("screenshot /tmp/a.png", "script's folder"),
+        ("save C:\\a.state", "script's folder"),
         ("twinstep-input 2", "newer"),
     ] {
         let (number, error) = parse(&format!("\n{line}")).unwrap_err();
@@ -136,10 +199,10 @@ proptest! {
 
     #[test]
     fn any_text_is_read_or_refused_with_its_line(
-        text in "((\\+?[0-9]{1,21}|pad2|press|stick|left|write|call|hook|for|clock|x|all|=|\"|\\[|#|-1|.)[ \n]?){0,20}",
+        text in "((\\+?[0-9]{1,21}|pad2|press|stick|left|write|call|hook|for|clock|wait until|within|save|a.state|<|x|all|=|\"|\\[|#|-1|.)[ \n]?){0,20}",
     ) {
         match parse(&text) {
-            Ok((_, steps)) => prop_assert!(steps.is_sorted_by_key(|step| step.frame)),
+            Ok((_, lines)) => prop_assert!(lines.is_sorted_by_key(|line| line.frame)),
             Err((line, _)) => prop_assert!((1..=text.lines().count()).contains(&line)),
         }
     }

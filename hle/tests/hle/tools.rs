@@ -4,7 +4,7 @@ use proptest::prelude::*;
 use serde_json::json;
 use twinstep_hle::{Pack, packs};
 use twinstep_machine::Options;
-use twinstep_twins::{Mode, Profile, write_views};
+use twinstep_twins::{Mode, Plan, Profile, write_views};
 
 use crate::demo::{self, SEED};
 
@@ -131,4 +131,41 @@ fn views_are_written_from_the_debug_information() {
         write_views(info, &["Cloud".into()]).unwrap_err().to_string(),
         "the debug information has no struct `Cloud`"
     );
+}
+
+#[test]
+fn calls_that_were_captured_with_no_hook_check_one_that_is_written_later() {
+    let start = || demo::town(Pack::new("none"), Mode::Verify, &Options::default());
+    let (mut plain, mut session) = (start(), start());
+    session.capture("CLOUD::Mov*", 20).unwrap();
+    for session in [&mut plain, &mut session] {
+        demo::play(session, 8);
+    }
+    assert_eq!(demo::hashes(&mut plain), demo::hashes(&mut session));
+    assert_eq!((session.hooks(), session.mismatches().len()), (vec![], 0));
+    assert_eq!(session.shortcomings(), plain.shortcomings());
+    assert!(session.capture("nothing", 1).is_err());
+
+    let recorded = session.take_captures();
+    assert_eq!((recorded.len(), &*recorded[0].hook), (20, "CLOUD::Move"));
+    let plan = Plan { cases: 0, recorded, ..Plan::default() };
+    let mut bench = demo::game(packs::dothack()).bench().unwrap();
+    let verdict = bench.run("CLOUD::Move", &plan, &mut |_| ()).unwrap();
+    verdict.assert_passed();
+    assert_eq!(verdict.verified, 20);
+}
+
+#[test]
+fn a_function_in_assembly_has_no_prototype_and_a_twins_writes_are_logged() {
+    let mut game = demo::game(Pack::new("none"));
+    let called = game.call("sceVu0ScaleVector", &["[0;4]", "[1.0;4]", "2.0"]).unwrap();
+    assert_eq!((called.writes.len(), called.result), (4, None));
+
+    let mut session = demo::town(packs::dothack(), Mode::Native, &Options::default());
+    session.log_writes("seed").unwrap();
+    demo::play(&mut session, 6);
+    let writes = session.take_writes();
+    assert!(writes.iter().any(|it| it.writer.starts_with("the twin of ")), "{writes:#?}");
+    assert!(writes.windows(2).all(|pair| pair[0].new == pair[1].old));
+    assert_eq!(writes.last().unwrap().new, session.read("seed").unwrap());
 }

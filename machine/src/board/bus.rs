@@ -9,19 +9,19 @@ use super::ports::{read_unit, write_unit};
 use crate::scheduler::{Due, NEVER};
 use crate::{dmac, timers};
 
-const INTC_MASK: u32 = 0x1000_f010;
+pub(super) const INTC_MASK: u32 = 0x1000_f010;
 const IPU_CTRL: u32 = 0x10;
 const TIMER_MODE: u32 = 0x10;
 const SERIAL_TRANSMIT: u32 = 0x1000_f180;
 const ROM: u32 = 0x1fc0_0000;
-const VIF1_STAT: u32 = 0x1000_3c00;
+pub(super) const VIF1_STAT: u32 = 0x1000_3c00;
 
 /// The two controllers' lines, by their masks in the EE's Status.
 const INTC_LINE: u32 = 1 << 10;
 const DMAC_LINE: u32 = 1 << 11;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Region {
+pub(super) enum Region {
     Timers,
     Ipu,
     Gif,
@@ -40,7 +40,7 @@ enum Region {
     Nothing,
 }
 
-fn region(address: u32) -> Region {
+pub(super) fn region(address: u32) -> Region {
     match address {
         0x1000_0000..0x1000_2000 => Region::Timers,
         0x1000_2000..0x1000_3000 if address & 0xff < 0x40 => Region::Ipu,

@@ -6,6 +6,7 @@
 //! The board is hardware. Whatever can make the IOP catch up is lent the kernel that runs on it.
 
 mod bus;
+mod peek;
 mod ports;
 mod transfers;
 mod wiring;

@@ -1,13 +1,17 @@
 //! What debuggers and patches need of a machine.
 
 mod activity;
+mod replay;
 
 use twinstep_bios::host::Host;
 use twinstep_bios::iop::IopKernel;
+use twinstep_ee::Place;
 use twinstep_iop::Iop;
+use twinstep_vu::Vu;
 
 pub use self::activity::{Activity, Unit};
 use crate::Machine;
+use crate::board::Board;
 
 /// The size of the EE's RAM. Below it, a tool's address means RAM whatever the TLB says.
 const EE_RAM_BYTES: u32 = 32 << 20;
@@ -76,6 +80,38 @@ impl Machine {
             }
             Processor::Iop => poke_iop(self.iop_mut(), address, bytes),
         }
+    }
+
+    /// As [`Self::peek`], for the EE's devices and the vector units' memories.
+    pub fn peek_devices(&self, address: u32, out: &mut [u8]) -> bool {
+        let byte = |offset| {
+            let at = self.device_address(address.checked_add(offset)?)?;
+            Some(self.board.peek(&self.ee.core, at & !15)?.to_le_bytes()[at as usize % 16])
+        };
+        (0..).zip(out).all(|(offset, to)| byte(offset).map(|byte| *to = byte).is_some())
+    }
+
+    /// As [`Self::poke`], for the vector units' memories.
+    pub fn poke_vu_memory(&mut self, address: u32, bytes: &[u8]) -> bool {
+        let place = |offset| {
+            self.device_address(address.checked_add(offset)?).filter(|&at| Board::is_vu_memory(at))
+        };
+        let Some(places) = (0..bytes.len() as u32).map(place).collect::<Option<Vec<_>>>() else {
+            return false;
+        };
+        for (at, &byte) in places.into_iter().zip(bytes) {
+            self.board.poke_vu(&mut self.ee.core, at, byte);
+        }
+        true
+    }
+
+    pub fn vector_units(&self) -> [&Vu; 2] {
+        [&self.ee.core.vu0, &self.board.vu1]
+    }
+
+    fn device_address(&self, address: u32) -> Option<u32> {
+        let Place::Io(physical) = self.ee.core.translate(address)? else { return None };
+        Some(physical)
     }
 
     fn ee_address(&self, address: u32) -> u32 {

@@ -131,6 +131,7 @@ impl Session {
         let mut known = bindings
             .hooks
             .iter()
+            .filter(|hook| !hook.is_placeholder())
             .flat_map(|hook| hook.function.family())
             .filter(|f| is_whole_and_plain(f));
         let declared = known.find(|f| {

@@ -118,12 +118,12 @@ impl Dispatcher {
             };
             match exit {
                 Exit::Trap => {
-                    let at = ee.core.regs.pc;
+                    let twin = self.twin_at_trap(&ee.core);
                     self.look_for_writes(ee, Writer::Other);
                     if self.take_trap(ee, bus, probe) {
                         return exit;
                     }
-                    self.look_for_writes(ee, Writer::Twin { at });
+                    self.look_for_writes(ee, twin);
                 }
                 Exit::Observed => self.follow(ee),
                 Exit::Watchpoint { .. } => {

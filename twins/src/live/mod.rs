@@ -2,6 +2,7 @@
 
 pub mod arguments;
 pub mod call;
+mod capturing;
 pub mod dispatch;
 pub mod injected;
 mod native;

@@ -53,6 +53,9 @@ impl Fitter<'_> {
                     let parameters = prototype.parameters[1..].to_vec();
                     self.as_described(&Prototype { parameters, ..prototype.clone() })
                 }
+                Certainty::MayHaveMore if given == 0 && prototype.parameters.is_empty() => {
+                    self.as_written()
+                }
                 Certainty::MayHaveMore if given > prototype.parameters.len() => self.as_written(),
                 _ => self.as_described(prototype),
             },

@@ -14,7 +14,6 @@ use super::slot::{HookReport, Slot};
 use super::trace::{LateResult, TracedCall, Tracer};
 use super::trust::Mode;
 use crate::check::mismatch::Mismatch;
-use crate::check::recording::Recording;
 use crate::program::bind::{Binding, Bindings};
 use crate::program::image::{Image, Names, Wanted};
 use crate::stop::Stop;
@@ -92,7 +91,8 @@ impl Session {
     /// As [`Machine::step`], which passes traps: a step into a hooked function runs its original.
     pub fn step(&mut self) -> Option<Event> {
         let Self { machine, hooks, .. } = self;
-        let event = machine.advance(|ee, bus| hooks.step(ee, bus));
+        let event =
+            machine.take_due_events().or_else(|| machine.advance(|ee, bus| hooks.step(ee, bus)));
         self.take_event(event)
     }
 
@@ -181,6 +181,12 @@ impl Session {
         self.bind();
     }
 
+    /// As [`Self::add_pack`], for hooks that give way to all others.
+    pub(super) fn add_fallback_pack(&mut self, pack: Pack) {
+        self.packs.insert(0, pack);
+        self.bind();
+    }
+
     /// Takes the hooks of this name out of their packs.
     pub fn remove_hook(&mut self, name: &str) -> Result<()> {
         self.bindings()?.find(name)?;
@@ -239,23 +245,6 @@ impl Session {
         }
         self.arm();
         Ok(())
-    }
-
-    /// Records the next `calls` calls of a hook, or of each one for `all`, whatever its mode.
-    pub fn capture(&mut self, name: &str, calls: usize) -> Result<()> {
-        let bindings = self.bindings()?;
-        let only = (name != "all").then(|| bindings.find(name)).transpose()?;
-        for (index, slot) in self.hooks.slots.iter_mut().enumerate() {
-            if only.is_none_or(|only| only == index) && !slot.hook.twin.is_mod {
-                slot.to_capture = calls;
-            }
-        }
-        self.arm();
-        Ok(())
-    }
-
-    pub fn take_captures(&mut self) -> Vec<Recording> {
-        std::mem::take(&mut self.hooks.findings.captures)
     }
 
     /// Logs each call of the functions whose names fit `pattern`, in which `*` is any text.
@@ -365,14 +354,24 @@ impl Session {
     /// hooks too, since the game cannot go on without a twin that is waiting, or saves otherwise
     /// without a mod.
     pub fn with_escort<R>(&mut self, work: impl FnOnce(&mut Machine) -> R) -> R {
-        let stands = |slot: &Slot| matches!(slot.mode(), Mode::Native | Mode::Auto);
-        let has_twins = self.hooks.natives.is_any_waiting() || self.hooks.slots.iter().any(stands);
-        if has_twins && self.machine.is_saving() {
+        if self.has_standing_twins() && self.machine.is_saving() {
             self.machine.set_escort(Some(self.escort()));
         }
         let result = work(&mut self.machine);
         self.machine.set_escort(None);
         result
+    }
+
+    /// Whether a twin may run in its original's place, so that the bare machine would go another way.
+    pub fn has_standing_twins(&self) -> bool {
+        let stands = |slot: &Slot| matches!(slot.mode(), Mode::Native | Mode::Auto);
+        self.hooks.natives.is_any_waiting() || self.hooks.slots.iter().any(stands)
+    }
+
+    /// As [`Self::restore`], for a bare machine's snapshot. The hooks keep their counts.
+    pub fn restore_machine(&mut self, mut snapshot: Snapshot) -> Result<()> {
+        snapshot.put(&SECTION, &self.hooks.save()?);
+        self.restore(&snapshot).map_err(Error::of)
     }
 
     fn escort(&self) -> Escort {

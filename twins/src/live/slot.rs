@@ -71,9 +71,9 @@ impl Slot {
         }
     }
 
-    /// Whether it is a built-in hook that nobody has asked for in this program.
+    /// Whether it is a built-in hook that nobody has asked for in this program, or a placeholder.
     pub fn is_dormant(&self) -> bool {
-        self.chosen.is_none() && !self.hook.is_at_home
+        self.chosen.is_none() && !self.hook.is_at_home || self.hook.is_placeholder()
     }
 
     #[inline]

@@ -127,6 +127,7 @@ impl Tracer {
         let hook = bindings.hooks.iter().find(|hook| {
             (hook.address(), hook.located.overlay) == (pc, function.located.overlay)
                 && hook.twin.kind != Kind::At
+                && !hook.is_placeholder()
         });
         let prototype = function.prototype.get_or_init(|| Prototype::of(image, &function.located));
         let arguments = match (hook, prototype) {

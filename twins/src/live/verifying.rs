@@ -294,7 +294,8 @@ impl Dispatcher {
         if check.keeps_case {
             findings.captures.push(check.recording(core).at_frame(self.frame));
         }
-        let is_compared = !matches!(outcome, Outcome::NotComparable { .. });
+        let is_compared =
+            !matches!(outcome, Outcome::NotComparable { .. }) && !check.hook.is_placeholder();
         if is_compared && !slot.has_compared {
             slot.has_compared = true;
             findings.compared.insert(name.clone());

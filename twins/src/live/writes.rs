@@ -11,7 +11,7 @@ use twinstep_ee::{Core, Ee, Exit, Watch, Watchpoint};
 use super::dispatch::Dispatcher;
 use super::session::Session;
 use crate::Result;
-use crate::abi::{self, RA};
+use crate::abi::{self, Frame, RA, TRAMPOLINE};
 use crate::memory::Span;
 use crate::program::bind::Bindings;
 use crate::program::image::Image;
@@ -174,7 +174,6 @@ fn describe(core: &Core, image: &Image, writer: Writer) -> String {
                 _ => place(pc),
             }
         }
-        Writer::Twin { at: abi::TRAMPOLINE } => "a twin".into(),
         Writer::Twin { at } => format!("the twin of {}", image.describe(core, at)),
         Writer::Other => "a transfer, the kernel, a patch or a tool".into(),
     }
@@ -187,6 +186,15 @@ impl Dispatcher {
         if let (false, Some(bindings)) = (self.writes.logged.is_empty(), &self.bindings) {
             self.writes.look(ee, bindings, self.frame, writer);
         }
+    }
+
+    /// The twin that runs at the trap that has just been reached, if any does.
+    #[inline]
+    pub(super) fn twin_at_trap(&self, core: &Core) -> Writer {
+        let here = Frame::here(&core.regs);
+        let waiting = if here.pc == TRAMPOLINE { &self.natives.waiting[..] } else { &[] };
+        let resumed = waiting.iter().rfind(|call| call.sp == here.sp);
+        Writer::Twin { at: resumed.map_or(here.pc, |call| call.hook.address()) }
     }
 
     /// Logs a watchpoint's hit. Returns whether a debugger wants to hear of it.

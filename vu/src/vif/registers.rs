@@ -99,7 +99,8 @@ impl Vif {
         if self.is_vif1 { left } else { left & 0xff }
     }
 
-    pub(super) fn register(&self, offset: u32) -> Option<u32> {
+    /// What a load gives. `None` if there is no register at `offset`.
+    pub fn register(&self, offset: u32) -> Option<u32> {
         let lane = (offset >> 4 & 3) as usize;
         Some(match offset {
             0x00 => self.status().0,

@@ -122,6 +122,14 @@ impl Translator<'_> {
         let key = self.key_at(target);
         let exit = Exit { key, from: at, event_point: true, idle: None, jump: 0, stub: 0 };
         let idle = self.idle_loop(key, body, slot);
+        let is_own_loop = branch.link == 0 && target == self.key.pc();
+        if self.traps.after_jumps
+            && (branch.target == Target::Register
+                || branch.link != 0
+                || branch.condition == Condition::Always && !is_own_loop)
+        {
+            return self.leave_after_jump(i, branch, exit);
+        }
         if branch.link != 0 || idle.is_some() {
             self.store_unstored();
         }
@@ -140,6 +148,17 @@ impl Translator<'_> {
         }
         if branch.link == RA {
             self.after_return(at.wrapping_add(4));
+        }
+    }
+
+    /// Returns to the processor's loop, by an exit that is never linked.
+    fn leave_after_jump(&mut self, i: Instruction, branch: Branch, exit: Exit) {
+        self.store_unstored();
+        if branch.target == Target::Register {
+            self.register_jump(i, branch, exit.key, exit.from);
+        } else {
+            self.count();
+            self.leave(exit);
         }
     }
 

@@ -37,6 +37,10 @@ impl Translator<'_> {
         }
         let leave = self.leave_by_key(from);
         self.count();
+        if self.traps.after_jumps {
+            emit!(self; jmp =>leave);
+            return;
+        }
         self.asm.fit_jump(JUMP_BYTES + if branch.link == RA { 5 } else { 1 });
         emit!(self; jns =>leave);
         if branch.link == RA {

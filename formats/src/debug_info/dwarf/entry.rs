@@ -97,7 +97,7 @@ impl<'a, 'u> Entry<'a, 'u> {
             None => TypeId::VOID,
             Some((unit, AttributeValue::UnitRef(offset))) => builder.id(key(unit, offset)),
             Some((_, AttributeValue::DebugInfoRef(to))) => builder.id(Key::Dwarf(to.0 as u64)),
-            Some(_) => builder.id(Key::Dwarf(u64::MAX)),
+            Some(_) => builder.id(Key::Unknown),
         }
     }
 

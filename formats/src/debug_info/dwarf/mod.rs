@@ -61,6 +61,7 @@ pub(super) fn read<'a>(
         lines::read(unit, builder)?;
         let mut entries = unit.entries();
         let mut scopes: Vec<(isize, Scope)> = Vec::new();
+        let mut is_assembly = false;
         loop {
             let die = entries.next_dfs().map_err(damaged)?;
             let depth = die.map_or(isize::MIN, Die::depth);
@@ -74,7 +75,14 @@ pub(super) fn read<'a>(
             let name = entry.text(gimli::DW_AT_name);
             builder.count(name.as_ref().map_or(0, String::len))?;
             let scope = match (die.tag(), scopes.last_mut().map(|(_, scope)| scope)) {
-                (gimli::DW_TAG_subprogram, _) => entry.function(name, &frames, builder),
+                (gimli::DW_TAG_compile_unit, _) => {
+                    let assembly = AttributeValue::Language(gimli::DW_LANG_Mips_Assembler);
+                    is_assembly = die.attr_value(gimli::DW_AT_language) == Some(assembly);
+                    Scope::Other
+                }
+                (gimli::DW_TAG_subprogram, _) => {
+                    entry.function(name, is_assembly, &frames, builder)
+                }
                 (gimli::DW_TAG_variable, parent) => entry.variable(name, parent, builder),
                 (_, Some(Scope::Block(block))) => entry.in_block(name, block, builder),
                 (_, parent) => entry.of_type(name, parent, builder),
@@ -87,7 +95,13 @@ pub(super) fn read<'a>(
 }
 
 impl Entry<'_, '_> {
-    fn function(&self, name: Option<String>, frames: &Frames, builder: &mut Builder) -> Scope {
+    fn function(
+        &self,
+        name: Option<String>,
+        is_assembly: bool,
+        frames: &Frames,
+        builder: &mut Builder,
+    ) -> Scope {
         let code = self.code(builder);
         let Some(first) = code.first() else { return Scope::Other };
         let function = Function {
@@ -96,9 +110,9 @@ impl Entry<'_, '_> {
             address: first.start,
             size: first.end.saturating_sub(first.start),
             parameters: Vec::new(),
-            may_lack_parameters: false,
+            may_lack_parameters: is_assembly,
             is_variadic: false,
-            result: self.ty(builder),
+            result: if is_assembly { builder.id(Key::Unknown) } else { self.ty(builder) },
             overlay: None,
             file: self.file(builder),
             locals: Vec::new(),

@@ -59,6 +59,7 @@ mod at {
     pub const LINES: u16 = 0x010;
     pub const LOW_PC: u16 = 0x011;
     pub const HIGH_PC: u16 = 0x012;
+    pub const LANGUAGE: u16 = 0x013;
     pub const MEMBER: u16 = 0x014;
     pub const PRODUCER: u16 = 0x025;
     pub const LINKAGE_NAME: u16 = 0x200;
@@ -68,6 +69,8 @@ mod at {
 
 /// The EE passes this many integers in registers, and as many floats.
 const REGISTER_PARAMETERS: usize = 8;
+/// Metrowerks' number for the language.
+const ASSEMBLY: u32 = 0x8000;
 const ELEMENT_TYPE: u8 = 8;
 /// A shorter entry is padding.
 const SHORTEST: usize = 8;
@@ -146,6 +149,7 @@ struct Reader {
     unit: u32,
     file: Option<FileId>,
     metrowerks: bool,
+    is_assembly: bool,
     /// Overlay ids by unit.
     overlays: FxHashMap<u32, u32>,
 }
@@ -209,6 +213,7 @@ impl Reader {
         match (entry.tag, parent) {
             (tag::UNIT, _) => {
                 self.unit = entry.offset;
+                self.is_assembly = entry.number(at::LANGUAGE) == Some(ASSEMBLY);
                 self.file = entry.text(at::NAME).map(|name| builder.lines.file(&name));
                 let producer = entry.get(at::PRODUCER).unwrap_or_default();
                 self.metrowerks |=
@@ -287,9 +292,13 @@ impl Reader {
                     address: code.start,
                     size: code.end.saturating_sub(code.start),
                     parameters: Vec::new(),
-                    may_lack_parameters: self.metrowerks,
+                    may_lack_parameters: self.metrowerks || self.is_assembly,
                     is_variadic: false,
-                    result: entry.ty(builder),
+                    result: if self.is_assembly {
+                        builder.id(Key::Unknown)
+                    } else {
+                        entry.ty(builder)
+                    },
                     overlay: Some(self.unit),
                     file,
                     locals: Vec::new(),

@@ -4,11 +4,11 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use anyhow::Result;
-use twinstep_hle::debug::{Watch, Watchpoint};
+use twinstep_hle::debug::{Goal, History, Reached, Watch, Watchpoint};
 use twinstep_hle::{Event, Game, Stop};
 
 use super::registers::{BADVADDR, CAUSE, CORE, FLOATS, HI, LO, PC, STATUS};
-use super::{Debuggee, Halter, NO_THREAD, Plan, Why, running_first};
+use super::{Debuggee, Halter, NO_THREAD, Plan, Why, monitor, running_first};
 
 /// FCR0: the R5900's implementation and revision.
 const FIR: u32 = 0x2e30;
@@ -16,15 +16,11 @@ const FIR: u32 = 0x2e30;
 /// The bits of an address that all its mirrors share.
 const OFFSET: u32 = 0x01ff_ffff;
 
-const HELP: &str = "monitor read PATH    a variable, as --watch shows it
-monitor where ADDRESS    the function at a hexadecimal address, by the overlay in memory
-monitor frame    vertical blanks and cycles since power-on
-monitor diagnose    what the threads of both processors are doing
-";
-
 pub struct EeServer {
     halter: Halter,
     plan: Plan,
+    /// Kept while a debugger is connected.
+    history: History,
     /// A halt that is due before anything more runs.
     pending: Option<Why>,
     /// Whether the last halt was inside an exception handler.
@@ -34,7 +30,13 @@ pub struct EeServer {
 impl EeServer {
     pub fn start(port: u16, waits: bool, closing: &Arc<AtomicBool>) -> Result<Self> {
         let halter = Halter::listen::<true>(port, waits, closing)?;
-        Ok(Self { halter, plan: Plan::default(), pending: None, in_exception: false })
+        Ok(Self {
+            halter,
+            plan: Plan::default(),
+            history: History::default(),
+            pending: None,
+            in_exception: false,
+        })
     }
 
     /// As [`Game::resume`], but it returns only at a frame or at the end.
@@ -51,18 +53,21 @@ impl EeServer {
                     self.pending = self.nearest_watchpoint(address, write).map(Why::Watched);
                 }
                 Some(Event::Frame) => return Ok(Event::Frame),
-                Some(Event::Stopped(stop)) => {
-                    self.last_words(&stop, game);
+                Some(Event::Stopped(stop)) if self.last_words(&stop, game) => {
                     return Ok(Event::Stopped(stop));
                 }
-                None => {}
+                Some(Event::Stopped(_)) | None => {}
             }
         }
     }
 
     /// A thread's step lasts through a system call, and through other threads' turns.
     fn step(&mut self, thread: u32, game: &mut Game) -> twinstep_hle::Result<Option<Event>> {
-        let (event, now) = (game.step()?, game.position());
+        let (before, event, now) = (game.position(), game.step()?, game.position());
+        // A frame that was due has come before the instruction.
+        if now == before {
+            return Ok(event);
+        }
         let is_away = current(game) != thread || now.in_exception && !self.in_exception;
         // GDB takes a branch and its delay slot for one instruction.
         if !now.in_delay_slot && (!is_away || thread == NO_THREAD) {
@@ -76,14 +81,59 @@ impl EeServer {
     /// Halts if there is a reason to.
     pub fn poll(&mut self, game: &mut Game) {
         let asked = self.halter.is_wanted().then_some(Why::Asked);
-        let Some(why) = self.pending.take().or(asked) else { return };
-        crate::logging::print_console(game);
-        let mut plan = self.halter.halt(why, game);
-        // GDB expects a MIPS watchpoint to fire before the access, and so lifts it and steps once.
-        // Here the access has been made already.
-        if matches!(why, Why::Watched(_)) && plan.step.is_some() && plan.watchpoints.is_empty() {
-            plan = self.halter.halt(Why::Stepped, game);
+        if let Some(why) = self.pending.take().or(asked) {
+            self.halt(why, game);
         }
+        if self.halter.is_connected() {
+            self.history.note(game);
+        } else {
+            self.history = History::default();
+        }
+    }
+
+    /// Stands still, and goes backwards as often as the debugger asks, until it lets the game run.
+    fn halt(&mut self, mut why: Why, game: &mut Game) {
+        crate::logging::print_console(game);
+        if self.halter.is_connected() {
+            self.history.note(game);
+        }
+        loop {
+            let mut plan = self.halter.halt(why, game);
+            // GDB expects a MIPS watchpoint to fire before the access, and so lifts it and steps once.
+            // Here the access has been made already, which is as it should be only going backwards.
+            let is_past_access = matches!(why, Why::Watched(_)) && !plan.is_backwards;
+            if is_past_access && plan.step.is_some() && plan.watchpoints.is_empty() {
+                plan = self.halter.halt(Why::Stepped, game);
+            }
+            self.follow(plan, game);
+            if !self.plan.is_backwards {
+                return;
+            }
+            why = self.go_back(game);
+        }
+    }
+
+    fn go_back(&mut self, game: &mut Game) -> Why {
+        let Plan { step, breakpoints, watchpoints, .. } = self.plan.clone();
+        let goal =
+            Goal { step: step.is_some(), breakpoints: Vec::from_iter(breakpoints), watchpoints };
+        let gives_up = || self.halter.is_wanted() || crate::interrupt::requested();
+        match self.history.go_back(game, &goal, &gives_up) {
+            Ok(Reached::Step) => Why::Stepped,
+            Ok(Reached::Breakpoint) => Why::Breakpoint(game.position().pc),
+            Ok(Reached::Watchpoint { address, write }) => {
+                self.nearest_watchpoint(address, write).map_or(Why::Stepped, Why::Watched)
+            }
+            Ok(Reached::Interrupted) => Why::Asked,
+            Ok(Reached::Start) => Why::StartOfHistory,
+            Err(error) => {
+                crate::logging::say(error);
+                Why::StartOfHistory
+            }
+        }
+    }
+
+    fn follow(&mut self, plan: Plan, game: &mut Game) {
         for &address in self.plan.breakpoints.symmetric_difference(&plan.breakpoints) {
             game.set_breakpoint(address, plan.breakpoints.contains(&address));
         }
@@ -102,15 +152,21 @@ impl EeServer {
         self.plan.watchpoints.iter().copied().filter(|it| it.kind != other).min_by_key(distance)
     }
 
-    fn last_words(&mut self, stop: &Stop, game: &mut Game) {
+    /// Returns whether the run is over. It is not if the debugger has gone back from a crash.
+    fn last_words(&mut self, stop: &Stop, game: &mut Game) -> bool {
         match *stop {
             Stop::Exited(status) => self.halter.exit(status as u8),
             Stop::Crashed(_) | Stop::Hung(_) if self.halter.is_connected() => {
-                self.halter.halt(Why::Crashed, game);
+                let at_crash = game.position().instructions;
+                self.halt(Why::Crashed, game);
+                if game.position().instructions < at_crash {
+                    return false;
+                }
                 self.halter.exit(crate::status::Status::GuestFailed as u8);
             }
             _ => {}
         }
+        true
     }
 }
 
@@ -162,23 +218,14 @@ impl Debuggee for Game {
     }
 
     fn peek(&self, address: u32, out: &mut [u8]) -> bool {
-        self.read_memory(address, out).is_ok()
+        self.inspect_memory(address, out).is_ok()
     }
 
     fn poke(&mut self, address: u32, bytes: &[u8]) -> bool {
-        self.write_memory(address, bytes).is_ok()
+        self.alter_memory(address, bytes).is_ok()
     }
 
     fn monitor(&mut self, command: &str) -> String {
-        let address = |text: &str| u32::from_str_radix(text.trim().trim_start_matches("0x"), 16);
-        match command.split_once(' ').unwrap_or((command, "")) {
-            ("read", path) => self
-                .read(path.trim())
-                .map_or_else(|e| format!("{e}\n"), |value| format!("{value}\n")),
-            ("where", text) if let Ok(address) = address(text) => self.describe(address) + "\n",
-            ("frame", "") => format!("{}, cycle {}\n", self.frame(), self.cycles()),
-            ("diagnose", "") => self.diagnosis(),
-            _ => HELP.into(),
-        }
+        monitor::answer(self, command)
     }
 }

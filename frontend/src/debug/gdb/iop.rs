@@ -67,7 +67,7 @@ impl IopDebugger for IopServer {
             self.halt(Why::Asked, iop);
             (self.before_step, self.in_delay_slot) = (true, false);
         }
-        let Plan { step, breakpoints, watchpoints } = &self.plan;
+        let Plan { step, breakpoints, watchpoints, .. } = &self.plan;
         step.is_some() || !breakpoints.is_empty() || !watchpoints.is_empty()
     }
 

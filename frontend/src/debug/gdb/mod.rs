@@ -6,6 +6,7 @@
 
 mod ee;
 mod iop;
+mod monitor;
 mod registers;
 mod stub;
 
@@ -56,6 +57,8 @@ enum Why {
     Stepped,
     Breakpoint(u32),
     Watched(Watchpoint),
+    /// Going backwards, there is no more of the past.
+    StartOfHistory,
     Crashed,
     Exited(u8),
 }
@@ -65,6 +68,7 @@ enum Why {
 struct Plan {
     /// The thread that is to take one step.
     step: Option<u32>,
+    is_backwards: bool,
     breakpoints: BTreeSet<u32>,
     watchpoints: Vec<Watchpoint>,
 }

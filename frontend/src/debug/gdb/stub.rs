@@ -12,6 +12,7 @@ use std::time::Duration;
 use gdbstub::common::{Signal, Tid};
 use gdbstub::stub::run_blocking::{BlockingEventLoop, Event, WaitForStopReasonError};
 use gdbstub::stub::{DisconnectReason, GdbStub, MultiThreadStopReason};
+use gdbstub::target::ext::base::reverse_exec::{self, ReplayLogPosition};
 use gdbstub::target::ext::base::{BaseOps, multithread as threads};
 use gdbstub::target::ext::breakpoints::{self, WatchKind};
 use gdbstub::target::ext::{monitor_cmd, thread_extra_info};
@@ -102,6 +103,7 @@ impl<const EE: bool> Stub<EE> {
         self.is_halted = false;
         self.signals.halt_wanted.store(false, Ordering::Relaxed);
         let mut plan = self.plan.clone();
+        self.plan.is_backwards = false;
         plan.breakpoints.extend(&self.hardware_breakpoints);
         self.requests.send(Request::Resume(plan)).map_err(|_| Over)
     }
@@ -134,6 +136,9 @@ impl<const EE: bool> Stub<EE> {
         Ok(match why {
             Why::Asked => signal(Signal::SIGINT),
             Why::Stepped => signal(Signal::SIGTRAP),
+            Why::StartOfHistory => {
+                MultiThreadStopReason::ReplayLog { tid: Some(tid), pos: ReplayLogPosition::Begin }
+            }
             Why::Crashed | Why::Exited(_) => signal(Signal::SIGSEGV),
             Why::Breakpoint(address) if self.hardware_breakpoints.contains(&address) => {
                 MultiThreadStopReason::HwBreak(tid)
@@ -289,6 +294,14 @@ impl<const EE: bool> threads::MultiThreadResume for Stub<EE> {
         Some(self)
     }
 
+    fn support_reverse_step(&mut self) -> Option<reverse_exec::ReverseStepOps<'_, Tid, Self>> {
+        if EE { Some(self) } else { None }
+    }
+
+    fn support_reverse_cont(&mut self) -> Option<reverse_exec::ReverseContOps<'_, Tid, Self>> {
+        if EE { Some(self) } else { None }
+    }
+
     fn support_scheduler_locking(
         &mut self,
     ) -> Option<threads::MultiThreadSchedulerLockingOps<'_, Self>> {
@@ -300,6 +313,20 @@ impl<const EE: bool> threads::MultiThreadSingleStep for Stub<EE> {
     fn set_resume_action_step(&mut self, tid: Tid, _: Option<Signal>) -> Result<(), Over> {
         self.plan.step = Some(tid.get() as u32);
         Ok(())
+    }
+}
+
+impl<const EE: bool> reverse_exec::ReverseStep<Tid> for Stub<EE> {
+    fn reverse_step(&mut self, tid: Tid) -> Result<(), Over> {
+        (self.plan.step, self.plan.is_backwards) = (Some(tid.get() as u32), true);
+        self.go_on()
+    }
+}
+
+impl<const EE: bool> reverse_exec::ReverseCont<Tid> for Stub<EE> {
+    fn reverse_cont(&mut self) -> Result<(), Over> {
+        (self.plan.step, self.plan.is_backwards) = (None, true);
+        self.go_on()
     }
 }
 

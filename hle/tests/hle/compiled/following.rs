@@ -1,8 +1,9 @@
-//! Calls, traces, logs of writes and profiles, of programs that have debug information and no hooks.
+//! Calls, traces, logs of writes, profiles and going backwards, in programs that have debug information and no hooks.
 
 use std::sync::LazyLock;
 
-use twinstep_hle::{Backend, Game, MachineOptions, Options, Program};
+use twinstep_hle::debug::{Goal, History, Reached};
+use twinstep_hle::{Backend, Event, Game, MachineOptions, Options, Program};
 
 use super::{PROGRAMS, build_for_each_abi};
 
@@ -180,4 +181,27 @@ fn a_profile_keeps_its_callers_through_every_kind_of_jump() {
         let own: u64 = ["tail", "even", "odd"].map(|name| line(name).cycles).iter().sum();
         assert_eq!(line("tail").inclusive_cycles, own);
     }
+}
+
+#[test]
+fn going_back_meets_each_stop_again_also_where_the_game_has_slept() {
+    let Some(program) = FLOWS.first() else { return };
+    let (mut game, mut history) = (start(program), History::default());
+    let handler = game.function("handler").unwrap().symbol.address;
+    game.set_breakpoint(handler, true);
+    let mut stops = Vec::new();
+    while stops.len() < 6 {
+        history.note(&mut game);
+        if game.resume().unwrap() == Event::Breakpoint {
+            stops.push((game.cycles(), game.state_hash()));
+        }
+    }
+    let goal = Goal { breakpoints: vec![handler], ..Goal::default() };
+    assert_eq!(history.go_back(&mut game, &goal, &|| true).unwrap(), Reached::Interrupted);
+    for stop in stops.into_iter().rev().skip(1) {
+        assert_eq!(history.go_back(&mut game, &goal, &|| false).unwrap(), Reached::Breakpoint);
+        assert_eq!((game.cycles(), game.state_hash()), stop);
+    }
+    assert_eq!(history.go_back(&mut game, &goal, &|| false).unwrap(), Reached::Start);
+    assert_eq!(game.position().instructions, 0);
 }

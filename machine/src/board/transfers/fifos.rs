@@ -40,9 +40,9 @@ impl Fifo {
 
 impl Board {
     /// VIF1_STAT. The GS keeps a reversed FIFO as full as it can.
-    pub(in crate::board) fn vif1_status(&mut self) -> u32 {
+    pub(in crate::board) fn vif1_status(&self) -> u32 {
         let waiting = if self.vif1.reversed() { self.gs.download_left() } else { 0 };
-        self.vif1.read(0) | (waiting.min(VIF1_FIFO_QUADWORDS) as u32) << 24
+        self.vif1.register(0).unwrap_or(0) | (waiting.min(VIF1_FIFO_QUADWORDS) as u32) << 24
     }
 
     pub(in crate::board) fn read_fifo(&mut self, core: &mut Core, address: u32) -> Option<u128> {

@@ -59,6 +59,15 @@ fn last_branch(core: &Core) -> u32 {
     read_number(core, core.came_from().wrapping_sub(4), 4).unwrap_or(0) as u32
 }
 
+fn is_register_jump(word: u32) -> bool {
+    word & !(31 << 21) == JR_RA & !(31 << 21)
+}
+
+/// J, JR or B.
+fn is_jump(word: u32) -> bool {
+    word >> 26 == J || is_register_jump(word) || word >> 16 == 0x1000
+}
+
 impl Stacks {
     /// Call when the game has been put back to another moment.
     pub fn forget_place(&mut self) {
@@ -190,11 +199,13 @@ impl Follower for Stacks {
             // With no symbols, a jump to before its own start is the one sure way out of a function.
             let is_way_out = || here.pc < innermost.address && last_branch(core) >> 26 == J;
             let is_whole = innermost.returns_to.pc != 0;
-            if self.starts.contains(&here.pc) || is_whole && is_way_out() {
+            if self.starts.contains(&here.pc) && is_jump(last_branch(core))
+                || is_whole && is_way_out()
+            {
                 self.take_tail_call(here.pc, innermost.returns_to);
             } else if is_whole
                 && (1..LARGEST_FRAME).contains(&(here.sp - entry_sp))
-                && last_branch(core) & 0xfc1f_ffff == JR_RA & 0xfc1f_ffff
+                && is_register_jump(last_branch(core))
             {
                 self.take_escape(core, here);
             }
