@@ -1,6 +1,7 @@
 //! Opening a device, and noticing when it fails.
 
 use std::fmt::Display;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use twinstep_formats::contain;
@@ -85,8 +86,12 @@ impl Context {
     /// Runs `work` if the device still does. wgpu panics when one is lost during a wait.
     pub fn guard<T>(&self, work: impl FnOnce() -> Result<T, Fault>) -> Result<T, Fault> {
         self.check()?;
-        let result =
-            contain(work).ok_or_else(|| self.fail("it stopped in the middle of its work"))?;
+        let caught = contain(|| catch_unwind(AssertUnwindSafe(work))).expect("the panic is caught");
+        let result = caught.map_err(|panic| {
+            let message = panic.downcast_ref::<String>().map(String::as_str);
+            let message = message.or(panic.downcast_ref::<&str>().copied()).unwrap_or("a panic");
+            self.fault.get_or_init(|| fault("the GPU renderer has stopped", message)).clone()
+        })?;
         self.check().and(result)
     }
 

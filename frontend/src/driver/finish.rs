@@ -29,6 +29,8 @@ impl Driver {
             let report = twinstep_formats::printable_lines(&report).into_owned();
             written.push(path.write(report + "\n").map_err(Into::into));
         }
+        // A GPU can be lost during these last pictures.
+        game.take_notices().iter().for_each(say);
         let mut status = judge_replay(&game);
         match workbench.finish(&mut game) {
             Ok(Status::Done) => {}

@@ -15,6 +15,7 @@ mod packs;
 mod patches;
 mod pine;
 mod reading;
+mod renderers;
 mod replay;
 mod rig;
 mod runs;

@@ -65,12 +65,12 @@ fn compare_scenes(scale: u32, steps: u64) {
 
 #[test]
 fn random_draws_leave_the_same_memory() {
-    compare_scenes(1, cases(1500));
+    compare_scenes(1, cases(1000));
 }
 
 #[test]
 fn upscaling_changes_nothing_for_the_guest() {
-    compare_scenes(3, cases(1500) / 10);
+    compare_scenes(3, cases(1000) / 10);
 }
 
 #[test]

@@ -1,11 +1,11 @@
 //! A lost device loses nothing.
 
-use twinstep_gs::Gs;
 use twinstep_gs::registers::DispFb;
 use twinstep_gs::renderer::Device;
+use twinstep_gs::{Gs, Rasterizer};
 
 use crate::random::Scene;
-use crate::support::{CT32, Drive};
+use crate::support::{CT32, Drive, POINT, canvas};
 use crate::{attach, display, open, outcome};
 
 /// Plays a scene, with a checkpoint, a download and a picture before `lose`, and `first` just after.
@@ -46,6 +46,29 @@ fn software_takes_over_with_the_same_results() {
         let fault = gpu.fault().unwrap().0;
         assert!(fault.starts_with("the GPU was lost (") && !fault.contains('\n'), "{fault}");
     }
+}
+
+/// The journal fills up, and gives way to a checkpoint, with no request from the guest.
+#[test]
+fn a_loss_long_after_the_last_snapshot_loses_nothing() {
+    let Some(gpu) = open(1) else { return };
+    let [software, device] = [false, true].map(|uses_gpu| {
+        let mut gs = canvas(Rasterizer::Fast);
+        if uses_gpu {
+            attach(&mut gs, &gpu);
+        }
+        for index in 0..2500 {
+            gs.draw(POINT, &[(index % 64 * 16, index / 64 * 16, 0, 1 + index as u32)]);
+            gs.submit();
+        }
+        if uses_gpu {
+            assert!(gpu.traffic().bytes_read > 0 && gpu.fault().is_none());
+            gpu.lose();
+        }
+        outcome(&mut gs)
+    });
+    assert_eq!((device, device.2.pixels), (software, 2500));
+    assert!(gpu.fault().is_some());
 }
 
 #[test]

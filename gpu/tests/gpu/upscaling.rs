@@ -1,11 +1,12 @@
 //! What the samples show.
 
 use twinstep_gs::registers::{
-    BitBltBuf, DispFb, Display, Frame, Pmode, Prim, Test, Tex0, TrxPos, TrxReg, address, privileged,
+    BitBltBuf, DispFb, Display, Frame, Pmode, Prim, Tag, Test, Tex0, TrxPos, TrxReg, address,
+    privileged,
 };
 use twinstep_gs::{Gs, Rasterizer};
 
-use crate::support::{CT16, CT32, Drive, LINE, Rng, SPRITE, STRIP, TRIANGLE, canvas, xyz};
+use crate::support::{CT16, CT32, Drive, LINE, Rng, SPRITE, STRIP, TRIANGLE, canvas, tag, xyz};
 use crate::{assert_working, attach, display, shared};
 
 const WHITE: u32 = 0xff_ffff;
@@ -114,7 +115,8 @@ fn a_fine_mesh_covers_each_sample_once() {
             }
             // PACKED vertices have a way of their own through the GS.
             gs.set(&[(address::PRIM, STRIP.with_abe(true).0)]);
-            let mut data = vec![0x512 << 64 | 3 << 60 | 1 << 15 | 42];
+            let head = Tag(0).with_nloop(42).with_eop(true).with_nreg(3);
+            let mut data = vec![tag(head, 0x512)];
             data.extend(corners.flat_map(|[x, y]| [0, 1, x as u128 | (y as u128) << 32]));
             gs.send(&data);
         }

@@ -161,7 +161,12 @@ impl RenderQueue {
         if self.batch.commands.is_empty() {
             return self.batch.clear();
         }
-        let done = self.submitted.pop_front_if(|batch| Arc::strong_count(batch) == 1);
+        let is_done = |batch: &mut Arc<Batch>| Arc::strong_count(batch) == 1;
+        // A new checkpoint lets go of a whole journal, which is more than is worth keeping.
+        while self.submitted.len() > 2 * QUEUE_DEPTH
+            && self.submitted.pop_front_if(is_done).is_some()
+        {}
+        let done = self.submitted.pop_front_if(is_done);
         let mut spare = done.and_then(Arc::into_inner).unwrap_or_default();
         spare.clear();
         let batch = Arc::new(std::mem::replace(&mut self.batch, spare));

@@ -1,18 +1,14 @@
-//! Speed of the GS alone: `cargo bench -p twinstep-gs -- [SCENE] [WORKERS]`.
-//!
-//! Times are those of the process's threads on a processor, where the host reports them.
+//! The packets of each benchmark's frame, and the clock that times them.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use twinstep_gs::Gs;
 use twinstep_gs::registers::{
     Alpha, Frame, Prim, Scissor, Tag, Test, Tex0, Tex1, XyOffset, Zbuf, address,
 };
 
-#[allow(dead_code, reason = "shared with the tests")]
-#[path = "../tests/gs/support.rs"]
-mod support;
-use support::{CT32, Drive, Rng, SPRITE, STRIP, T4, T8, image_tag, packet, tag, transfer, xyz};
+use crate::support::{
+    CT32, Rng, SPRITE, STRIP, T4, T8, bits, image_tag, packet, tag, transfer, xyz,
+};
 
 const WIDTH: i32 = 512;
 const HEIGHT: i32 = 448;
@@ -40,7 +36,7 @@ fn start_frame() -> Vec<u128> {
 /// Sixteen textures of 64 KB, and their CLUTs.
 fn uploads(psm: u32) -> Vec<u128> {
     let (mut data, mut rng) = (Vec::new(), Rng(1));
-    let height = 65536 * 8 / 256 / support::bits(psm);
+    let height = 65536 * 8 / 256 / bits(psm);
     for index in 0..16 {
         let texture = ((TEXTURES + index * 256, 4, psm), [0, 0, 256, height], 65536);
         for (place, rect, bytes) in [texture, ((CLUTS + index * 4, 1, CT32), [0, 0, 16, 16], 1024)]
@@ -131,23 +127,13 @@ fn shrinking(psm: u32) -> Vec<u128> {
     packet(&writes)
 }
 
-/// Time on a processor of this thread and of the others.
-fn thread_times() -> Option<[Duration; 2]> {
-    let read = |path: std::path::PathBuf| {
-        let text = std::fs::read_to_string(path.join("schedstat")).ok()?;
-        Some(Duration::from_nanos(text.split(' ').next()?.parse().ok()?))
-    };
-    std::thread::yield_now();
-    let own = read("/proc/thread-self".into())?;
-    let all: Duration =
-        std::fs::read_dir("/proc/self/task").ok()?.filter_map(|task| read(task.ok()?.path())).sum();
-    Some([own, all.saturating_sub(own)])
+/// What a scene's first frame needs in memory.
+pub fn textures() -> Vec<u128> {
+    uploads(T8)
 }
 
-fn main() {
-    let arguments: Vec<String> =
-        std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
-    let workers = arguments.get(1).and_then(|count| count.parse().ok()).unwrap_or(1);
+/// The name and the frame of each scene, or only of the one that is `wanted`.
+pub fn scenes(wanted: Option<&String>) -> Vec<(&'static str, Vec<u128>)> {
     let copy = SPRITE.with_tme(true).with_fst(true);
     let scenes: [(&str, &dyn Fn() -> Vec<u128>); 12] = [
         ("town", &|| [uploads(T8), meshes(108, 93, 16)].concat()),
@@ -163,29 +149,20 @@ fn main() {
         ("upload-8", &|| uploads(T8)),
         ("upload-4", &|| uploads(T4)),
     ];
-    println!("scene        triangles    pixels   ms a frame: wall  caller  workers");
-    for (name, build) in scenes {
-        if arguments.first().is_some_and(|wanted| wanted != name && wanted != "all") {
-            continue;
-        }
-        let (frame, mut gs) = ([start_frame(), build()].concat(), Gs::new());
-        gs.set_threads(workers);
-        gs.send(&[uploads(T8), frame.clone()].concat());
-        let once = gs.stats();
-        let frames = if once.pixels > 10_000_000 { 3 } else { 100 };
-        let (before, start) = (thread_times(), Instant::now());
-        for _ in 0..frames {
-            gs.send(&frame);
-            gs.submit();
-        }
-        gs.drain();
-        let each = |time: Duration| time.as_secs_f64() * 1000.0 / frames as f64;
-        print!("{name:12} {:9} {:9} {:18.3}", once.triangles, once.pixels, each(start.elapsed()));
-        if let Some((before, after)) = before.zip(thread_times()) {
-            let [caller, others] =
-                [0, 1].map(|index| each(after[index].saturating_sub(before[index])));
-            print!(" {caller:7.3} {others:8.3}");
-        }
-        println!();
-    }
+    let is_wanted = |name: &str| wanted.is_none_or(|wanted| wanted == name || wanted == "all");
+    let chosen = scenes.into_iter().filter(|(name, _)| is_wanted(name));
+    chosen.map(|(name, build)| (name, [start_frame(), build()].concat())).collect()
+}
+
+/// Time on a processor of this thread and of the others.
+pub fn thread_times() -> Option<[Duration; 2]> {
+    let read = |path: std::path::PathBuf| {
+        let text = std::fs::read_to_string(path.join("schedstat")).ok()?;
+        Some(Duration::from_nanos(text.split(' ').next()?.parse().ok()?))
+    };
+    std::thread::yield_now();
+    let own = read("/proc/thread-self".into())?;
+    let all: Duration =
+        std::fs::read_dir("/proc/self/task").ok()?.filter_map(|task| read(task.ok()?.path())).sum();
+    Some([own, all.saturating_sub(own)])
 }
