@@ -44,6 +44,7 @@ impl Pages {
         let count = (recorder.words.len() as u32 - first) / 2;
         if count > 0 {
             recorder.add_job(Kernel::FillSamples, &first, [PAGE_WORDS / RUN_THREADS, count]);
+            recorder.work += u64::from(count * recorder.scale().pow(2));
         }
     }
 }

@@ -6,7 +6,7 @@ use twinstep_gs::registers::{
 };
 use twinstep_gs::{Gs, Rasterizer};
 
-use crate::support::{CT16, CT32, Drive, LINE, Rng, SPRITE, STRIP, TRIANGLE, canvas, tag, xyz};
+use crate::support::{CT16, CT32, Drive, LINE, Rng, SPRITE, STRIP, T8, TRIANGLE, canvas, tag, xyz};
 use crate::{assert_working, attach, display, shared};
 
 const WHITE: u32 = 0xff_ffff;
@@ -198,6 +198,28 @@ fn a_target_that_is_sampled_keeps_its_samples_in_place() {
         assert!(
             inner.clone().all(|y| inner.clone().all(|x| refracted.at(x, y) == original.at(x, y)))
         );
+    });
+}
+
+#[test]
+fn a_channel_shuffle_keeps_the_samples() {
+    upscaled(|gs, _| {
+        draw_slopes(gs);
+        let original = image(gs, 0, CT32);
+        // Entry n is a blue of n. A CLUT has bits 3 and 4 of each entry's place exchanged.
+        let blues: Vec<u32> =
+            (0..256).map(|n| (n & 0xe7 | n << 1 & 16 | n >> 1 & 8) << 16).collect();
+        gs.put((32 * OTHER, 1, CT32), [0, 0, 16, 16], &blues);
+        let tex0 = Tex0(0).with_tbw(2).with_psm(T8).with_tw(7).with_th(7).with_tfx(1);
+        gs.set(&[(address::TEX0_1, tex0.with_cbp(32 * OTHER).with_cld(1).0)]);
+        // Read as indices, a column's first 8x2 are its reds; every other column has them turned.
+        for (x, y) in (0..512).map(|index| (index % 16 * 4, index / 16 * 2)) {
+            let (u, v) = (x / 8 * 16 + (x + y / 2 * 4) % 8, 2 * y);
+            let place = [x, y, x + 4, y + 2].map(|side| 16 * side);
+            blit(gs, SPRITE, place, [u, v, u + 4, v + 2].map(|side| 16 * side + 8));
+        }
+        let reds_as_blues = original.pixels.iter().map(|pixel| (pixel & 255) << 16);
+        assert!(image(gs, 0, CT32).pixels.into_iter().eq(reds_as_blues));
     });
 }
 
