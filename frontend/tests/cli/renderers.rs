@@ -8,7 +8,8 @@ use crate::rig::{Rig, Running};
 const RUN: &str = "run demo --frames 24 --screenshot shot.png";
 
 fn guest_results(report: &Value) -> [Value; 4] {
-    ["state_hash", "frame_hash", "cycles", "pixels"].map(|name| report.get(name).unwrap().clone())
+    ["state_hash", "frame_hash", "ee_cycles", "pixels"]
+        .map(|name| report.get(name).unwrap().clone())
 }
 
 fn shot_size(rig: &Rig) -> (u32, u32) {
@@ -54,6 +55,7 @@ fn the_renderer_changes_in_a_running_game_and_the_guest_cannot_tell() {
         assert_eq!(game.take_notices(), []);
     };
     agree(&mut game, 12, 2);
+    assert!(game.work().pixels > 0);
     let snapshot = game.snapshot().unwrap();
     game.run(1).unwrap();
     game.restore(&snapshot).unwrap();
@@ -64,6 +66,5 @@ fn the_renderer_changes_in_a_running_game_and_the_guest_cannot_tell() {
         assert_eq!(game.renderer(), renderer);
         agree(&mut game, 4, 1);
     }
-    assert!(game.work().pixels > 0);
     assert!(game.set_renderer(Renderer::Gpu { scale: 0 }).is_err());
 }
