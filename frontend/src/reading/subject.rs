@@ -121,7 +121,7 @@ impl Subject {
     }
 
     pub fn names(&self) -> Result<PlaceNames<'_>> {
-        let registers = Vec::new().into_iter().filter(|_| !self.is_iop);
+        let registers = self.game.device_registers().into_iter().filter(|_| !self.is_iop);
         let symbol = |(name, address, _): (String, u32, u64)| Symbol {
             size: 4,
             ..Symbol::new(&name, address, SymbolKind::Object)

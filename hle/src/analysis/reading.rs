@@ -55,7 +55,7 @@ impl Game {
     pub fn microcode(&self, is_vu1: bool) -> Result<Vec<u8>> {
         let (address, size) = MICROCODE[usize::from(is_vu1)];
         let mut bytes = vec![0; size];
-        self.read_memory(address, &mut bytes)?;
+        self.inspect_memory(address, &mut bytes)?;
         Ok(bytes)
     }
 }
