@@ -45,6 +45,12 @@ impl Guest<'_> {
         Ptr::new(address)
     }
 
+    /// The same, for an object that the function puts at the first quadword of these bytes.
+    #[inline]
+    pub fn aligned_stack<T>(&self, bytes: Range<u32>) -> Ptr<T> {
+        self.stack::<T>(bytes).at(15).aligned()
+    }
+
     /// Gives up the twin's frame, as the original does before a tail call.
     #[inline]
     pub fn pop_frame(&mut self) {

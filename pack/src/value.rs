@@ -139,6 +139,16 @@ impl<T> Ptr<T> {
         Ptr::new(self.0.wrapping_add(bytes as u32))
     }
 
+    /// The same memory, past the data cache.
+    pub const fn uncached(self) -> Self {
+        Self::new(self.0 | 0x2000_0000)
+    }
+
+    /// The same memory, past the cache and through the buffer that reads ahead.
+    pub const fn accelerated(self) -> Self {
+        Self::new(self.0 | 0x3000_0000)
+    }
+
     /// The quadword that the address is in, which is what LQ and SQ reach.
     pub const fn aligned(self) -> Self {
         Self::new(self.0 & !15)

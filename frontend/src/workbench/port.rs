@@ -9,7 +9,7 @@ use clap::Args;
 use indicatif::ProgressBar;
 use serde::Serialize;
 use twinstep_hle::analysis::port::{self, Folder, Function, Port};
-use twinstep_hle::analysis::{Place, Plan, Recording, device_accesses};
+use twinstep_hle::analysis::{Place, Plan, Recording, Survey};
 use twinstep_hle::files::Output;
 use twinstep_hle::{Event, Game, Mode, Options, Pack, Program, Script, Verdict, packs};
 
@@ -110,17 +110,13 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
     }
     let mut folder = Folder::open_or_create(out, image.elf.crc())?;
 
-    let mut game = arguments.game(&program, &[])?;
-    game.start_profile();
-    let at_devices = device_accesses(&mut game, arguments.frames)?;
-    let port = Port::of(image, &at_devices)?;
+    let survey = Survey::of(&mut arguments.game(&program, &[])?, arguments.frames)?;
+    let port = Port::of(image, &survey.at_devices)?;
     let wanted: Vec<_> =
         port.functions.iter().filter(|it| places.binary_search(&it.place).is_ok()).collect();
     let added = folder.add(&port, &wanted)?.len();
-    let cycles: BTreeMap<_, _> =
-        game.profile().into_iter().map(|line| (line.function, line.share)).collect();
     if arguments.frames > 0 {
-        let share = |it: &Function| Some((it.hook.clone(), cycles.get(&it.name).copied()?));
+        let share = |it: &Function| Some((it.hook.clone(), survey.shares.get(&it.place).copied()?));
         folder.note_shares(&port.functions.iter().filter_map(share).collect())?;
     }
 

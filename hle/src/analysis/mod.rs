@@ -12,11 +12,11 @@
 //! | Find what a disc carries, and what Twinstep lacks for it | [`Inventory`], [`Needs`] |
 //! | Time guest functions on the host | [`stopwatch`] |
 
-mod devices;
 mod inventory;
 mod needs;
 mod reading;
 pub mod stopwatch;
+mod survey;
 mod tap;
 
 pub use twinstep_analysis::{
@@ -30,7 +30,7 @@ pub use twinstep_twins::{
     ProfileLine, Recording, Signatures, Source, TracedCall, selects, write_views,
 };
 
-pub use self::devices::device_accesses;
 pub use self::inventory::{Inventory, RebootImage};
 pub use self::needs::Needs;
 pub use self::reading::{analyse_module, lister};
+pub use self::survey::Survey;

@@ -4,7 +4,7 @@
 use std::cell::RefCell;
 use std::time::Instant;
 
-use twinstep_ee::{Bus, Exit, Flow, flow};
+use twinstep_ee::{Bus, Core, Exit, Flow, flow};
 use twinstep_twins::Probe;
 
 use super::tap::{Tap, Tapped};
@@ -71,7 +71,7 @@ impl Probe for Readings {
 
 /// Events that are taken without leaving the EE pause the clock too.
 impl Tap for Readings {
-    fn events(&self, have_passed: bool) {
+    fn events(&self, _: &Core, have_passed: bool) {
         self.note(if have_passed { Moment::Resumed } else { Moment::Paused });
     }
 }

@@ -7,7 +7,7 @@ pub trait Tap {
     fn access(&self, _: &Core) {}
 
     /// Before the machine takes its events without leaving the EE, and again after.
-    fn events(&self, _have_passed: bool) {}
+    fn events(&self, _: &Core, _have_passed: bool) {}
 }
 
 pub struct Tapped<'a, T> {
@@ -17,9 +17,9 @@ pub struct Tapped<'a, T> {
 
 impl<T: Tap> Bus for Tapped<'_, T> {
     fn pass_events(&mut self, core: &mut Core) {
-        self.tap.events(false);
+        self.tap.events(core, false);
         self.bus.pass_events(core);
-        self.tap.events(true);
+        self.tap.events(core, true);
     }
 
     fn read(&mut self, core: &mut Core, paddr: u32, bytes: u32) -> u128 {

@@ -9,7 +9,7 @@ use std::fmt::Write;
 use rustc_hash::FxHashMap;
 
 use super::source::{Declared, File};
-use crate::rust::identifiers;
+use crate::rust::{identifiers, renamed};
 use crate::{Function, Port};
 
 pub struct Addition<'a> {
@@ -86,9 +86,8 @@ impl<'a> Addition<'a> {
     fn add(&mut self, name: &'a str, code: &'a str) {
         let mut work = vec![(name, code)];
         while let Some((name, code)) = work.pop() {
-            let (mut text, mut done) = (String::new(), 0);
-            for word in identifiers(code) {
-                let Some(item) = self.port.items.all.get(word) else { continue };
+            let text = renamed(code, |word| {
+                let item = self.port.items.all.get(word)?;
                 if !self.resolved.contains_key(word) {
                     let place = match self.existing.get(word) {
                         Some(existing) if self.is_usable(word) => {
@@ -108,13 +107,10 @@ impl<'a> Addition<'a> {
                     };
                     self.resolved.insert(word, place);
                 }
-                let start = word.as_ptr().addr() - code.as_ptr().addr();
-                text += &code[done..start];
-                text += &self.resolved[word].0;
-                done = start + word.len();
-            }
+                Some(self.resolved[word].0.clone())
+            });
             let (name, module) = self.resolved[name].clone();
-            self.new.entry(module).or_default().push((name, text + &code[done..]));
+            self.new.entry(module).or_default().push((name, text));
         }
     }
 

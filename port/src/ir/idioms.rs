@@ -22,6 +22,15 @@ impl Function {
         Some(self.alike_by(op, x, constant))
     }
 
+    /// `x * magic >> (32 + s)`, in one shift of the whole product.
+    pub(super) fn long_quotient(&mut self, shifted: Value) -> Option<Value> {
+        let (product, shift @ 33..) = self.with_constant(shifted, Op::Shr)? else { return None };
+        let (x, magic) = self.with_constant(product, Op::Mul).filter(|it| it.1 >> 32 == 0)?;
+        let ([x], divisor) =
+            (self.arguments_of(x, Op::Zext)?, divisor(magic.into(), shift - 32, 32)?);
+        Some(self.alike_by(Op::DivU, x, divisor))
+    }
+
     /// The factors of the product whose high word `value` is, if one is a constant.
     fn high_product(&self, value: Value, extension: Op) -> Option<(Value, u64)> {
         let [shifted] = self.arguments_of(value, Op::Trunc)?;

@@ -398,6 +398,29 @@ impl Function {
         between
     }
 
+    /// A new block that `from` is to lead to, and that gives the phis of `to` these values.
+    pub fn add_way(&mut self, from: BlockId, to: BlockId, given: &[Value]) -> BlockId {
+        let (way, address) = (self.blocks.len(), self.blocks[to].address);
+        self.blocks.push(Block {
+            address,
+            predecessors: vec![from],
+            exit: Exit::Jump(to),
+            ..Block::default()
+        });
+        self.blocks[to].predecessors.push(way);
+        for (phi, &value) in self.blocks[to].phis.clone().into_iter().zip(given) {
+            self[phi].args.push(value);
+        }
+        way
+    }
+
+    /// For the address that a function rounds up to in order to align an object in its frame, where the
+    /// room for that begins.
+    pub fn aligned_in_frame(&self, value: Value) -> Option<i32> {
+        let (address, 0xffff_fff0) = self.with_constant(value, Op::And)? else { return None };
+        if let Op::Frame(offset) = self[address].op { Some(offset.wrapping_sub(15)) } else { None }
+    }
+
     pub fn dominators(&self) -> dominators::Dominators {
         dominators::Dominators::of(self.blocks.iter().map(|it| it.exit.successors()).collect())
     }

@@ -104,6 +104,7 @@ impl Function {
                 let (x, y) = (self.trunc(args[0]), self.trunc(args[1]));
                 self.alike(inner, x, y)
             }
+            (Op::Trunc, Op::Shr) => return self.long_quotient(a),
             (Op::Trunc, Op::Not) => {
                 let x = self.trunc(args[0]);
                 self.not(x)

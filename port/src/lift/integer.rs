@@ -154,6 +154,17 @@ impl Lifter<'_> {
         self.set_word(i.rd(), result);
     }
 
+    /// The doubleword that a multiplier holds.
+    pub(super) fn hi_and_lo(&mut self, unit: usize) -> Value {
+        let [high, low] = [Register::hi(unit), Register::lo(unit)].map(|half| {
+            let half = self.read(half);
+            let word = self.f.trunc(half);
+            self.f.zext(word)
+        });
+        let high = self.f.alike_by(Op::Shl, high, 32);
+        self.f.alike(Op::Or, high, low)
+    }
+
     fn multiply(&mut self, i: Instruction, unit: usize, extension: Op, adds: bool) {
         let [s, t] = [i.rs(), i.rt()].map(|number| {
             let word = self.word(number);
@@ -161,13 +172,7 @@ impl Lifter<'_> {
         });
         let mut product = self.f.alike(Op::Mul, s, t);
         if adds {
-            let [high, low] = [Register::hi(unit), Register::lo(unit)].map(|half| {
-                let half = self.read(half);
-                let word = self.f.trunc(half);
-                self.f.zext(word)
-            });
-            let high = self.f.alike_by(Op::Shl, high, 32);
-            let earlier = self.f.alike(Op::Or, high, low);
+            let earlier = self.hi_and_lo(unit);
             product = self.f.alike(Op::Add, earlier, product);
         }
         let high = self.f.alike_by(Op::Shr, product, 32);

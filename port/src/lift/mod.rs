@@ -219,6 +219,11 @@ impl<'a> Lifter<'a> {
                 summary.clobbers.insert(output);
             }
         }
+        // Where a function does not come back as it should, its callers are written as if it did.
+        let comes_back = |it| f.returned(it).into_iter().all(|value| is_entry(&f, value, it));
+        if !comes_back(Register::SP) || !comes_back(Register::RA) {
+            summary.clobbers = Summary::unknown().clobbers;
+        }
         summary.reads = unusual_reads(&f);
         summary.uses_vu0 |= vu0.is_used;
         Lifted { function: f, frame, summary, hidden_vectors: vu0.hidden }

@@ -55,6 +55,12 @@ impl Lifter<'_> {
                 let low = self.f.make(Op::Low, Type::I64, &[counts]);
                 self.set(rd, low);
             }
+            PmfhlLw => {
+                for (unit, to) in halves(rd).into_iter().enumerate() {
+                    let both = self.hi_and_lo(unit);
+                    self.write(to, both);
+                }
+            }
             PmthlLw => {
                 for (unit, source) in halves(rs).into_iter().enumerate() {
                     let source = self.read(source);

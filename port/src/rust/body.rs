@@ -1,12 +1,12 @@
 //! Writes one function.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use twinstep_formats::debug_info::Local;
 
 use super::Writer;
 use super::expr::Expr;
 use super::layout::Layout;
-use super::locals::{StackObject, source_variables};
+use super::locals::{StackObject, destinations, source_variables};
 use super::names::Scope;
 use super::types::Ty;
 use super::usage::Usage;
@@ -17,7 +17,7 @@ use crate::shape::graph::{Graph, Node, Way};
 use crate::shape::schedule::Schedule;
 use crate::shape::tree::{Jump, Statement, Text, count};
 use crate::shape::variables::{Copy, Variables};
-use crate::shape::{DEFAULT_CASE, declare, nest, tidy};
+use crate::shape::{DEFAULT_CASE, declare, nest};
 use crate::whole::Unit;
 
 pub struct Body<'w, 'a> {
@@ -31,9 +31,12 @@ pub struct Body<'w, 'a> {
     pub(super) variables: Variables,
     pub(super) source: FxHashMap<Value, &'a Local>,
     pub(super) usage: Usage,
+    pub(super) destinations: FxHashMap<Value, (Value, usize)>,
     pub(super) scope: Scope,
     /// By variable, once it is settled.
     pub(super) names: Vec<Option<(String, Ty)>>,
+    /// For each variable's name, what it would be if no other variable had that.
+    pub(super) plain_names: FxHashMap<String, String>,
     pub(super) natural_types: FxHashMap<Value, Ty>,
     pub(super) stack_objects: Vec<StackObject>,
     pub(super) has_raw_registers: bool,
@@ -53,7 +56,12 @@ impl<'w, 'a> Body<'w, 'a> {
         let (dominators, source) = (f.dominators(), source_variables(f, unit.debug));
         let usage = Usage::of(writer, index, f);
         let types = writer.settle_parameters(index, &usage);
-        let schedule = Schedule::of(f, &dominators, &|value| source.contains_key(&value));
+        // A name adds nothing to a value that is only stored or returned.
+        let ends = f.effects().filter(|&(_, it)| matches!(f[it].op, Op::Store(_) | Op::Return));
+        let ends: FxHashSet<_> = ends.filter_map(|(_, it)| f[it].args.last().copied()).collect();
+        let schedule = Schedule::of(f, &dominators, &|value| {
+            source.contains_key(&value) && !ends.contains(&value)
+        });
         let parameter_of = |value: Value| {
             let is_it = |it: &crate::whole::Parameter| {
                 f[value].op == Op::Entry(it.register) && it.ty == f[value].ty
@@ -80,6 +88,8 @@ impl<'w, 'a> Body<'w, 'a> {
             names: vec![None; variables.values.len()],
             overlay: unit.function.overlay,
             scope: Scope::default(),
+            plain_names: FxHashMap::default(),
+            destinations: destinations(f),
             natural_types: FxHashMap::default(),
             stack_objects: Vec::new(),
             has_raw_registers: false,
@@ -146,11 +156,8 @@ impl<'w, 'a> Body<'w, 'a> {
             self.names.push(Some((name.clone(), Ty::I32)));
             (self.names.len() - 1, name)
         });
-        let dominators = graph.dominators();
-        let loops = dominators.loops();
-        graph.share_cycles(&dominators, &loops);
-        let mut statements = nest::nest(&graph, &dominators, &loops);
-        tidy::tidy(&mut statements);
+        graph.share_cycles();
+        let mut statements = nest::with_fewest_labels(&mut graph);
         let describe = |(variable, name, ty): &(Option<usize>, String, &Ty)| {
             let is_read =
                 |it| count(&statements, |statement| statement.mentions().contains(&it)) > 0;
@@ -168,7 +175,10 @@ impl<'w, 'a> Body<'w, 'a> {
         declare::declare(&mut statements, &given, has_states);
 
         let (_, _, result) = self.writer.signature(self.index);
-        let mut code = Layout::of(&self.names, &self.writer.types, &statements);
+        let mut code = self.with_plain_names(
+            &Layout::of(&self.names, &self.writer.types, &statements),
+            &statements,
+        );
         for object in self
             .stack_objects
             .iter()

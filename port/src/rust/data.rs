@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 use twinstep_analysis::Place;
+use twinstep_ee::RAM_BYTES;
 use twinstep_formats::SymbolKind;
 use twinstep_formats::debug_info::TypeId;
 
@@ -11,10 +12,11 @@ use super::Writer;
 use super::expr::{Expr, integer};
 use super::names::{constant_case, for_comment};
 use super::types::Ty;
-use crate::whole::Program;
+use crate::whole::{Program, is_literal_label};
 
 /// Below this, a number is seldom an address.
 const LOWEST_ADDRESS: u32 = 0x8_0000;
+const SEGMENT_MASK: u32 = 0x0fff_ffff;
 const LONGEST_NAMED_TEXT: usize = 28;
 
 /// What the program's symbols or debug information say is at an address.
@@ -38,7 +40,12 @@ impl Data {
         let mut described = BTreeMap::new();
         for overlay in analysis.program().modules() {
             let module = analysis.program().module(overlay);
-            for symbol in module.symbols.iter().rev().filter(|it| it.kind != SymbolKind::Function) {
+            for symbol in module
+                .symbols
+                .iter()
+                .rev()
+                .filter(|it| it.kind != SymbolKind::Function && !is_literal_label(&it.name))
+            {
                 let (place, new) = (
                     Place { overlay, address: symbol.address },
                     Described { name: symbol.plain_name(), size: symbol.size, ty: None },
@@ -87,7 +94,8 @@ impl Writer<'_> {
     }
 
     pub(super) fn is_address(&self, address: u32, overlay: Option<usize>) -> bool {
-        self.place_of(address, overlay).is_some()
+        let is_mirror = matches!(address >> 28, 2 | 3) && address & SEGMENT_MASK < RAM_BYTES as u32;
+        self.place_of(if is_mirror { address & SEGMENT_MASK } else { address }, overlay).is_some()
     }
 
     /// Whether a number that nothing uses as a pointer is surely one all the same.
@@ -118,10 +126,24 @@ impl Writer<'_> {
         seen: &Ty,
         is_reached: bool,
     ) -> (Expr, i32) {
+        if let (segment @ (2 | 3), true) = (address >> 28, self.is_address(address, overlay)) {
+            let (cached, offset) = self.global(address & SEGMENT_MASK, overlay, seen, is_reached);
+            return (
+                cached.method(
+                    if segment == 2 { "uncached" } else { "accelerated" },
+                    &[],
+                    cached.ty.clone(),
+                ),
+                offset,
+            );
+        }
         let Some(place) = self.place_of(address, overlay) else {
             let number = Expr::atom(integer(address.into(), (4, false), false).0, Ty::U32);
             return (number.to(&seen.clone().pointer_to(), &self.types), 0);
         };
+        if let Some(end) = self.end_of_array(place, seen).filter(|_| !is_reached) {
+            return end;
+        }
         let before = self.data.described.range(..=place).next_back();
         let around = before.filter(|(start, it)| {
             start.overlay == place.overlay && address - start.address < it.size.max(1)
@@ -133,6 +155,22 @@ impl Writer<'_> {
             self.data.constants.insert(start, constant);
         }
         (self.data.constants[&start].clone(), (address - start.address) as i32)
+    }
+
+    /// An array of `element` that ends at `place`, as a loop's last pointer does, and its size.
+    fn end_of_array(&mut self, place: Place, element: &Ty) -> Option<(Expr, i32)> {
+        let (&start, before) = self.data.described.range(..place).next_back()?;
+        let (name, ty, size) = (before.name.clone(), before.ty?, before.size);
+        (start.overlay == place.overlay
+            && place.address - start.address == size
+            && matches!(element, Ty::Struct(_)))
+        .then_some(())?;
+        let next = self.data.described.get(&place).and_then(|it| Some((it.ty?, it.name.clone())));
+        let has_elements = |ty: &Ty| matches!(ty, Ty::Array(own, _) if **own == *element);
+        let next = next.map(|(ty, name)| self.types.described(ty, &name, &mut self.items));
+        let is_end = has_elements(&self.types.described(ty, &name, &mut self.items))
+            && next.is_none_or(|it| it != *element && !has_elements(&it));
+        is_end.then(|| (self.global(start.address, start.overlay, element, true).0, size as i32))
     }
 
     fn name_global(

@@ -221,8 +221,7 @@ pub fn integer(bits: u64, (bytes, is_signed): (u8, bool), is_mask: bool) -> (Str
     };
     match signed {
         ..0 if is_mask
-            && (is_signed
-                || bytes >= 4 && (!signed).count_ones() < signed.count_ones() - unused) =>
+            && (is_signed || (!signed).count_ones() + 2 < signed.count_ones() - unused) =>
         {
             (format!("!{}", digits(!signed as u64)), Binding::Unary)
         }

@@ -4,14 +4,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
-use twinstep_formats::debug_info::{self, Local, Place};
+use twinstep_formats::debug_info::{self, Local, Place, TypeKind};
 
 use super::body::Body;
 use super::expr::{Expr, integer};
 use super::names::snake_case;
+use super::place::Goal;
 use super::types::Ty;
 use crate::ir::{Callee, Function, Op, Type, Value};
-use crate::shape::schedule::{Address, address_count};
+use crate::shape::schedule::{Address, address_count, operands};
 
 /// Memory in the frame. Offsets are from the stack pointer at the entry.
 #[derive(Clone)]
@@ -19,6 +20,8 @@ pub struct StackObject {
     pub bytes: Range<i32>,
     pub name: String,
     pub ty: Ty,
+    /// The object is at the first quadword of its bytes.
+    pub is_aligned: bool,
 }
 
 /// For each value that debug information puts in a variable of the source, that variable.
@@ -27,7 +30,11 @@ pub fn source_variables<'d>(
     debug: Option<&'d debug_info::Function>,
 ) -> FxHashMap<Value, &'d Local> {
     let mut by_place = FxHashMap::<Place, Vec<(&Range<u32>, &Local)>>::default();
-    for local in debug.iter().flat_map(|function| &function.locals) {
+    // A parameter's register is often said to hold it for longer than it does.
+    let is_parameter = |local: &Local| {
+        debug.is_some_and(|it| it.parameters.iter().any(|it| it.name == local.name))
+    };
+    for local in debug.iter().flat_map(|function| &function.locals).filter(|it| !is_parameter(it)) {
         local
             .places
             .iter()
@@ -54,12 +61,73 @@ pub fn source_variables<'d>(
             found.entry(value).or_insert(*local);
         }
     }
+    // A value that is built in its variable's register gets the name only once it is whole.
+    let mut parts = Vec::new();
+    for (&value, &local) in found.iter().filter(|(value, _)| f[**value].op != Op::Phi) {
+        let is_part = |it: &Value| {
+            f[*it].op != Op::Phi && found.get(it).is_some_and(|other| std::ptr::eq(*other, local))
+        };
+        parts.extend(operands(f, value).into_iter().filter(is_part));
+    }
+    parts.iter().for_each(|part| _ = found.remove(part));
+    found
+}
+
+/// The field or the global that an expression ends in, if it has a name that says something.
+fn member_of(code: &str) -> Option<&str> {
+    let code = code.trim_end_matches([')', ']', '(']);
+    let word = code.rsplit(|c: char| !c.is_ascii_alphanumeric() && c != '_').next()?;
+    let is_member =
+        code[..code.len() - word.len()].ends_with('.') || !word.contains(char::is_lowercase);
+    let is_made_up = ["aligned", "address", "to_bits", "DATA_", "IO_", "TEXT_"]
+        .iter()
+        .any(|it| word.starts_with(it));
+    (is_member && !is_made_up && word.starts_with(char::is_alphabetic)).then_some(word)
+}
+
+/// For each value that is stored or passed as it is: the first store or call, and which argument it is.
+pub fn destinations(f: &Function) -> FxHashMap<Value, (Value, usize)> {
+    let mut found = FxHashMap::default();
+    for (_, user) in f.effects().filter(|&(_, it)| {
+        matches!(f[it].op, Op::Store(_))
+            || f.site_of(it).is_some_and(|site| matches!(site.callee, Callee::Known(_)))
+    }) {
+        for (index, &value) in f[user].args.iter().enumerate().skip(address_count(f[user].op)) {
+            found.entry(value).or_insert((user, index));
+        }
+    }
     found
 }
 
 impl Body<'_, '_> {
     pub(super) fn take_name(&mut self, wanted: &str) -> String {
-        self.scope.take(&snake_case(wanted, "value"), |name| self.writer.items.scope.has(name))
+        let wanted = self.plain_name(wanted);
+        self.scope.take(&wanted, |name| self.writer.items.scope.has(name))
+    }
+
+    /// A variable cannot have the name of a function.
+    fn plain_name(&self, wanted: &str) -> String {
+        let name = snake_case(wanted, "value");
+        if self.writer.items.scope.has(&name) { name + "_" } else { name }
+    }
+
+    /// The field that a value is stored in, or else the parameter that it is passed as.
+    fn destination(&mut self, value: Value) -> Option<String> {
+        let f = self.f;
+        let (user, index) = *self.destinations.get(&value)?;
+        if let Some(Callee::Known(unit)) = f.site_of(user).map(|site| site.callee) {
+            return self.writer.program.units[unit]
+                .signature
+                .parameters
+                .get(index)?
+                .debug
+                .map(|it| it.name.clone())
+                .filter(|it| !["this", "self"].contains(&&**it));
+        }
+        let address = Address::of(f, f[user].args[0], &|_| true);
+        address.terms.iter().all(|&(term, _)| self.variable(term).is_some()).then_some(())?;
+        let place = self.find(&address, Goal::Reach(&Ty::of(f[value].ty)));
+        member_of(self.indexed(&place).code()).map(String::from)
     }
 
     /// Gives a variable its name and its type, as its first value is about to be written.
@@ -68,12 +136,19 @@ impl Body<'_, '_> {
             return;
         }
         let (f, own, values) = (self.f, self.f[first].ty, self.variables.values[variable].clone());
-        let local = values.iter().find_map(|value| self.source.get(value)).copied();
+        // Debug information may give a variable its register for longer than it has it.
+        let (info, is_pointer) =
+            (self.writer.program.image.debug_info(), self.usage.is_pointer(&values));
+        let is_likely =
+            |local: &&Local| !is_pointer || matches!(info[local.ty].kind, TypeKind::Pointer(_));
+        let local =
+            values.iter().filter_map(|value| self.source.get(value).copied()).find(is_likely);
         let described =
             local.map(|it| self.writer.types.described(it.ty, &it.name, &mut self.writer.items));
+        let passed_as = self.usage.passed_as(&values);
         let made = f.as_constant(first).is_none().then(|| {
             if values.contains(&first) {
-                self.expression(first, None)
+                self.expression(first, passed_as.as_ref())
             } else {
                 self.value(first, None)
             }
@@ -100,29 +175,37 @@ impl Body<'_, '_> {
                     .unwrap_or(Ty::of(own))
             }
         };
-        let wanted = local.map_or_else(
-            || self.suggestion(&values, first, made.as_ref(), &ty),
-            |it| it.name.clone(),
-        );
-        self.names[variable] = Some((self.take_name(&wanted), ty));
+        let wanted = match (local, self.destination(first)) {
+            (Some(local), _) => local.name.clone(),
+            (_, destination) => self.suggestion(&values, first, made.as_ref(), &ty, destination),
+        };
+        let name = self.take_name(&wanted);
+        self.plain_names.insert(name.clone(), self.plain_name(&wanted));
+        self.names[variable] = Some((name, ty));
     }
 
     /// A name for a variable that the source did not have, or that nothing describes.
-    fn suggestion(&self, values: &[Value], first: Value, made: Option<&Expr>, ty: &Ty) -> String {
+    fn suggestion(
+        &self,
+        values: &[Value],
+        first: Value,
+        made: Option<&Expr>,
+        ty: &Ty,
+        destination: Option<String>,
+    ) -> String {
         let f = self.f;
-        let is_stepped = values.iter().any(|&it| {
+        let given = values.iter().filter(|&&it| f[it].op == Op::Phi).flat_map(|&it| &f[it].args);
+        let is_stepped = given.into_iter().any(|&it| {
             f.with_constant(it, Op::Add).is_some_and(|(from, _)| values.contains(&from))
         });
-        let code = made.map_or("", Expr::code).trim_end_matches([')', ']', '(']);
-        let last_word = code
-            .rsplit(|c: char| !c.is_ascii_alphanumeric() && c != '_')
-            .next()
-            .unwrap_or_default();
-        let is_named = last_word.starts_with(char::is_alphabetic)
-            && !["aligned", "u8", "u16", "i8", "i16"].contains(&last_word);
-        let is_member = is_named
-            && (code[..code.len() - last_word.len()].ends_with('.')
-                || !last_word.contains(char::is_lowercase));
+        let member = made
+            .and_then(|it| member_of(it.code()))
+            .filter(|_| !is_stepped && matches!(f[first].op, Op::Load(_) | Op::Add));
+        // A pointer to a vector's first lane is to the vector.
+        let member = member.filter(|&it| it != "x" || ty.pointee().is_none());
+        if let Some(name) = member.map(String::from).or(destination.filter(|_| !is_stepped)) {
+            return name;
+        }
         match (f[first].op, f.site_of(first).map(|site| site.callee), ty) {
             (_, Some(Callee::Known(unit)), _)
                 if values.len() == 1 && self.writer.program.units[unit].function.name.is_some() =>
@@ -132,14 +215,6 @@ impl Body<'_, '_> {
                 if word == name { format!("{name} result") } else { word.into() }
             }
             (_, Some(_), _) if values.len() == 1 => "result".into(),
-            (Op::Load(_) | Op::Add, ..)
-                if is_member
-                    && !is_stepped
-                    && !last_word.starts_with("DATA_")
-                    && !last_word.starts_with("IO_") =>
-            {
-                last_word.into()
-            }
             (.., Ty::Ptr(pointee)) => match **pointee {
                 Ty::Struct(index) if !self.writer.types.structs[index].is_inferred => {
                     self.writer.types.structs[index].name.clone()
@@ -147,9 +222,7 @@ impl Body<'_, '_> {
                 _ if is_stepped => "cursor".into(),
                 _ => "pointer".into(),
             },
-            _ if is_stepped => {
-                ["i", "j", "k"].into_iter().find(|it| !self.scope.has(it)).unwrap_or("count").into()
-            }
+            _ if is_stepped => "i".into(),
             (.., Ty::Bool) => "holds".into(),
             (.., Ty::Vector) => "vector".into(),
             (.., Ty::Sum(_)) => "sum".into(),
@@ -167,7 +240,13 @@ impl Body<'_, '_> {
     pub(super) fn find_stack_objects(&mut self) {
         let (f, promoted) = (self.f, &self.lifted.frame.promoted);
         let (mut reached, mut taken) = (BTreeMap::new(), BTreeMap::new());
-        for (node, _) in f.nodes.iter().zip(f.used()).filter(|(_, is_used)| *is_used) {
+        let mut aligned = BTreeMap::new();
+        for (value, _) in (0..).map(Value).zip(f.used()).filter(|(_, is_used)| *is_used) {
+            let node = &f[value];
+            if let Some(start) = f.aligned_in_frame(value) {
+                aligned.insert(start, value);
+                continue;
+            }
             let (offset, callee) = (
                 |it: Value| if let Op::Frame(at) = f[it].op { Some(at) } else { None },
                 if let Op::Call(site) = node.op {
@@ -247,7 +326,23 @@ impl Body<'_, '_> {
             let name = local
                 .map_or_else(|| format!("local_{:x}", self.in_frame(start)), |it| it.name.clone());
             let name = self.take_name(&name);
-            self.stack_objects.push(StackObject { bytes: start..end, name, ty });
+            self.stack_objects.push(StackObject { bytes: start..end, name, ty, is_aligned: false });
+        }
+        for (start, value) in aligned {
+            let later =
+                self.stack_objects.iter().map(|it| it.bytes.start).chain(promoted.keys().copied());
+            let end = later.filter(|&at| at >= start + 15).min().unwrap_or(0).min(0);
+            let pointer = self
+                .usage
+                .passed_as(&[value])
+                .or_else(|| self.usage.pointer(self.writer, &[value], None));
+            let ty = pointer.as_ref().and_then(Ty::pointee).cloned().unwrap_or(Ty::Vector);
+            let name = self
+                .source
+                .get(&value)
+                .map_or_else(|| format!("local_{:x}", self.in_frame(start)), |it| it.name.clone());
+            let (name, bytes) = (self.take_name(&name), start..end.max(start));
+            self.stack_objects.push(StackObject { bytes, name, ty, is_aligned: true });
         }
     }
 
@@ -258,11 +353,8 @@ impl Body<'_, '_> {
 
     /// A pointer to the object that holds `offset`, and the offset within that.
     pub(super) fn stack_object(&self, offset: i32) -> (Expr, i32) {
-        let object = self
-            .stack_objects
-            .iter()
-            .rfind(|it| it.bytes.start <= offset)
-            .or(self.stack_objects.first());
+        let mut objects = self.stack_objects.iter().filter(|it| !it.is_aligned);
+        let object = objects.clone().rfind(|it| it.bytes.start <= offset).or(objects.next());
         object.map_or_else(
             || {
                 (
@@ -281,10 +373,11 @@ impl Body<'_, '_> {
 
     pub(super) fn declare_stack_object(
         &self,
-        StackObject { bytes, name, ty }: &StackObject,
+        StackObject { bytes, name, ty, is_aligned }: &StackObject,
     ) -> String {
         let [start, end] = [bytes.start, bytes.end]
             .map(|at| integer(self.in_frame(at).into(), (8, false), true).0);
-        format!("let {name}: Ptr<{}> = g.stack({start}..{end})", self.writer.types.name(ty))
+        let method = if *is_aligned { "aligned_stack" } else { "stack" };
+        format!("let {name}: Ptr<{}> = g.{method}({start}..{end})", self.writer.types.name(ty))
     }
 }

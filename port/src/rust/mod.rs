@@ -11,6 +11,7 @@ mod layout;
 mod locals;
 pub mod names;
 mod place;
+mod shadowing;
 mod types;
 mod usage;
 mod value;
@@ -117,7 +118,9 @@ pub fn identifiers(code: &str) -> impl Iterator<Item = &str> {
                 || before.ends_with("::")
                 || before.ends_with('\'');
             // A field or a parameter is being declared.
-            let is_declared = rest.starts_with(": ") && !before.ends_with("let ");
+            let is_declared = rest.starts_with(": ")
+                && !before.ends_with("let ")
+                && !before.ends_with("let mut ");
             if word.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
                 && !is_member
                 && !is_declared
@@ -126,6 +129,18 @@ pub fn identifiers(code: &str) -> impl Iterator<Item = &str> {
             }
         }
     })
+}
+
+/// `code` with the [`identifiers`] replaced that `new_name` gives something for.
+pub fn renamed<'c>(code: &'c str, mut new_name: impl FnMut(&'c str) -> Option<String>) -> String {
+    let (mut text, mut done) = (String::new(), 0);
+    for (word, new) in identifiers(code).filter_map(|word| Some((word, new_name(word)?))) {
+        let start = word.as_ptr().addr() - code.as_ptr().addr();
+        text += &code[done..start];
+        text += &new;
+        done = start + word.len();
+    }
+    text + &code[done..]
 }
 
 impl Items {
@@ -327,8 +342,9 @@ impl Writer<'_> {
             };
             let frame = expr::integer(lifted.frame.bytes.into(), (8, false), true).0;
             let attribute = format!(
-                "#[hook({symbol}, frame = {frame}, cycles = {}, calls(..){vectors})]",
-                written.cycles.max(1)
+                "#[hook({symbol}, frame = {frame}, cycles = {}, calls(..){vectors})]{}",
+                written.cycles.max(1),
+                if written.has_states { "\n#[allow(unused_assignments)]" } else { "" }
             );
             let function = &mut self.functions[index];
             function.twin = Some(format!("{comment}{attribute}\npub fn {name}{}", written.text));
@@ -354,6 +370,9 @@ impl Writer<'_> {
     fn comment(&self, unit: &Unit, symbol: &str) -> String {
         let (function, info) = (&unit.function, self.program.image.debug_info());
         let line = info.line_at(function.address, self.program.overlay_id(function.overlay));
+        // Overlays share addresses, and not all debug information tells them apart.
+        let line =
+            line.filter(|line| unit.debug.and_then(|it| it.file.as_deref()) == Some(line.file));
         let line = line.map(|line| {
             format!("{}:{}", line.file.rsplit(['/', '\\']).next().unwrap_or_default(), line.number)
         });

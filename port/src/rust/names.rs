@@ -34,8 +34,7 @@ impl Scope {
         let joint = if wanted.ends_with(|c: char| c.is_ascii_digit()) { "_" } else { "" };
         let is_camel =
             wanted.starts_with(char::is_uppercase) && wanted.contains(char::is_lowercase);
-        let second = (!self.has(wanted) && !is_camel || is_keyword(wanted) && !is_camel)
-            .then(|| format!("{wanted}_"));
+        let second = (is_keyword(wanted) && !is_camel).then(|| format!("{wanted}_"));
         let numbered =
             (2..).map(|number| format!("{wanted}{}{number}", if is_camel { "" } else { joint }));
         let mut candidates = [wanted.to_owned()].into_iter().chain(second).chain(numbered);

@@ -1,9 +1,9 @@
 //! Addresses as paths through typed objects: `g[cloud].pos.x` for a load at `cloud + 0x20`.
 
 use super::body::Body;
-use super::expr::{Binding, Expr};
+use super::expr::{self, Binding, Expr};
 use super::types::Ty;
-use crate::ir::{Access, Op, Value};
+use crate::ir::{Access, Op, Type, Value};
 use crate::shape::schedule::Address;
 use crate::shape::tree::Text;
 
@@ -28,6 +28,8 @@ pub struct Place {
     pub ty: Ty,
     /// The path ends at a place in a described struct which is a quadword's, given that the struct's is.
     is_aligned: bool,
+    /// The object has nothing of this type here.
+    is_forced: bool,
 }
 
 /// What is left of an address: an offset, and indices with their scales.
@@ -43,6 +45,7 @@ impl Place {
             pointer,
             path: String::new(),
             is_aligned: false,
+            is_forced: false,
         }
     }
 
@@ -220,6 +223,7 @@ impl Body<'_, '_> {
             (Some(place), Goal::Point(_)) => place,
             (Some(place), Goal::Reach(_)) => Place {
                 is_aligned: place.is_aligned,
+                is_forced: true,
                 ..Place::at(place.pointer().to(&seen.clone().pointer_to(), types))
             },
             (None, _) => {
@@ -231,11 +235,12 @@ impl Body<'_, '_> {
                 };
                 let bytes =
                     self.take_index(&mut rest, 1, true).unwrap_or_else(|| Expr::atom("0", Ty::I32));
-                Place::at(place.pointer().method(
+                let pointer = place.pointer().method(
                     &format!("at::<{}>", types.name(seen)),
                     &[&bytes],
                     seen.clone().pointer_to(),
-                ))
+                );
+                Place { is_forced: true, ..Place::at(pointer) }
             }
         }
     }
@@ -305,6 +310,41 @@ impl Body<'_, '_> {
         if seen.is_narrow() { loaded.to(&seen, &self.writer.types) } else { loaded }
     }
 
+    /// A compiler sets two neighbouring fields to constants with one store.
+    fn store_halves(&mut self, address: Value, stored: Value) -> Option<Expr> {
+        let (bits, whole) = (
+            self.f.as_constant(stored).filter(|_| self.f[stored].ty == Type::I64)?,
+            Address::of(self.f, address, &|_| true),
+        );
+        let mut half = |index: i32| {
+            let place = self.find(
+                &Address { offset: whole.offset.wrapping_add(4 * index), ..whole.clone() },
+                Goal::Reach(&Ty::I32),
+            );
+            let (target, bits) = (self.indexed(&place), (bits >> (32 * index)) as u32);
+            let value = match place.ty {
+                Ty::Float => expr::float(bits),
+                Ty::Ptr(_) => Expr::atom((bits == 0).then_some("Ptr::NULL")?, Ty::Unit),
+                _ => Self::literal(bits.into(), &place.ty, false),
+            };
+            (!place.is_forced).then(|| {
+                Expr::new(
+                    format!("{} = {}", target.code(), value.code()),
+                    Ty::Unit,
+                    Binding::If,
+                    &[&target],
+                )
+            })
+        };
+        let (low, high) = (half(0)?, half(1)?);
+        Some(Expr::new(
+            format!("{}; {}", low.code(), high.code()),
+            Ty::Unit,
+            Binding::If,
+            &[&low, &high],
+        ))
+    }
+
     pub(super) fn store(&mut self, value: Value, access: Access) -> Expr {
         let (address, stored) = (self.f[value].args[0], self.f[value].args[1]);
         let natural = Some(self.natural_type(stored)).filter(|it| {
@@ -312,6 +352,12 @@ impl Body<'_, '_> {
         });
         let seen = natural.unwrap_or_else(|| Ty::in_memory(access, self.f[stored].ty));
         let place = self.target(address, access, &seen);
+        if let Some(halves) = self
+            .store_halves(address, stored)
+            .filter(|_| access == Access::of(8, false) && place.is_forced)
+        {
+            return halves;
+        }
         let stored = self.typed(stored, &place.ty).inferred();
         if access.is_volatile || access.is_unaligned {
             return Expr::call(

@@ -54,9 +54,13 @@ impl Usage {
                 for (&argument, ty) in
                     node.args.iter().zip(parameters).filter(|(_, ty)| ty.pointee().is_some())
                 {
+                    // A part of an object in the frame says what that holds.
+                    let whole = base(argument)
+                        .map(|it| it.0)
+                        .filter(|&it| f.aligned_in_frame(it).is_some());
                     usage
                         .0
-                        .entry(argument)
+                        .entry(whole.unwrap_or(argument))
                         .or_default()
                         .passed_as
                         .get_or_insert_with(|| ty.clone());
@@ -89,6 +93,14 @@ impl Usage {
         usage
     }
 
+    pub fn is_pointer(&self, values: &[Value]) -> bool {
+        values.iter().filter_map(|value| self.0.get(value)).any(|uses| !uses.is_array)
+    }
+
+    pub fn passed_as(&self, values: &[Value]) -> Option<Ty> {
+        values.iter().find_map(|value| self.0.get(value)?.passed_as.clone())
+    }
+
     /// The pointer that holds these values, if the code uses any as one. With `view_name`, a struct is
     /// made for one that is used at several offsets.
     pub fn pointer(
@@ -99,7 +111,7 @@ impl Usage {
     ) -> Option<Ty> {
         let all: Vec<_> = values.iter().filter_map(|value| self.0.get(value)).collect();
         let accesses: Vec<_> = all.iter().flat_map(|uses| &uses.accesses).collect();
-        let passed_as = all.iter().find_map(|uses| uses.passed_as.clone());
+        let passed_as = self.passed_as(values);
         let is_described = |ty: &&Ty| matches!(ty.pointee(), Some(Ty::Struct(index)) if !writer.types.structs[*index].is_inferred);
         if accesses.is_empty() || passed_as.as_ref().filter(is_described).is_some() {
             return passed_as;

@@ -10,6 +10,22 @@ use crate::ir::evaluate::LANES;
 use crate::ir::{Op, Type, Value};
 use crate::shape::tree::{Condition, Relation};
 
+fn operator(op: Op) -> Option<(&'static str, Binding)> {
+    Some(match op {
+        Op::Add => ("+", Binding::Sum),
+        Op::Sub => ("-", Binding::Sum),
+        Op::Mul => ("*", Binding::Product),
+        Op::Div | Op::DivU => ("/", Binding::Product),
+        Op::Rem | Op::RemU => ("%", Binding::Product),
+        Op::And => ("&", Binding::BitAnd),
+        Op::Or => ("|", Binding::BitOr),
+        Op::Xor => ("^", Binding::BitXor),
+        Op::Shl => ("<<", Binding::Shift),
+        Op::Shr | Op::Sar => (">>", Binding::Shift),
+        _ => return None,
+    })
+}
+
 impl Body<'_, '_> {
     /// A value's variable, or else its expression.
     pub(super) fn value(&mut self, value: Value, hint: Option<&Ty>) -> Expr {
@@ -37,7 +53,31 @@ impl Body<'_, '_> {
         {
             value = if kept.is_some_and(|kept| mask & kept == kept) { whole } else { value };
         }
-        self.value(value, Some(ty)).to(ty, &self.writer.types)
+        self.narrow_arithmetic(value, ty)
+            .unwrap_or_else(|| self.value(value, Some(ty)).to(ty, &self.writer.types))
+    }
+
+    /// Where only a result's low bits are wanted, and an operand is as narrow, the work is done in that type.
+    fn narrow_arithmetic(&mut self, value: Value, ty: &Ty) -> Option<Expr> {
+        let (op, &[a, b]) = (self.f[value].op, &self.f[value].args[..]) else { return None };
+        let (operator, binding) = operator(op)
+            .filter(|_| matches!(op, Op::Add | Op::Sub | Op::And | Op::Or | Op::Xor))?;
+        (ty.is_narrow()
+            && self.f[value].ty == Type::I32
+            && !self.is_variable(value)
+            && self.natural_type(a) == *ty)
+            .then_some(())?;
+        let left = self.typed(a, ty);
+        let half = 1 << (8 * ty.scalar_bytes()? - 1);
+        Some(match (op, self.f.as_constant(b)) {
+            (Op::Add, Some(constant)) if (constant as i32).unsigned_abs() < half => {
+                Self::plus(&left, constant)
+            }
+            (_, Some(constant)) => {
+                left.binary(operator, binding, &Self::literal(constant, ty, op != Op::Add))
+            }
+            _ => left.binary(operator, binding, &self.typed(b, ty)),
+        })
     }
 
     pub(super) fn literal(bits: u64, ty: &Ty, is_mask: bool) -> Expr {
@@ -151,20 +191,23 @@ impl Body<'_, '_> {
         let (op, ty, [a, b]) =
             (self.f[value].op, self.f[value].ty, [0, 1].map(|it| self.f[value].args[it]));
         let bytes = if ty == Type::I64 { 8 } else { 4 };
-        let (operator, binding, number) = match op {
-            Op::Add => ("+", Binding::Sum, self.integer_type(&[a, b], hint)),
+        let (operator, binding) = operator(op).unwrap_or(("+", Binding::Sum));
+        let number = match op {
             Op::Sub if self.f.as_constant(a) == Some(0) => {
                 return self.typed(b, &Ty::int(bytes, true)).prefixed("-");
             }
-            Op::Sub => ("-", Binding::Sum, self.integer_type(&[a, b], hint)),
-            Op::Mul => ("*", Binding::Product, self.integer_type(&[a, b], hint)),
-            Op::And => ("&", Binding::BitAnd, self.integer_type(&[a, b], hint)),
-            Op::Or => ("|", Binding::BitOr, self.integer_type(&[a, b], hint)),
-            Op::Xor => ("^", Binding::BitXor, self.integer_type(&[a, b], hint)),
-            Op::Shl => ("<<", Binding::Shift, self.integer_type(&[a], hint)),
-            Op::Shr | Op::Sar => (">>", Binding::Shift, Ty::int(bytes, op == Op::Sar)),
-            Op::Div | Op::DivU => ("/", Binding::Product, Ty::int(4, op == Op::Div)),
-            _ => ("%", Binding::Product, Ty::int(4, op == Op::Rem)),
+            Op::Sub
+                if self
+                    .f
+                    .as_constant(a)
+                    .is_some_and(|it| (-0x1_0000..0).contains(&(it as i32))) =>
+            {
+                Ty::int(bytes, true)
+            }
+            Op::Shl => self.integer_type(&[a], hint),
+            Op::Sar | Op::Div | Op::Rem => Ty::int(bytes, true),
+            Op::Shr | Op::DivU | Op::RemU => Ty::int(bytes, false),
+            _ => self.integer_type(&[a, b], hint),
         };
         let left = if binding == Binding::Shift {
             self.leading(a, &number)
@@ -319,6 +362,12 @@ impl Body<'_, '_> {
                 .cloned()
                 .unwrap_or(Ty::int(8, is_signed))
         };
+        let aligned = self.f.aligned_in_frame(value);
+        if let Some(object) =
+            self.stack_objects.iter().find(|it| it.is_aligned && Some(it.bytes.start) == aligned)
+        {
+            return Expr::atom(&*object.name, object.ty.clone().pointer_to());
+        }
         let converted = match op {
             Op::Const(bits) => return self.constant(value, bits, hint),
             Op::Frame(_) | Op::Add if own == Type::I32 => {

@@ -6,11 +6,11 @@ use smallvec::SmallVec;
 use super::tree::{Condition, Statement, Text};
 use super::variables::Variable;
 use crate::ir::BlockId;
-use crate::ir::dominators::{Dominators, Loops};
+use crate::ir::dominators::Dominators;
 
 /// One way of a branch charges for itself if it takes this many cycles more than the other.
 const NOTABLE_CYCLES: u32 = 48;
-/// A block of no more statements than this is repeated, where that saves a label or a state machine.
+/// A block of no more statements than this is repeated, where that saves a state machine.
 const MOST_REPEATED: usize = 6;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -30,6 +30,7 @@ pub struct Node {
     pub cycles: u32,
 }
 
+#[derive(Clone)]
 pub struct Graph {
     pub nodes: Vec<Node>,
 }
@@ -245,7 +246,9 @@ impl Graph {
 
     /// Leaves in the entry what a call takes on average, and in each loop's header what a round does.
     /// A way that takes notably longer than its siblings gets a statement that charges for that.
-    pub fn share_cycles(&mut self, dominators: &Dominators, loops: &Loops) {
+    pub fn share_cycles(&mut self) {
+        let dominators = self.dominators();
+        let loops = dominators.loops();
         // From each block on, to the end of its loop's round or of the function.
         let mut ahead = vec![0_u32; self.nodes.len()];
         let mut exits = vec![Vec::new(); self.nodes.len()];

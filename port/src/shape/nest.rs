@@ -4,12 +4,16 @@
 //! holds all its ways in. What comes after a loop is treated so too, so that it does not end up inside.
 
 use super::graph::{Graph, Way};
-use super::tree::{Head, Jump, Statement};
+use super::tidy::tidy;
+use super::tree::{Head, Jump, Statement, count};
 use crate::ir::BlockId;
 use crate::ir::dominators::{Dominators, Loops};
 
 /// A way out of a loop is written inside it if all that it leads to is no longer than this.
 const LONGEST_EXIT: usize = 5;
+/// A label is worth this many more statements. That is tried in graphs of no more blocks than this.
+const MOST_REPEATED: usize = 4;
+const LARGEST_TRIED: usize = 80;
 
 struct Nesting<'a> {
     graph: &'a Graph,
@@ -21,7 +25,37 @@ struct Nesting<'a> {
     is_follower: Vec<bool>,
 }
 
-pub fn nest(graph: &Graph, dominators: &Dominators, loops: &Loops) -> Vec<Statement> {
+/// Nests and tidies the graph, with each short block repeated that would otherwise need a label.
+pub fn with_fewest_labels(graph: &mut Graph) -> Vec<Statement> {
+    let labels = |body: &[Statement]| count(body, |it| matches!(it, Statement::Block(..)));
+    let (mut best, dominators) = (nest(graph), graph.dominators());
+    for &id in dominators.order.iter().rev().filter(|_| dominators.order.len() <= LARGEST_TRIED) {
+        let (node, from) = (&graph.nodes[id], &dominators.predecessors[id]);
+        let is_short = node.statements.len() * from.len().saturating_sub(1) <= MOST_REPEATED
+            && matches!(node.way, Way::Jump(_) | Way::None);
+        if labels(&best) == 0
+            || !is_short
+            || from.len() < 2
+            || from.iter().any(|&it| dominators.goes_back(it, id))
+        {
+            continue;
+        }
+        let mut tried = graph.clone();
+        for &way_in in &from[1..] {
+            let copy = tried.add(node.clone());
+            tried.nodes[way_in].way.redirect(id, copy);
+        }
+        let body = nest(&tried);
+        if labels(&body) < labels(&best) {
+            (*graph, best) = (tried, body);
+        }
+    }
+    best
+}
+
+fn nest(graph: &Graph) -> Vec<Statement> {
+    let dominators = &graph.dominators();
+    let loops = &dominators.loops();
     let lists = vec![Vec::new(); graph.nodes.len()];
     let is_follower = vec![false; lists.len()];
     let mut nesting = Nesting {
@@ -33,7 +67,9 @@ pub fn nest(graph: &Graph, dominators: &Dominators, loops: &Loops) -> Vec<Statem
         is_follower,
     };
     nesting.choose_followers();
-    nesting.tree(0)
+    let mut body = nesting.tree(0);
+    tidy(&mut body);
+    body
 }
 
 impl Nesting<'_> {

@@ -95,6 +95,7 @@ fn is_transparent(f: &Function, value: Value) -> bool {
         | Op::Bits => true,
         Op::Lane(_) | Op::Rd | Op::Hi | Op::Lo => true,
         Op::Not => node.ty == Type::Bool,
+        Op::And => f.aligned_in_frame(value).is_some(),
         Op::Build => node.args.iter().all(|&it| it == node.args[0] || f.as_constant(it).is_some()),
         _ => false,
     }
@@ -359,7 +360,7 @@ impl Scheduler<'_> {
         false
     }
 
-    /// A call moves only into the next statement, and only if nothing else in that reaches the guest.
+    /// A call moves only into the next statement, and only if it then reaches the guest first.
     fn can_fold_call(&self, id: BlockId, index: usize, path: &[Value], root: User) -> bool {
         let (f, next) = (self.f, self.schedule.blocks[id].get(index + 1));
         let operands = match root {
@@ -378,8 +379,21 @@ impl Scheduler<'_> {
             }
             _ => return false,
         };
+        // A sum may be written with its pointer first.
+        let is_first = |pair: &[Value]| {
+            let (all, keeps_order) =
+                (self::operands(f, pair[1]), !matches!(f[pair[1]].op, Op::Add | Op::Load(_)));
+            let others = all
+                .iter()
+                .take_while(|&&it| it != pair[0] || !keeps_order)
+                .filter(|&&it| it != pair[0]);
+            !f[pair[1]].op.is_pinned() && others.into_iter().all(|&it| !self.reaches_guest(it))
+        };
+        let is_only_outer =
+            operands.iter().all(|it| path.last() == Some(it) || !self.reaches_guest(*it));
         path.iter().all(|it| !self.is_conditional[it.index()])
-            && operands.into_iter().all(|it| !self.reaches_guest(it))
+            && path.windows(2).all(is_first)
+            && is_only_outer
     }
 
     fn reaches_guest(&self, value: Value) -> bool {

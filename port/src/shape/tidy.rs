@@ -6,15 +6,19 @@ use super::tree::{
 };
 use super::variables::Variable;
 
-/// What follows a labelled block is repeated at each jump to it if it is no longer than this.
-const MOST_REPEATED: usize = 2;
+/// An early return that skips no more lines than this becomes an `if` around them.
+const MOST_SKIPPED: usize = 2;
 
 pub fn tidy(body: &mut Vec<Statement>) {
-    strip(body, &[Jump::Return]);
-    if repeat_short_tails(body, &[Jump::Return]) {
-        strip(body, &[Jump::Return]);
-    }
+    // A jump can come to stand last only once the block around it has gone.
+    while let before = count(body, |_| true)
+        && {
+            strip(body, &[Jump::Return]);
+            count(body, |_| true) < before
+        }
+    {}
     flatten(body);
+    unguard(body, true);
     let whole = body.clone();
     recognise_loops(body, None, &whole);
 }
@@ -66,45 +70,14 @@ fn replace_jumps(body: &mut Vec<Statement>, replacement: &dyn Fn(Jump) -> Option
     }
 }
 
-/// Saves a label by writing out the few lines that follow its block at each jump there. Returns
-/// whether it has.
-fn repeat_short_tails(body: &mut [Statement], tail: &[Jump]) -> bool {
-    let mut has_changed = false;
-    for index in (0..body.len()).rev() {
-        let (statement, rest) = body[index..].split_at_mut(1);
-        let mut own_tail = jumps_to(rest, tail);
-        match &mut statement[0] {
-            Statement::Loop { label, .. } => own_tail = vec![Jump::Continue(*label)],
-            Statement::Block(label, inner) => {
-                let (leave, mut repeated) = (Jump::Leave(*label), rest.to_vec());
-                let is_short =
-                    rest.iter().all(|it| it.bodies().is_empty()) && rest.len() <= MOST_REPEATED;
-                repeated.extend(
-                    tail.first().filter(|_| !diverges(rest)).map(|&jump| Statement::Jump(jump)),
-                );
-                if is_short
-                    && diverges(&repeated)
-                    && count(inner, |it| *it == Statement::Jump(leave)) <= 2
-                {
-                    replace_jumps(inner, &|jump| (jump == leave).then(|| repeated.clone()));
-                    has_changed = true;
-                }
-                own_tail.push(leave);
-            }
-            _ => {}
-        }
-        statement[0]
-            .bodies_mut()
-            .into_iter()
-            .for_each(|inner| has_changed |= repeat_short_tails(inner, &own_tail));
-    }
-    has_changed
-}
-
 /// Makes a way that leaves into a guard, and joins an `if` that holds only another.
 fn flatten(body: &mut Vec<Statement>) {
     for mut statement in std::mem::take(body) {
         statement.bodies_mut().into_iter().for_each(flatten);
+        if let Statement::Block(label, inner) = &mut statement {
+            let leaves = |it: &Statement| has_jump(std::slice::from_ref(it), Jump::Leave(*label));
+            body.extend(inner.drain(..inner.iter().position(leaves).unwrap_or(0)));
+        }
         let Statement::If(mut condition, mut yes, mut no) = statement else {
             body.push(statement);
             continue;
@@ -114,7 +87,11 @@ fn flatten(body: &mut Vec<Statement>) {
         let swaps = match (diverges(&yes), diverges(&no)) {
             _ if yes.is_empty() || no.is_empty() => yes.is_empty(),
             (true, true) => length(&no) < length(&yes),
-            (false, false) => is_chain(&yes) && !is_chain(&no),
+            (false, false) if is_chain(&yes) != is_chain(&no) => is_chain(&yes),
+            (false, false) => matches!(
+                condition,
+                Condition::Simple { relation: Some((_, Relation::NotEqual, _)), .. }
+            ),
             (_, no_leaves) => no_leaves,
         };
         if swaps {
@@ -149,6 +126,29 @@ fn flatten(body: &mut Vec<Statement>) {
             _ => Some(Statement::If(condition, yes, no)),
         });
         body.extend(rest);
+    }
+}
+
+/// `is_last` if the end of `body` is the function's.
+fn unguard(body: &mut Vec<Statement>, is_last: bool) {
+    let returns = Statement::Jump(Jump::Return);
+    let ends_in_return = body.last() == Some(&returns);
+    let end = body.len() - usize::from(ends_in_return);
+    if let Some(index) = body[..end].iter().rposition(|it| !it.bodies().is_empty())
+        && let Statement::If(condition, yes, no) = &body[index]
+        && (is_last || ends_in_return)
+        && (&yes[..], no.len()) == (std::slice::from_ref(&returns), 0)
+        && (1..=MOST_SKIPPED).contains(&(end - index - 1))
+        && !diverges(&body[..end])
+    {
+        let (condition, rest) =
+            (condition.clone().opposite(), body.drain(index + 1..end).collect());
+        body[index] = Statement::If(condition, rest, Vec::new());
+    }
+    let count = body.len();
+    for (index, statement) in body.iter_mut().enumerate() {
+        let is_last = is_last && index + 1 == count && !matches!(statement, Statement::Loop { .. });
+        statement.bodies_mut().into_iter().for_each(|inner| unguard(inner, is_last));
     }
 }
 

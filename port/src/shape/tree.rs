@@ -163,7 +163,9 @@ impl Statement {
     pub fn mentions(&self) -> Vec<Variable> {
         match self {
             Self::Line(text) | Self::Match(text, _) | Self::Return(text) => text.reads.clone(),
-            Self::Loop { head: Head::For(_, range), .. } => range.reads.clone(),
+            Self::Loop { head: Head::For(_, text), .. } | Self::Let { value: Some(text), .. } => {
+                text.reads.clone()
+            }
             Self::Assign { to, value, .. } => [&value.reads[..], &[*to]].concat(),
             Self::If(condition, ..) | Self::Loop { head: Head::While(condition), .. } => {
                 condition.text().reads

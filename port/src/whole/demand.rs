@@ -27,6 +27,8 @@ pub struct OfUnit {
     pub passed: FxHashMap<Value, Vec<Register>>,
     /// Registers that it reads, at its entry or after a call, and that no twin can.
     strange: Vec<Register>,
+    /// The registers for results that every return has put something in.
+    filled: Registers,
     /// The values that something computes with, rather than only passing them on.
     computed_with: FxHashSet<Value>,
 }
@@ -85,6 +87,12 @@ impl Demand {
         let units = program.units.iter().map(|unit| unit.ir().map(of_unit).unwrap_or_default());
         let mut demand =
             Self { units: units.collect(), shared_vectors: Registers::default(), work: Vec::new() };
+        for &unit in &program.order {
+            demand.units[unit].filled = RESULTS
+                .into_iter()
+                .filter(|&it| is_filled(program, &demand.units, unit, it))
+                .collect();
+        }
         (0..program.units.len()).for_each(|unit| demand.seed(program, unit));
         let provided = Provided::of(program);
         loop {
@@ -195,7 +203,7 @@ impl Demand {
             };
             leaves(f, f.returned(register)).iter().any(is_fresh)
         };
-        let filled = |it: &Register| is_filled(program, unit, *it, 8);
+        let filled = |it: &Register| self.units[unit].filled.contains(*it);
         let both: Vec<_> = [Register::V0, Register::F0].into_iter().filter(filled).collect();
         let sure: Vec<_> = both.iter().copied().filter(is_only_returned).collect();
         let seconds =
@@ -361,8 +369,8 @@ fn has_other_use(f: &Function, value: Value) -> bool {
 
 /// Whether every return of a function has put something in a register. What an unknown callee has
 /// left there stays in the machine, and needs no passing on.
-fn is_filled(program: &Program, unit: usize, register: Register, depth: u32) -> bool {
-    let Some(f) = program.units[unit].ir().filter(|_| depth > 0) else { return false };
+fn is_filled(program: &Program, callees: &[OfUnit], unit: usize, register: Register) -> bool {
+    let Some(f) = program.units[unit].ir() else { return false };
     if let Some(prototype) = &program.units[unit].prototype {
         return prototype.result.is_some_and(|(own, _)| own == register);
     }
@@ -370,7 +378,9 @@ fn is_filled(program: &Program, unit: usize, register: Register, depth: u32) -> 
         |value: Value| match (f[value].op, f[value].args.first().and_then(|&it| f.site_of(it))) {
             (Op::Entry(own), _) => Some(own != register),
             (Op::Left(own), Some(site)) if own == register => match site.callee {
-                Callee::Known(callee) => Some(is_filled(program, callee, register, depth - 1)),
+                // A function that calls itself fills it if its other returns do.
+                Callee::Known(callee) if program.is_recursive(unit, callee) => None,
+                Callee::Known(callee) => Some(callees[callee].filled.contains(register)),
                 Callee::Kernel => Some(true),
                 Callee::Pointer => None,
             },

@@ -7,6 +7,7 @@ mod lower;
 mod prototype;
 mod signature;
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -52,8 +53,9 @@ pub struct Program<'a> {
     /// The instructions that a run has seen reach a device.
     at_devices: &'a FxHashSet<u32>,
     /// Callers, each with a callee that was still being lifted when they were.
-    recursive: Vec<(usize, usize)>,
+    recursive: BTreeSet<(usize, usize)>,
     read_only: Vec<Range<u32>>,
+    literals: FxHashSet<Place>,
 }
 
 /// The program, as one function being lifted sees it.
@@ -72,6 +74,12 @@ impl<'a> Program<'a> {
                 || it.name.starts_with(".rodata") && it.flags & SECTION_IS_WRITTEN == 0
         };
         let constants = image.elf.sections.iter().filter(is_constant);
+        let code = image.analysis().program();
+        let literals = code.modules().flat_map(|overlay| {
+            let labels =
+                code.module(overlay).symbols.iter().filter(|it| is_literal_label(&it.name));
+            labels.map(move |it| Place { overlay, address: it.address })
+        });
         let mut program = Self {
             image,
             units: Vec::new(),
@@ -79,7 +87,8 @@ impl<'a> Program<'a> {
             by_place: FxHashMap::default(),
             debug: described.collect(),
             at_devices,
-            recursive: Vec::new(),
+            recursive: BTreeSet::new(),
+            literals: literals.collect(),
             read_only: constants.map(|it| it.address..it.address.saturating_add(it.size)).collect(),
         };
         image
@@ -88,7 +97,7 @@ impl<'a> Program<'a> {
             .iter()
             .for_each(|function| _ = program.add(function.clone(), true));
         (0..program.units.len()).for_each(|unit| program.lift_once(unit));
-        for (caller, callee) in std::mem::take(&mut program.recursive) {
+        for (caller, callee) in program.recursive.clone() {
             let summary = program.units[callee].lifted.as_ref().map(|it| &it.summary);
             if summary.is_none_or(|it| !it.stack.is_empty() || it.reads.iter().next().is_some()) {
                 program.lift_unit(caller, false);
@@ -115,6 +124,10 @@ impl<'a> Program<'a> {
 
     pub fn unit_at(&self, place: Place) -> Option<usize> {
         self.by_place.get(&place).copied()
+    }
+
+    fn is_recursive(&self, caller: usize, callee: usize) -> bool {
+        self.recursive.contains(&(caller, callee))
     }
 
     /// The id by which debug information knows an overlay.
@@ -247,6 +260,14 @@ impl<'a> Program<'a> {
     }
 }
 
+/// GCC calls a literal `$LC7` or `.LC7`, and Metrowerks `@123`.
+pub fn is_literal_label(name: &str) -> bool {
+    ["$LC", ".LC", "@"]
+        .iter()
+        .filter_map(|start| name.strip_prefix(start))
+        .any(|rest| rest.parse::<u32>().is_ok())
+}
+
 impl Surroundings for Around<'_, '_> {
     fn callee(&mut self, target: u32) -> (Callee, Summary) {
         let program = &mut *self.program;
@@ -267,7 +288,7 @@ impl Surroundings for Around<'_, '_> {
             Unit { lifted: Some(lifted), .. } => (Callee::Known(unit), lifted.summary.clone()),
             Unit { is_done: true, .. } => (Callee::Pointer, Summary::unknown()),
             _ => {
-                program.recursive.push((self.unit, unit));
+                program.recursive.insert((self.unit, unit));
                 (Callee::Known(unit), Summary::unknown())
             }
         }
@@ -280,7 +301,13 @@ impl Surroundings for Around<'_, '_> {
     fn data(&self, address: u32) -> Option<(u32, bool)> {
         let overlay = self.program.units[self.unit].function.overlay;
         let word = self.program.image.analysis().program().word(address, overlay)?;
-        Some((word, self.program.read_only.iter().any(|range| range.contains(&address))))
+        let is_literal = [overlay, None]
+            .into_iter()
+            .any(|overlay| self.program.literals.contains(&Place { overlay, address }));
+        Some((
+            word,
+            is_literal || self.program.read_only.iter().any(|range| range.contains(&address)),
+        ))
     }
 
     fn reaches_device(&self, address: u32) -> bool {
