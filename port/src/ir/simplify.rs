@@ -281,6 +281,7 @@ impl Function {
             (Op::Add | Op::Or | Op::Xor | Op::Shl | Op::Shr | Op::Sar, ..) if constant == 0 => a,
             (Op::Mul, ..) if constant == 1 => a,
             (Op::And, ..) if constant == all => a,
+            (Op::LtU, ..) if constant == 0 => self.constant(Type::Bool, 0),
             (Op::Mul | Op::And, ..) if constant == 0 => self.constant(ty, 0),
             (Op::Shl | Op::Shr | Op::Sar, ..) if constant >= bits => {
                 self.alike_by(op, a, constant % bits)

@@ -73,9 +73,7 @@ pub fn promote(f: &mut Function, objects: &[Range<i32>], summary: &mut Summary) 
     let (mut reach, mut unread_arguments) = (i32::MIN, bottom);
     for (&at, slot) in &slots {
         let (bytes, end) = (slot.bytes(), at.saturating_add(slot.bytes().into()));
-        let is_alone = reach <= at
-            && slots.range(at + 1..end.max(at + 1)).next().is_none()
-            && !escapes.contains(&at);
+        let is_alone = reach <= at && slots.range(at + 1..end.max(at + 1)).next().is_none();
         reach = reach.max(end);
         let is_whole = slot.stores.iter().all(|(_, access)| access.bytes == bytes)
             && slot.accesses().all(|&(value, access)| {
@@ -100,7 +98,8 @@ pub fn promote(f: &mut Function, objects: &[Range<i32>], summary: &mut Summary) 
         } else {
             let is_in_object = objects.iter().any(|object| object.contains(&at));
             is_saved
-                || at < lowest_escape
+                || !escapes.contains(&at)
+                    && at < lowest_escape
                     && !is_in_object
                     && !is_unread_argument
                     && !slot.stores.is_empty()

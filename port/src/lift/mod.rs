@@ -93,8 +93,12 @@ struct Lifter<'a> {
 impl Summary {
     /// Of a function that keeps to the convention, and of which nothing else is known.
     pub fn unknown() -> Self {
-        let clobbers = Registers::all()
-            .filter(|it| !it.is_saved() && (it.number() != 0 || it.is_float() || it.is_special()));
+        let clobbers = Registers::all().filter(|it| {
+            !it.is_saved()
+                && !it.belongs_to_vu0()
+                && *it != Register::RA
+                && (it.number() != 0 || it.is_float() || it.is_special())
+        });
         Self { clobbers: clobbers.collect(), uses_vu0: true, shows_stack: true, ..Self::default() }
     }
 }
@@ -262,13 +266,9 @@ impl<'a> Lifter<'a> {
             (Opcode::Sync | Opcode::Pref | Opcode::Cache, _) => Some(()),
             (Opcode::Syscall, _) => {
                 let number = self.word(3);
-                let clobbers = Registers::from_iter([Register::V0]);
-                self.pin_call(
-                    Callee::Kernel,
-                    &Summary { clobbers, ..Summary::default() },
-                    Some(number),
-                    false,
-                );
+                // A call that the program has installed itself is a function like any other.
+                let summary = Summary { uses_vu0: false, ..Summary::unknown() };
+                self.pin_call(Callee::Kernel, &summary, Some(number), false);
                 Some(())
             }
             (_, Some(0)) => self.cop0(i),
@@ -358,6 +358,9 @@ impl<'a> Lifter<'a> {
         }
         self.summary.uses_vu0 |= summary.uses_vu0;
         self.summary.shows_stack |= summary.shows_stack;
+        if callee != Callee::Kernel {
+            self.registers.write(self.block, Register::RA.0.into(), call);
+        }
         if summary.returns_device {
             let result = self.read(Register::V0);
             self.at_devices.insert(result);

@@ -157,7 +157,7 @@ impl<'w, 'a> Body<'w, 'a> {
             (self.names.len() - 1, name)
         });
         graph.share_cycles();
-        let mut statements = nest::with_fewest_labels(&mut graph);
+        let mut statements = nest::plainest(&mut graph);
         let describe = |(variable, name, ty): &(Option<usize>, String, &Ty)| {
             let is_read =
                 |it| count(&statements, |statement| statement.mentions().contains(&it)) > 0;

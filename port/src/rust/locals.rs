@@ -289,6 +289,10 @@ impl Body<'_, '_> {
         let (info, mut starts) =
             (self.writer.program.image.debug_info(), Vec::<(i32, Option<&Local>)>::new());
         for &at in &used {
+            // Code may point just before an array, and so outside the frame or into a slot.
+            let floor =
+                promoted.range(..at).next_back().map(|(&slot, &bytes)| slot + i32::from(bytes));
+            let start = at.max(floor.unwrap_or(self.lifted.frame.bytes.wrapping_neg() as i32));
             let around = described
                 .range(..=at)
                 .rev()
@@ -296,8 +300,8 @@ impl Body<'_, '_> {
             let is_within_last = starts.last().is_some_and(|&(start, local)| {
                 local.is_none()
                     && !taken.contains_key(&at)
-                    && taken.contains_key(&start)
-                    && promoted.range(start..=at).next().is_none()
+                    && taken.range(start - 15..=start).next().is_some()
+                    && promoted.range(start..=at.max(start)).next().is_none()
                     && (start < 0) == (at < 0)
             });
             match around {
@@ -305,8 +309,8 @@ impl Body<'_, '_> {
                     starts.push((start, Some(local)))
                 }
                 Some((&start, _)) if starts.last().is_some_and(|last| last.0 == start) => {}
-                _ if is_within_last => {}
-                _ => starts.push((at, None)),
+                _ if is_within_last || starts.last().is_some_and(|last| last.0 >= start) => {}
+                _ => starts.push((start, None)),
             }
         }
         for (index, &(start, local)) in starts.iter().enumerate() {

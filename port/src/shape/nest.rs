@@ -25,15 +25,19 @@ struct Nesting<'a> {
     is_follower: Vec<bool>,
 }
 
-/// Nests and tidies the graph, with each short block repeated that would otherwise need a label.
-pub fn with_fewest_labels(graph: &mut Graph) -> Vec<Statement> {
-    let labels = |body: &[Statement]| count(body, |it| matches!(it, Statement::Block(..)));
+/// Nests and tidies the graph, with each short block repeated that would otherwise need labels or jumps.
+pub fn plainest(graph: &mut Graph) -> Vec<Statement> {
+    let detours = |body: &[Statement]| {
+        MOST_REPEATED * count(body, |it| matches!(it, Statement::Block(..)))
+            + count(body, |it| matches!(it, Statement::Jump(_)))
+    };
+    let clutter = |body: &[Statement]| detours(body) + count(body, |_| true);
     let (mut best, dominators) = (nest(graph), graph.dominators());
     for &id in dominators.order.iter().rev().filter(|_| dominators.order.len() <= LARGEST_TRIED) {
         let (node, from) = (&graph.nodes[id], &dominators.predecessors[id]);
         let is_short = node.statements.len() * from.len().saturating_sub(1) <= MOST_REPEATED
             && matches!(node.way, Way::Jump(_) | Way::None);
-        if labels(&best) == 0
+        if detours(&best) == 0
             || !is_short
             || from.len() < 2
             || from.iter().any(|&it| dominators.goes_back(it, id))
@@ -46,7 +50,7 @@ pub fn with_fewest_labels(graph: &mut Graph) -> Vec<Statement> {
             tried.nodes[way_in].way.redirect(id, copy);
         }
         let body = nest(&tried);
-        if labels(&body) < labels(&best) {
+        if clutter(&body) < clutter(&best) {
             (*graph, best) = (tried, body);
         }
     }

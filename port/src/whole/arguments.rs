@@ -82,9 +82,16 @@ impl Demand {
                 Callee::Pointer => (given(0), FULL),
                 Callee::Kernel => {
                     let number = f[call].args.last().and_then(|&it| f.as_constant(it));
-                    let count = number.map_or(Register::ARGUMENTS, |it| {
-                        system_call_signature(it as i32).most_arguments
-                    });
+                    let known = number
+                        .map(|it| system_call_signature(it as i32))
+                        .filter(|it| it.arguments > 0 || it.most_arguments == 0);
+                    let open = given(0)
+                        .iter()
+                        .filter(|it| it.is_general())
+                        .filter_map(|it| it.argument_index())
+                        .max();
+                    let count =
+                        known.map_or(open.map_or(0, |last| last + 1), |it| it.most_arguments);
                     (integers[..count].to_vec(), LOW)
                 }
                 Callee::Known(callee) => {

@@ -381,7 +381,7 @@ fn is_filled(program: &Program, callees: &[OfUnit], unit: usize, register: Regis
                 // A function that calls itself fills it if its other returns do.
                 Callee::Known(callee) if program.is_recursive(unit, callee) => None,
                 Callee::Known(callee) => Some(callees[callee].filled.contains(register)),
-                Callee::Kernel => Some(true),
+                Callee::Kernel => Some(register == Register::V0),
                 Callee::Pointer => None,
             },
             _ => Some(true),

@@ -233,6 +233,7 @@ impl<'p, 'a> Lowering<'p, 'a> {
         let first = left.iter().find(|it| [Register::V0, Register::F0].contains(&it.0));
         let result = match callee {
             Some(callee) => self.signature(callee).result,
+            None if site.callee == Callee::Kernel => Some((Register::V0, Type::I32)),
             None => first.map(|&(register, value)| (register, self.needed_type(value))),
         };
         self.f[call].ty = result.map_or(Type::Nothing, |(_, ty)| ty);

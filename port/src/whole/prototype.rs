@@ -30,7 +30,13 @@ impl<'a> Prototype<'a> {
     pub fn of(image: &Image, function: &'a Function, symbol: Option<&str>) -> Option<Self> {
         let info = image.debug_info();
         // GCC's `f.isra.0` and `f.constprop.0` are described as `f`, and have other parameters.
-        if symbol.is_some_and(|symbol| symbol.contains('.')) {
+        // An assembler describes every function as one with no parameters.
+        let is_assembly = function
+            .file
+            .as_deref()
+            .and_then(|it| it.rsplit_once('.'))
+            .is_some_and(|(_, kind)| ["s", "S", "asm"].contains(&kind));
+        if is_assembly || symbol.is_some_and(|symbol| symbol.contains('.')) {
             return None;
         }
         let result = match info[function.result].kind {
