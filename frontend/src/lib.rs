@@ -130,7 +130,7 @@ fn dispatch(cli: Cli, linked: &[Pack]) -> Result<Status> {
         Command::Doctor(arguments) => inspect::doctor::run(&arguments),
         Command::Bench(arguments) => bench::run(&arguments, packs),
         Command::Reading(command) => command.run(packs),
-        Command::Workbench(command) => command.run(packs),
+        Command::Workbench(command) => command.run(packs, &cli.pack),
         Command::Card(command) => command.run(),
         Command::Conform(arguments) => conform::run(&arguments),
         Command::Completions { shell } => {

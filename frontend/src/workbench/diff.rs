@@ -12,6 +12,7 @@ use twinstep_hle::files::Output;
 use twinstep_hle::{Game, Pack, Verdict};
 
 use super::names::NameFlags;
+use super::progress::Ports;
 use super::{files, whole};
 use crate::machine_flags::open_program;
 use crate::status::Status;
@@ -80,7 +81,7 @@ struct Line {
     seconds: f64,
 }
 
-pub fn run(arguments: &Arguments, packs: &[Pack]) -> Result<Status> {
+pub fn run(arguments: &Arguments, packs: &[Pack], mut ports: Ports) -> Result<Status> {
     let program = open_program(&arguments.file)?;
     if let Some(frames) = arguments.whole.frames {
         return whole::run(arguments, &program, packs, frames);
@@ -137,6 +138,11 @@ pub fn run(arguments: &Arguments, packs: &[Pack]) -> Result<Status> {
         let mut verdict = Verdict::default();
         (verdict.hook, verdict.gaps) = (hook, vec![why]);
         lines.push(Line { passed: false, verdict, case_file: None, seconds: 0.0 });
+    }
+    // A few saved cases can show that a twin is wrong, but not that it is right.
+    let telling = lines.iter().filter(|line| plan.cases > 0 || line.verdict.mismatch.is_some());
+    if arguments.against.is_none() {
+        ports.note(&telling.map(|line| (line.verdict.hook.clone(), line.passed)).collect())?;
     }
     let passed = lines.iter().filter(|line| line.passed).count();
     let what = if arguments.against.is_some() { "functions" } else { "hooks" };

@@ -1,5 +1,6 @@
 //! `twinstep hooks`.
 
+use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::path::PathBuf;
 
@@ -11,6 +12,7 @@ use twinstep_hle::files::Output;
 
 use super::files;
 use super::names::NameFlags;
+use super::progress::{self, Ports};
 use crate::machine_flags::open_program;
 use crate::status::Status;
 
@@ -28,11 +30,16 @@ pub struct Arguments {
     names: NameFlags,
 }
 
-pub fn run(arguments: &Arguments, packs: &[Pack]) -> Result<Status> {
+pub fn run(arguments: &Arguments, packs: &[Pack], ports: &Ports) -> Result<Status> {
     let game = arguments.names.power_on(&open_program(&arguments.file)?, packs)?;
     let list = game.bindings();
     let width = list.iter().map(|hook| hook.name.len()).max().unwrap_or(0);
-    let mut text = String::new();
+    let (mut text, ports) = (String::new(), ports.progress());
+    for (path, progress) in &ports {
+        writeln!(text, "{}: {}", path.display(), progress::summary(progress))?;
+    }
+    let twins: BTreeMap<_, _> =
+        ports.iter().flat_map(|(_, it)| &it.twins).map(|it| (&it.hook, it)).collect();
     let mut packs: Vec<Vec<_>> =
         list.chunk_by(|a, b| a.pack == b.pack).map(|hooks| hooks.iter().collect()).collect();
     // What is bound comes first, among the packs and in each.
@@ -42,14 +49,25 @@ pub fn run(arguments: &Arguments, packs: &[Pack]) -> Result<Status> {
         let bound = hooks.iter().filter(|hook| hook.bound).count();
         writeln!(text, "{}: {bound} of {} hooks bound", hooks[0].pack, hooks.len())?;
         for hook in hooks {
-            writeln!(text, "  {:width$}  {}", hook.name, state(hook))?;
+            let standing =
+                twins.get(&hook.name).filter(|_| hook.bound).map(|it| progress::state(it));
+            writeln!(
+                text,
+                "  {:width$}  {}{}",
+                hook.name,
+                state(hook),
+                standing.unwrap_or_default()
+            )?;
             for line in hook.notes.lines().filter(|line| arguments.notes && !line.is_empty()) {
                 writeln!(text, "      {line}")?;
             }
         }
     }
     files::print(&text)?;
-    files::write_json(arguments.json.as_deref(), &serde_json::json!({ "hooks": list }))?;
+    files::write_json(
+        arguments.json.as_deref(),
+        &serde_json::json!({ "hooks": list, "ports": Vec::from_iter(ports.iter().map(|it| &it.1)) }),
+    )?;
     Ok(Status::Done)
 }
 

@@ -9,8 +9,11 @@ mod pack;
 mod pictures;
 mod port;
 mod profile;
+mod progress;
 mod running;
 mod whole;
+
+use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Subcommand;
@@ -19,6 +22,7 @@ use twinstep_hle::Pack;
 pub use names::NameFlags;
 pub use running::{RunFlags, Workbench};
 
+use self::progress::Ports;
 use crate::status::Status;
 
 #[derive(Subcommand)]
@@ -41,10 +45,11 @@ pub enum Command {
 }
 
 impl Command {
-    pub fn run(&self, packs: &[Pack]) -> Result<Status> {
+    /// `paths` are those of `--pack`.
+    pub fn run(&self, packs: &[Pack], paths: &[PathBuf]) -> Result<Status> {
         match self {
-            Self::Hooks(arguments) => hooks::run(arguments, packs),
-            Self::Diff(arguments) => diff::run(arguments, packs),
+            Self::Hooks(arguments) => hooks::run(arguments, packs, &Ports::among(paths)?),
+            Self::Diff(arguments) => diff::run(arguments, packs, Ports::among(paths)?),
             Self::Call(arguments) => call::run(arguments, packs),
             Self::Port(arguments) => port::run(arguments),
             Self::Pack(command) => command.run(),

@@ -14,6 +14,7 @@ mod outputs;
 mod packs;
 mod patches;
 mod pine;
+mod port;
 mod reading;
 mod renderers;
 mod replay;

@@ -372,6 +372,19 @@ impl Function {
         if let Op::Call(site) = self[value].op { Some(&self.sites[site as usize]) } else { None }
     }
 
+    /// Whether a pinned node may do more than look at the machine.
+    pub fn changes_something(&self, value: Value, only_looks: impl Fn(usize) -> bool) -> bool {
+        use Service::{Cop0, DmaCondition, Get, PopFrame, Vu0Control, Vu1Status};
+        match (self[value].op, self.site_of(value).map(|site| site.callee)) {
+            (_, Some(Callee::Known(callee))) => !only_looks(callee),
+            (
+                Op::Ask(Get(_) | Cop0(..) | DmaCondition | Vu1Status | Vu0Control(_) | PopFrame),
+                _,
+            ) => false,
+            (op, _) => !matches!(op, Op::Load(_) | Op::Trap | Op::Return),
+        }
+    }
+
     /// Every return.
     pub fn returns(&self) -> impl Iterator<Item = Value> {
         let blocks = self.blocks.iter().filter(|block| block.exit == Exit::Return);

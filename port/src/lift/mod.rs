@@ -50,6 +50,8 @@ pub struct Summary {
     pub shows_stack: bool,
     pub uses_vu0: bool,
     pub returns_device: bool,
+    /// It changes nothing, so a loop around it is a wait.
+    pub only_looks: bool,
 }
 
 /// The rest of the program.
@@ -172,7 +174,7 @@ impl<'a> Lifter<'a> {
             pc: 0,
             tested: None,
             written: Registers::default(),
-            summary: Summary::default(),
+            summary: Summary { only_looks: true, ..Summary::default() },
             vu0: vector::Vu0::new(stretches, keeps_vu0),
             at_devices: FxHashSet::default(),
         };
@@ -230,6 +232,7 @@ impl<'a> Lifter<'a> {
         }
         summary.reads = unusual_reads(&f);
         summary.uses_vu0 |= vu0.is_used;
+        summary.only_looks &= f.effects().all(|(_, it)| !f.changes_something(it, |_| true));
         Lifted { function: f, frame, summary, hidden_vectors: vu0.hidden }
     }
 
@@ -358,9 +361,7 @@ impl<'a> Lifter<'a> {
         }
         self.summary.uses_vu0 |= summary.uses_vu0;
         self.summary.shows_stack |= summary.shows_stack;
-        if callee != Callee::Kernel {
-            self.registers.write(self.block, Register::RA.0.into(), call);
-        }
+        self.summary.only_looks &= summary.only_looks;
         if summary.returns_device {
             let result = self.read(Register::V0);
             self.at_devices.insert(result);

@@ -11,7 +11,7 @@ use super::names::Scope;
 use super::types::Ty;
 use super::usage::Usage;
 use crate::ir::dominators::{Dominators, Loops};
-use crate::ir::{BlockId, Exit, Function, Op, Service, Type, Value};
+use crate::ir::{BlockId, Exit, Function, Op, Type, Value};
 use crate::lift::Lifted;
 use crate::shape::graph::{Graph, Node, Way};
 use crate::shape::schedule::Schedule;
@@ -337,9 +337,13 @@ impl<'w, 'a> Body<'w, 'a> {
     fn add_pauses(&self, graph: &mut Graph, dominators: &Dominators, loops: &Loops) {
         let f = self.f;
         let mut is_busy = vec![false; f.blocks.len()];
-        for (id, _) in f.effects().filter(|&(_, it)| {
-            f[it].op.has_effect() && !matches!(f[it].op, Op::Ask(Service::Get(_)))
-        }) {
+        let only_looks = |callee: usize| {
+            self.writer.program.units[callee]
+                .lifted
+                .as_ref()
+                .is_some_and(|it| it.summary.only_looks)
+        };
+        for (id, _) in f.effects().filter(|&(_, it)| f.changes_something(it, only_looks)) {
             loops.around(id).for_each(|header| is_busy[header] = true);
         }
         for &header in dominators.order.iter().filter(|&&id| loops.is_header(id) && !is_busy[id]) {

@@ -86,6 +86,21 @@ impl Native {
         self.side.begin_turn();
     }
 
+    /// The cycles that a wait takes of itself. A loop that keeps getting the same answer takes longer
+    /// strides. A twin with a frame counts its own cycles, and strides only where it pauses.
+    fn stride(&mut self, wait: Wait, hash: u64, has_written: bool) -> u64 {
+        let is_read = matches!(wait, Wait::Outside(access) if access.written.is_none());
+        let (state, (earlier, rounds)) = (hash ^ self.answer as u64, self.poll);
+        let goes_on = (is_read || wait == Wait::Pause) && !has_written;
+        let is_round = if self.side.has_frame { wait == Wait::Pause } else { state == earlier };
+        let is_kept = goes_on && (is_round || self.side.has_frame);
+        self.poll = (state, if is_kept { rounds.saturating_add(is_round.into()) } else { 0 });
+        if self.side.has_frame && !is_round {
+            return 0;
+        }
+        LONGEST_POLL.min(POLL_CYCLES << (self.poll.1 / 8).min(16))
+    }
+
     /// Adds a wait to the digest of all that the twin has asked for. Returns its own hash.
     pub fn digest(&mut self, core: &Core, wait: Wait) -> u64 {
         let (regs, mut asked) = (&core.regs, [0_u64; 18]);
@@ -278,20 +293,8 @@ impl Dispatcher {
             }
             Wait::Pause | Wait::Declared(_) | Wait::AnyCall | Wait::Spin => {}
         }
-        let is_poll = matches!(wait, Wait::Pause)
-            || matches!(wait, Wait::Outside(access) if access.written.is_none());
-        let state = hash ^ call.answer as u64;
-        call.poll = (
-            state,
-            if is_poll && !has_written && call.poll.0 == state {
-                call.poll.1.saturating_add(1)
-            } else {
-                0
-            },
-        );
+        let stride = call.stride(wait, hash, has_written);
         if !matches!(wait, Wait::Call { .. } | Wait::SystemCall) {
-            // A loop that keeps getting the same answer takes longer strides, up to the next event.
-            let stride = LONGEST_POLL.min(POLL_CYCLES << (call.poll.1 / 8).min(16));
             core.cycle += stride.min(core.deadline.saturating_sub(core.cycle)).max(1);
             core.regs.pc = TRAMPOLINE;
         }

@@ -1,0 +1,122 @@
+/* A program with one function for each thing that a port has to get right. It prints a checksum. */
+typedef unsigned char u8;
+typedef unsigned int u32;
+typedef unsigned long long u64;
+typedef __builtin_va_list va_list;
+#define KEPT __attribute__((noipa))
+
+enum Mood { CALM, WARY, ANGRY, ASLEEP, FLEEING, LOST };
+typedef struct Actor {
+    float pos[4];
+    short health;
+    u8 flags;
+    enum Mood mood;
+    struct Actor *next;
+    int (*think)(struct Actor *, int);
+} Actor;
+typedef struct __attribute__((packed)) { u8 tag; u32 word; u64 wide; } Packed;
+typedef struct { int words[10]; } Block;
+
+Actor actors[4] __attribute__((aligned(16)));
+Packed packed = {1, 0x12345678, 0x0123456789abcdef};
+Block from = {{1, 2, 3, 4, 5, 6, 7, 8, 9, 10}}, to;
+u32 checksum;
+volatile u32 *volatile timer = (volatile u32 *)0x10000010;
+
+KEPT void put(int c) { *(volatile u8 *)0x1000f180 = c; }
+KEPT void mix(u32 value) { checksum = checksum * 31 + value; }
+KEPT int quotients(int x) { return x / 7 + x % 10 + x / 16 + (u32)x / 3 + (u32)x % 1000; }
+KEPT u64 wide(u64 a, u32 b) { return (a << 13 ^ a >> 7) + (u64)b * b; }
+KEPT float lerp(float a, float b, float t) { return t < 0 ? a : a + (b - a) * t; }
+KEPT u64 unaligned(Packed *p) { p->word += 3; return p->wide + p->word; }
+KEPT void copy(Block *a, const Block *b) { *a = *b; }
+KEPT int fibonacci(int n) { return n < 2 ? n : fibonacci(n - 1) + fibonacci(n - 2); }
+KEPT void fill(int *out, int count) { for (int i = 0; i < count; i++) out[i] = i * i; }
+KEPT int hurt(Actor *actor, int points) { return actor->health -= points; }
+KEPT int heal(Actor *actor, int points) { return hurt(actor, -points); }
+KEPT int threadId(void) {
+    register int number __asm__("$3") = 0x2f, id __asm__("$2");
+    __asm__ volatile("syscall" : "=r"(id), "+r"(number) : : "memory");
+    return id;
+}
+KEPT u32 throughPointer(volatile u32 *device) { *device = 1; return *device; }
+
+KEPT int eleven(int a, int b, int c, int d, int e, int f, int g, int h, int i, short j, int k) {
+    return a + 2 * b + 3 * c + 4 * d + 5 * e + 6 * f + 7 * g + 8 * h + 9 * i + 10 * j + 11 * k;
+}
+
+KEPT int total(int count, ...) {
+    va_list values;
+    int sum = 0;
+    __builtin_va_start(values, count);
+    while (count--) sum = sum * 3 + __builtin_va_arg(values, int);
+    return sum;
+}
+
+KEPT int escaping(int count) {
+    int fixed[8], sized[count];
+    fill(fixed, 8);
+    fill(sized, count);
+    return fixed[count & 7] + sized[count - 1];
+}
+
+KEPT void react(Actor *actor) {
+    switch (actor->mood) {
+    case CALM: actor->pos[0] += 1.5f; break;
+    case WARY: actor->flags |= 4; /* and on */
+    case ANGRY: mix(actor->think(actor, 3)); break;
+    case ASLEEP: actor->health++; break;
+    case FLEEING: actor->pos[1] = lerp(actor->pos[1], 100, 0.25f); break;
+    case LOST: actor->flags = 0; break;
+    }
+    actor->mood = (actor->mood + 1) % 6;
+}
+
+/* Two ways into one loop. */
+KEPT int tangled(int x, int n) {
+    if (x & 1) goto second;
+    do {
+        mix(x); mix(x + 1); mix(x + 2); mix(x + 3); mix(x + 4); mix(x + 5); mix(x + 6); x += 3;
+    second:
+        mix(n); mix(n + 1); mix(n + 2); mix(n + 3); mix(n + 4); mix(n + 5); mix(n + 6); x *= 5;
+    } while (--n > 0);
+    return x;
+}
+
+/* lqc2, lqc2, vmula.xyzw, vmadd.xyz, sqc2; then pextlw of the two pointers. */
+KEPT u64 units(float *a, float *b) {
+    register float *x __asm__("$4") = a, *y __asm__("$5") = b;
+    register u64 both __asm__("$2");
+    __asm__ volatile(".word 0xd8810000, 0xd8a20000, 0x4be20abe, 0x4bc20869, 0xf8810000, 0x70851488"
+                     : "=r"(both) : "r"(x), "r"(y) : "memory");
+    return both;
+}
+
+KEPT u32 floatFlags(void) {
+    u32 flags;
+    __asm__ volatile("cfc1 %0, $31" : "=r"(flags));
+    return flags;
+}
+
+KEPT int main(void) {
+    for (int i = 0; i < 4; i++) {
+        actors[i].pos[0] = actors[i].pos[2] = i + 0.5f;
+        actors[i].mood = i;
+        actors[i].next = i < 3 ? &actors[i + 1] : 0;
+        actors[i].think = i & 1 ? hurt : heal;
+    }
+    for (int round = 1; round < 40; round++) {
+        for (Actor *actor = actors; actor; actor = actor->next) react(actor);
+        mix(quotients(checksum) + wide(checksum * 0x100000001ull, round) % 0x80000000 + unaligned(&packed));
+        mix(eleven(round, 2, 3, 4, 5, 6, 7, 8, 9, -round, 11) + total(10, round, 2, 3, 4, 5, 6, 7, 8, 9, 10));
+        mix(escaping(round) + tangled(round, 3) + fibonacci(round % 9));
+    }
+    copy(&to, &from);
+    mix(units(actors[0].pos, actors[1].pos) >> 32);
+    mix(to.words[9] + (int)actors[0].pos[0] + (int)actors[3].pos[1] + threadId() + throughPointer(timer) + (floatFlags() & 1));
+    for (int shift = 28; shift >= 0; shift -= 4) put("0123456789abcdef"[checksum >> shift & 15]);
+    put('\n');
+    return 0;
+}
+
+__asm__(".globl __start; .type __start, @function; __start: li $sp, 0x1000000; jal main; move $4, $2; li $3, 4; syscall");

@@ -1,0 +1,140 @@
+//! `twinstep port`, on a program that is built for each calling convention.
+
+use serde_json::Value;
+use twinstep_testing::has_tools;
+
+use crate::rig::{Ran, Rig, Running};
+
+const COMPILER: &str = "mipsel-linux-gnu-gcc";
+
+fn tool(rig: &Rig, line: &str) {
+    let mut words = line.split_whitespace();
+    let ran = rig
+        .program(words.next().unwrap())
+        .args(words)
+        .env("CARGO_TARGET_DIR", rig.path("target"))
+        .output()
+        .unwrap();
+    assert!(
+        ran.status.success(),
+        "{line}: {}{}",
+        String::from_utf8_lossy(&ran.stdout),
+        String::from_utf8_lossy(&ran.stderr)
+    );
+}
+
+fn build(rig: &Rig, elf: &str, compiling: &str, linking: &str) {
+    rig.write("port.c", include_str!("port.c"));
+    let target = "-march=r5900 -mhard-float -msingle-float -mno-llsc -mno-abicalls -fno-pic -G0 -ffreestanding -fno-stack-protector";
+    tool(rig, &format!("{COMPILER} {target} {compiling} -c port.c"));
+    tool(rig, "mipsel-linux-gnu-objcopy -R .MIPS.abiflags -R .reginfo port.o");
+    tool(
+        rig,
+        &format!("mipsel-linux-gnu-ld {linking} -N -Ttext=0x100000 -e __start port.o -o {elf}"),
+    );
+}
+
+/// The crates that a pack needs are among those that Twinstep was built with.
+fn run(rig: &Rig, line: &str) -> Ran {
+    let mut command = rig.command(line);
+    command.env("CARGO_NET_OFFLINE", "true").env("XDG_CACHE_HOME", rig.path("cache"));
+    Running::start(command.env("CARGO_TARGET_DIR", rig.path("target")).env_remove("RUSTC_WRAPPER"))
+        .finish()
+}
+
+/// Ports all of a program, and holds its twins to it in each mode. Returns the lines of `--json`.
+fn port_whole(rig: &Rig, elf: &str, folder: &str) -> Vec<Value> {
+    run(rig, &format!("port {elf} --all --out {folder} --cases 200 --json lines.json")).expect(0);
+    let lines = rig.json("lines.json").as_array().unwrap().clone();
+    let left: Vec<_> = lines.iter().filter_map(|line| line["why_not"].as_str()).collect();
+    assert!(left.iter().any(|why| why.contains("cfc1")) && left.len() <= 2, "{left:?}");
+    assert!(
+        lines.iter().filter(|line| line["passed"] == true).count() >= lines.len() - 4,
+        "{lines:?}"
+    );
+    let play = |mode: &str| {
+        let ran = run(
+            rig,
+            &format!(
+                "run {elf} --headless --frames 5 --pack {folder} --hle all={mode} --report r.json"
+            ),
+        )
+        .expect(0);
+        (ran.out, rig.json("r.json"))
+    };
+    let ((printed, off), (_, verify), (natively, native)) =
+        (play("off"), play("verify"), play("native"));
+    assert_eq!(
+        (printed.len(), &natively, &verify["state_hash"]),
+        (9, &printed, &off["state_hash"])
+    );
+    let verified = verify["hooks"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|hook| hook["verified"] != 0 && hook["mismatches"] == 0);
+    assert!(verified.count() >= lines.len() - 2);
+    let pace = native["ee_cycles"].as_f64().unwrap() / off["ee_cycles"].as_f64().unwrap();
+    assert!((0.85..1.15).contains(&pace), "the twins take {pace} times their originals' cycles");
+    lines
+}
+
+/// One test, since a pack's first build is what takes the time.
+#[test]
+fn a_program_is_ported_verified_edited_and_ported_again() {
+    if !has_tools(&["cargo", "rustfmt", COMPILER]) {
+        return;
+    }
+    let rig = Rig::new();
+    build(&rig, "game.elf", "-mabi=eabi -mgp64 -mlong32 -O2 -g", "-m elf32ltsmip");
+    build(&rig, "bare.elf", "-mabi=n32 -O0", "-m elf32ltsmipn32 -s");
+
+    run(&rig, "port game.elf react --out lab --cases 200").expect(0).says("1 of 1 twins passed");
+    let ported = rig.text("lab/src/port.rs");
+    for text in [
+        "pub fn react(g: &mut Guest, actor: Ptr<Actor>)",
+        "match g[actor].mood {",
+        "FLEEING => {",
+        "g[actor].pos.x += real(1.5);",
+        "#[guest_fn(\"lerp\")]",
+    ] {
+        assert!(ported.contains(text), "{text} is not in\n{ported}");
+    }
+    let edit = |file: &str, old: &str, new: &str| rig.write(file, rig.text(file).replace(old, new));
+    edit("lab/src/port.rs", "real(1.5)", "real(2.5)");
+    run(&rig, "hooks game.elf --pack lab").expect(0).says("1 edited, 0 verified");
+    run(&rig, "diff game.elf react --pack lab --cases 200").expect(1).says("pos");
+    edit("lab/src/port.rs", "real(2.5)", "real(1.50)");
+    // Code that is ported later must still compile, though it would have used this field.
+    for file in ["lab/src/types.rs", "lab/src/port.rs"] {
+        edit(file, " health:", " life:");
+        edit(file, ".health", ".life");
+    }
+    run(&rig, "diff game.elf react --pack lab --cases 200").expect(0);
+    run(&rig, "hooks game.elf --pack lab").expect(0).says("1 edited, 1 verified");
+
+    let lines = port_whole(&rig, "game.elf", "lab");
+    let source = rig.text("lab/src/port.rs");
+    for text in
+        ["real(1.50)", "ActorAsPorted", "x / 7", "x % 10", "for i in 0..count", "g.read(device)"]
+    {
+        assert!(source.contains(text), "{text} is not in\n{source}");
+    }
+    assert!(!source.contains("#[guest_fn(\"lerp\")]"));
+    assert!(lines.iter().all(|line| line["state_machine"] == false || line["name"] == "tangled"));
+    run(&rig, "port bare.elf --all --out lab").refuses(&["CRC"]);
+    run(&rig, "hooks bare.elf --pack lab").expect(0).says("only for the program with CRC");
+
+    port_whole(&rig, "bare.elf", "bare");
+    tool(&rig, "cargo fmt --check --manifest-path bare/Cargo.toml");
+}
+
+#[test]
+fn a_folder_of_other_files_and_a_place_that_is_no_function_are_refused() {
+    let rig = Rig::new();
+    rig.write("notes.txt", "mine");
+    rig.run("port demo fieldrand --out .").refuses(&["other files"]);
+    rig.run("port demo noSuchFunction --out lab").refuses(&["noSuchFunction"]);
+    assert!(!rig.path("lab").exists() && !rig.path("Cargo.toml").exists());
+    rig.run("port demo fieldrand --ir").expect(0).says("i32 = mul");
+}
