@@ -26,7 +26,7 @@ volatile u32 *volatile timer = (volatile u32 *)0x10000010;
 KEPT void put(int c) { *(volatile u8 *)0x1000f180 = c; }
 KEPT void mix(u32 value) { checksum = checksum * 31 + value; }
 KEPT int quotients(int x) { return x / 7 + x % 10 + x / 16 + (u32)x / 3 + (u32)x % 1000; }
-KEPT u64 wide(u64 a, u32 b) { return (a << 13 ^ a >> 7) + (u64)b * b; }
+KEPT u64 wide(u64 a, u32 b) { return (a << 13 ^ a >> 7) + ((u64)b << 20) - b; }
 KEPT float lerp(float a, float b, float t) { return t < 0 ? a : a + (b - a) * t; }
 KEPT u64 unaligned(Packed *p) { p->word += 3; return p->wide + p->word; }
 KEPT void copy(Block *a, const Block *b) { *a = *b; }
@@ -107,7 +107,7 @@ KEPT int main(void) {
     }
     for (int round = 1; round < 40; round++) {
         for (Actor *actor = actors; actor; actor = actor->next) react(actor);
-        mix(quotients(checksum) + wide(checksum * 0x100000001ull, round) % 0x80000000 + unaligned(&packed));
+        mix(quotients(checksum) + wide((u64)checksum << 32 | checksum, round) % 0x80000000 + unaligned(&packed));
         mix(eleven(round, 2, 3, 4, 5, 6, 7, 8, 9, -round, 11) + total(10, round, 2, 3, 4, 5, 6, 7, 8, 9, 10));
         mix(escaping(round) + tangled(round, 3) + fibonacci(round % 9));
     }

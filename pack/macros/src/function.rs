@@ -416,7 +416,7 @@ impl Parameter {
         let name = match &*input.pat {
             // The generated code uses a parameter that the twin marks as unused.
             Pat::Ident(pattern) => match pattern.ident.to_string().strip_prefix('_') {
-                Some(name) if name.starts_with(char::is_alphabetic) => format_ident!("{name}_"),
+                Some(name) if name.starts_with(char::is_alphabetic) => hidden(&format!("{name}_")),
                 _ => pattern.ident.clone(),
             },
             _ => format_ident!("argument{index}"),
