@@ -7,6 +7,7 @@ use crate::ir::{Access, Op, Register, Type, Value};
 
 impl Lifter<'_> {
     pub(super) fn float(&mut self, i: Instruction) -> Option<()> {
+        #[allow(clippy::enum_glob_use)]
         use Opcode::*;
         let (fs, ft, fd) =
             (Register::float(i.fs()), Register::float(i.ft()), Register::float(i.fd()));

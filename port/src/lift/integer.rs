@@ -10,6 +10,7 @@ use crate::ir::{Op, Register, Service, Type, Value};
 
 impl Lifter<'_> {
     pub(super) fn integer(&mut self, i: Instruction) -> Option<()> {
+        #[allow(clippy::enum_glob_use)]
         use Opcode::*;
         let (rs, rt, rd) = (i.rs(), i.rt(), i.rd());
         let (signed, unsigned) = (i.signed() as u64, u64::from(i.unsigned()));

@@ -18,6 +18,7 @@ fn named<F>(table: &[(&'static str, F)], i: Instruction) -> Option<Op> {
 
 impl Lifter<'_> {
     pub(super) fn multimedia(&mut self, i: Instruction) -> Option<()> {
+        #[allow(clippy::enum_glob_use)]
         use Opcode::*;
         let (rs, rt, rd) = (i.rs(), i.rt(), i.rd());
         let halves = |number| [Register::general(number), Register::upper(number)];
