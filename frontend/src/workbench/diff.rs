@@ -170,7 +170,7 @@ fn pair(game: &mut Game, arguments: &Arguments, build: &Path, plan: &Plan) -> Re
             Ok(hook) => hooks.extend((is_wanted(&hook) && !hooks.contains(&hook)).then_some(hook)),
             Err(error) if !named.is_empty() => return Err(error.into()),
             Err(error) => {
-                unpaired.extend((plan.cases > 0).then(|| (paired.name, error.to_string())))
+                unpaired.extend((plan.cases > 0).then(|| (paired.name, error.to_string())));
             }
         }
     }

@@ -66,7 +66,7 @@ pub fn run(arguments: &Arguments, packs: &[Pack], ports: &Ports) -> Result<Statu
     files::print(&text)?;
     files::write_json(
         arguments.json.as_deref(),
-        &serde_json::json!({ "hooks": list, "ports": Vec::from_iter(ports.iter().map(|it| &it.1)) }),
+        &serde_json::json!({ "hooks": list, "ports": ports.iter().map(|it| &it.1).collect::<Vec<_>>() }),
     )?;
     Ok(Status::Done)
 }

@@ -9,7 +9,7 @@ use clap::Args;
 use indicatif::ProgressBar;
 use serde::Serialize;
 use twinstep_hle::analysis::port::{self, Folder, Function, Port};
-use twinstep_hle::analysis::{Place, Plan, Recording, Survey};
+use twinstep_hle::analysis::{self, Located, Place, Plan, Recording, Survey};
 use twinstep_hle::files::Output;
 use twinstep_hle::{Event, Game, Mode, Options, Pack, Program, Script, Verdict, packs};
 
@@ -92,11 +92,11 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
     let mut places = Vec::<Place>::new();
     for pattern in &arguments.functions {
         places.extend(
-            image.select(pattern).context(program.name.clone())?.iter().map(|it| it.place()),
+            image.select(pattern).context(program.name.clone())?.iter().map(Located::place),
         );
     }
     if arguments.all {
-        places.extend(image.analysis().functions().iter().map(|it| it.place()));
+        places.extend(image.analysis().functions().iter().map(analysis::Function::place));
     }
     places.sort_unstable();
     places.dedup();

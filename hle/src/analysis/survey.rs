@@ -46,7 +46,9 @@ impl Survey {
             }
         }
         let all = shares.values().sum::<f64>().max(1.0);
-        shares.values_mut().for_each(|cycles| *cycles /= all);
+        for cycles in shares.values_mut() {
+            *cycles /= all;
+        }
         Ok(Self { at_devices: seen.at_devices.into_inner(), shares })
     }
 }

@@ -71,7 +71,7 @@ impl<'a> Addition<'a> {
             else {
                 continue;
             };
-            let fresh = File::parse("", "".into(), item.code.clone())
+            let fresh = File::parse("", "".into(), &item.code)
                 .ok()
                 .and_then(|file| file.declared.into_iter().next());
             if fresh.is_none_or(|fresh| fresh.interface != existing.interface) {

@@ -118,7 +118,7 @@ impl Folder {
             .iter()
             .position(|(path, _)| *path == root.path)
             .map(|index| texts.remove(index).1);
-        let root = File::parse("", root.path.clone(), own.unwrap_or_else(|| root.text.clone()))?;
+        let root = File::parse("", root.path.clone(), own.as_ref().unwrap_or(&root.text))?;
         texts.push((root.path.clone(), with_modules(&root, modules)));
         texts.iter().try_for_each(|(path, text)| write(path, text))?;
 

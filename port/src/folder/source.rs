@@ -50,7 +50,7 @@ pub fn read(folder: &Path) -> Result<BTreeMap<String, File>> {
     while let Some((module, path)) = work.pop() {
         let text =
             std::fs::read_to_string(&path).map_err(|cause| Error::about(path.display(), cause))?;
-        let file = File::parse(&module, path, text)?;
+        let file = File::parse(&module, path, &text)?;
         for name in file.modules.keys() {
             let inner = if module.is_empty() { name.clone() } else { format!("{module}::{name}") };
             let stem = folder.join("src").join(inner.replace("::", "/"));
@@ -67,9 +67,9 @@ pub fn read(folder: &Path) -> Result<BTreeMap<String, File>> {
 }
 
 impl File {
-    pub fn parse(module: &str, path: PathBuf, text: String) -> Result<Self> {
+    pub fn parse(module: &str, path: PathBuf, text: &str) -> Result<Self> {
         // The parser would pass over a byte order mark, and count its places without it.
-        let text = text.strip_prefix('\u{feff}').map_or(text.clone(), String::from);
+        let text = text.strip_prefix('\u{feff}').unwrap_or(text).to_string();
         let parsed = syn::parse_file(&text).map_err(|cause| {
             Error::about(format!("{}:{}", path.display(), cause.span().start().line), cause)
         })?;
@@ -96,7 +96,7 @@ impl File {
                 match &inner.content {
                     Some((_, items)) => items.iter().for_each(|item| self.add(&path, item, false)),
                     None if is_outermost => {
-                        _ = self.modules.insert(inner.ident.to_string(), bytes.start)
+                        _ = self.modules.insert(inner.ident.to_string(), bytes.start);
                     }
                     None => {}
                 }

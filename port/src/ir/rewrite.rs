@@ -81,7 +81,9 @@ impl Function {
         let order = self.dominators().order;
         let phis: Vec<_> = order.iter().flat_map(|&id| self.blocks[id].phis.clone()).collect();
         let mut is: Vec<_> = (0..self.nodes.len() as u32).map(|index| Some(Value(index))).collect();
-        phis.iter().for_each(|phi| is[phi.index()] = None);
+        for phi in &phis {
+            is[phi.index()] = None;
+        }
         let (mut has_changed, mut rounds) = (true, 0);
         while std::mem::take(&mut has_changed) {
             rounds += 1;

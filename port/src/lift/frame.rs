@@ -146,7 +146,7 @@ fn survey(f: &Function) -> (BTreeMap<i32, Slot>, BTreeSet<i32>) {
         let node = &f[value];
         match (node.op, node.args.first().and_then(|&first| offset_of(f, first))) {
             (Op::Load(access), Some(at)) => {
-                slots.entry(at).or_default().loads.push((value, access))
+                slots.entry(at).or_default().loads.push((value, access));
             }
             (Op::Store(access), Some(at)) => {
                 slots.entry(at).or_default().stores.push((value, access));

@@ -332,7 +332,7 @@ impl<'a> Lifter<'a> {
     /// The first input of every call is the stack pointer.
     fn pin_call(&mut self, callee: Callee, summary: &Summary, last: Option<Value>, is_tail: bool) {
         let integers = (0..Register::ARGUMENTS).map(Register::argument);
-        let mut inputs = Vec::from_iter([Register::SP].into_iter().chain(integers));
+        let mut inputs: Vec<_> = [Register::SP].into_iter().chain(integers).collect();
         if callee != Callee::Kernel {
             inputs.extend(
                 (0..Register::ARGUMENTS).map(Register::float_argument).chain([Register::GP]),

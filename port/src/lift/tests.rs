@@ -3,7 +3,7 @@
 use bytemuck::cast;
 use twinstep_analysis::ControlFlow;
 use twinstep_ee::decode::{Cost, Instruction, Op as Opcode, Operand, ROWS, Row};
-use twinstep_ee::{Core, DetachedExit, Ee, Observer};
+use twinstep_ee::{Core, DetachedExit, Ee, Observer, Place};
 use twinstep_pack::__private::Random;
 
 use super::layout::Code;
@@ -48,6 +48,12 @@ impl Surroundings for Alone {
 struct UntilReturn;
 
 impl Observer for UntilReturn {
+    fn load(&mut self, _: &Core, _: Place, _: u32) {}
+
+    fn store(&mut self, _: &Core, _: Place, _: u32, _: u128) {}
+
+    fn vu0(&mut self, _: &mut Core) {}
+
     fn stops(&mut self, core: &Core) -> bool {
         core.regs.pc == CALLER
     }
@@ -96,7 +102,7 @@ impl Machine for Evaluating<'_> {
             Service::Vu0Control(number) => return vu0.read_control(number.into()).into(),
             Service::Set(vector) => vu0.regs.vf[vector.number()] = cast(arguments[0].bits()),
             Service::SetVu0Control(number) => {
-                vu0.write_control(number.into(), arguments[0].bits() as u32)
+                vu0.write_control(number.into(), arguments[0].bits() as u32);
             }
             Service::Vu0Macro(word) => vu0.execute_macro(word),
             _ => panic!("{service:?} is in no random program"),

@@ -199,7 +199,7 @@ impl Lifter<'_> {
                 let newest = early.map(|earlier| (self.control(Q), self.set_control(Q, earlier)).0);
                 match instruction {
                     _ if self.vu0.is_kept => {
-                        _ = self.ask(Service::Vu0Macro(i.word), Type::Nothing, &[])
+                        _ = self.ask(Service::Vu0Macro(i.word), Type::Nothing, &[]);
                     }
                     Macro::Upper(upper) => self.upper(&upper),
                     Macro::Lower(lower) => self.lower(&lower),

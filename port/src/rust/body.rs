@@ -325,7 +325,7 @@ impl<'w, 'a> Body<'w, 'a> {
             match arms.iter_mut().find(|arm| arm.1 == to) {
                 _ if cases[..index].iter().any(|earlier| earlier.0 == case)
                     || case == DEFAULT_CASE => {}
-                Some((patterns, _)) => *patterns += &format!(" | {}", pattern(case)),
+                Some((patterns, _)) => *patterns = format!("{patterns} | {}", pattern(case)),
                 None => arms.push((pattern(case), to)),
             }
         }

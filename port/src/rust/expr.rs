@@ -212,8 +212,8 @@ pub fn integer(bits: u64, (bytes, is_signed): (u8, bool), is_mask: bool) -> (Str
         ..10 => value.to_string(),
         _ if !is_mask
             && (value < 0x1000
-                || value % 100 == 0 && value % 0x100 != 0
-                || value < 100_000 && value % 16 != 0 && value % 16 != 15) =>
+                || value.is_multiple_of(100) && !value.is_multiple_of(0x100)
+                || value < 100_000 && !value.is_multiple_of(16) && value % 16 != 15) =>
         {
             grouped(&value.to_string(), 3, 5)
         }

@@ -69,7 +69,9 @@ pub fn source_variables<'d>(
         };
         parts.extend(operands(f, value).into_iter().filter(is_part));
     }
-    parts.iter().for_each(|part| _ = found.remove(part));
+    for part in &parts {
+        found.remove(part);
+    }
     found
 }
 
@@ -306,7 +308,7 @@ impl Body<'_, '_> {
             });
             match around {
                 Some((&start, &local)) if starts.last().is_none_or(|last| last.0 < start) => {
-                    starts.push((start, Some(local)))
+                    starts.push((start, Some(local)));
                 }
                 Some((&start, _)) if starts.last().is_some_and(|last| last.0 == start) => {}
                 _ if is_within_last || starts.last().is_some_and(|last| last.0 >= start) => {}

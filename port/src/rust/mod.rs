@@ -27,7 +27,7 @@ use self::data::Data;
 use self::names::{Scope, for_comment, snake_case};
 use self::types::{Ty, Types};
 use self::usage::Usage;
-use crate::ir::{Op, Service, Type, Value};
+use crate::ir::{Op, Register, Service, Type, Value};
 use crate::whole::{Program, Unit};
 
 const DATA_MODULE: &str = "data";
@@ -158,7 +158,9 @@ impl Writer<'_> {
         let (image, units) = (self.program.image, &self.program.units);
         let plain = |unit: &Unit| plain_name(&image.analysis().name_of(&unit.function));
         let mut namesakes = FxHashMap::<String, u32>::default();
-        units.iter().for_each(|unit| *namesakes.entry(plain(unit)).or_default() += 1);
+        for unit in units {
+            *namesakes.entry(plain(unit)).or_default() += 1;
+        }
         for unit in units {
             let (function, plain) = (&unit.function, plain(unit));
             let is_found = |name: &&String| {
@@ -333,7 +335,7 @@ impl Writer<'_> {
                 if let Op::Ask(Service::Set(register)) = f[it].op { Some(register) } else { None }
             });
             let vectors: BTreeSet<_> =
-                vectors.filter(|it| it.is_vector()).map(|it| it.number()).collect();
+                vectors.filter(|it| it.is_vector()).map(Register::number).collect();
             let vectors: Vec<_> = vectors.iter().map(usize::to_string).collect();
             let vectors = if vectors.is_empty() {
                 String::new()

@@ -49,7 +49,8 @@ impl Scope {
 /// `patNum` is `pat_num`, and `CLOUD::Move` is `cloud_move`. `fallback` comes before a name that has no
 /// letter to begin with.
 pub fn snake_case(name: &str, fallback: &str) -> String {
-    let (mut spaced, characters) = (String::new(), Vec::from_iter(name.chars().take(LONGEST)));
+    let characters: Vec<_> = name.chars().take(LONGEST).collect();
+    let mut spaced = String::new();
     for (index, &c) in characters.iter().enumerate() {
         let (before, after) =
             (index.checked_sub(1).map(|it| characters[it]), characters.get(index + 1));

@@ -28,7 +28,7 @@ impl Body<'_, '_> {
         let (outer, mut last_mention) = (visible.len(), FxHashMap::default());
         for (index, statement) in body.iter().enumerate() {
             visit(std::slice::from_ref(statement), &mut |it| {
-                last_mention.extend(it.mentions().into_iter().map(|variable| (variable, index)))
+                last_mention.extend(it.mentions().into_iter().map(|variable| (variable, index)));
             });
         }
         for (index, statement) in body.iter().enumerate() {

@@ -113,7 +113,7 @@ impl Usage {
         let accesses: Vec<_> = all.iter().flat_map(|uses| &uses.accesses).collect();
         let passed_as = self.passed_as(values);
         let is_described = |ty: &&Ty| matches!(ty.pointee(), Some(Ty::Struct(index)) if !writer.types.structs[*index].is_inferred);
-        if accesses.is_empty() || passed_as.as_ref().filter(is_described).is_some() {
+        if accesses.is_empty() || passed_as.as_ref().as_ref().is_some_and(is_described) {
             return passed_as;
         }
         let (mut fields, mut end) = (BTreeMap::new(), 0);

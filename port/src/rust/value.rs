@@ -182,7 +182,7 @@ impl Body<'_, '_> {
             && self.f.as_constant(value).is_some()
             && *ty != Ty::I32
         {
-            operand.text.code += &format!("_{}", self.writer.types.name(ty));
+            operand.text.code = format!("{}_{}", operand.text.code, self.writer.types.name(ty));
         }
         operand
     }

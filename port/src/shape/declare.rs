@@ -15,7 +15,7 @@ struct Declarer {
 /// `given` need no declaration. With `has_states`, the order of the code says nothing of what has run.
 pub fn declare(body: &mut Vec<Statement>, given: &[Variable], has_states: bool) {
     let (mut totals, mut counters) =
-        (FxHashMap::default(), FxHashSet::from_iter(given.iter().copied()));
+        (FxHashMap::default(), given.iter().copied().collect::<FxHashSet<_>>());
     visit(body, &mut |statement| {
         statement
             .mentions()
@@ -49,9 +49,9 @@ impl Declarer {
         for (index, statement) in body.iter_mut().enumerate() {
             let mut mentions: Vec<_> = statement.mentions().into_iter().map(|it| (it, 1)).collect();
             statement.bodies_mut().into_iter().for_each(|inner| mentions.extend(self.body(inner)));
-            mentions.into_iter().for_each(|(variable, times)| {
-                found.entry(variable).or_insert((index, 0)).1 += times
-            });
+            for (variable, times) in mentions {
+                found.entry(variable).or_insert((index, 0)).1 += times;
+            }
         }
         let is_complete = |variable: &Variable, &mut (_, times): &mut (usize, usize)| {
             self.totals.get(variable) == Some(&times)

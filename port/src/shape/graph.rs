@@ -123,9 +123,9 @@ impl Graph {
                 };
                 let (earlier, kept) = arms.remove(first);
                 if pattern == "_" {
-                    arms.push((pattern, kept))
+                    arms.push((pattern, kept));
                 } else {
-                    arms.insert(first, (format!("{earlier} | {pattern}"), kept))
+                    arms.insert(first, (format!("{earlier} | {pattern}"), kept));
                 }
                 self.nodes[id].way = Way::Switch(value, arms);
                 self.forget_way(to, ways_in);

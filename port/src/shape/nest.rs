@@ -93,7 +93,7 @@ impl Nesting<'_> {
                 > 1;
             match loops.around(parent).take_while(|&header| !loops.contains(header, id)).last() {
                 Some(header) if is_join || length[id] > LONGEST_EXIT => {
-                    self.after_loop[header].push(id)
+                    self.after_loop[header].push(id);
                 }
                 Some(header) => short_exits[header].push(id),
                 None if is_join => self.followers[parent].push(id),

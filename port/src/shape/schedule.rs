@@ -32,7 +32,7 @@ impl Address {
         match f[value].op {
             Op::Const(bits) => self.offset = self.offset.wrapping_add(bits as i32),
             Op::Frame(offset) if !self.is_in_frame => {
-                (self.offset, self.is_in_frame) = (self.offset.wrapping_add(offset), true)
+                (self.offset, self.is_in_frame) = (self.offset.wrapping_add(offset), true);
             }
             _ if steps == 0 || !opens(value) => self.terms.push((value, 1)),
             Op::Add => f[value].args.iter().for_each(|&it| self.add(f, it, opens, steps - 1)),
@@ -289,7 +289,9 @@ impl Scheduler<'_> {
     fn order(&mut self, floating: &[Value]) {
         let (f, mut is_listed) = (self.f, vec![false; self.f.nodes.len()]);
         let mut of_block = vec![Vec::new(); f.blocks.len()];
-        floating.iter().for_each(|&it| of_block[self.block[it.index()].unwrap_or(0)].push(it));
+        for &it in floating {
+            of_block[self.block[it.index()].unwrap_or(0)].push(it);
+        }
         for &id in &self.dominators.order {
             for &effect in &f.blocks[id].effects {
                 operands(f, effect).into_iter().for_each(|it| self.list(id, it, &mut is_listed));

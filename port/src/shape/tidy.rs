@@ -61,10 +61,10 @@ fn replace_jumps(body: &mut Vec<Statement>, replacement: &dyn Fn(Jump) -> Option
     for index in (0..body.len()).rev() {
         match &mut body[index] {
             Statement::Jump(jump) => {
-                _ = replacement(*jump).map(|new| body.splice(index..=index, new).count())
+                _ = replacement(*jump).map(|new| body.splice(index..=index, new).count());
             }
             other => {
-                other.bodies_mut().into_iter().for_each(|inner| replace_jumps(inner, replacement))
+                other.bodies_mut().into_iter().for_each(|inner| replace_jumps(inner, replacement));
             }
         }
     }
@@ -207,7 +207,7 @@ fn unrotated(guard: &Condition, body: &[Statement]) -> Option<Statement> {
         && again.text().code == guard.text().code
         && !has_jump(body, Jump::Continue(*label));
     let body = body[..body.len() - 1].to_vec();
-    is_plain.then(|| Statement::Loop {
+    is_plain.then_some(Statement::Loop {
         label: *label,
         head: Head::While(again),
         cycles: *cycles,

@@ -155,7 +155,9 @@ impl<'a> Lives<'a> {
             {
                 let mut mentioned = Vec::new();
                 schedule.mentioned(f, &operands, &mut mentioned);
-                mentioned.into_iter().for_each(|value| lives.read(value, id, position + 1));
+                for value in mentioned {
+                    lives.read(value, id, position + 1);
+                }
             }
         }
         lives

@@ -66,7 +66,7 @@ impl<'p, 'a> Lowering<'p, 'a> {
             match self.f[value].op {
                 Op::Entry(register) => self.entry(register, value),
                 Op::Left(register) => {
-                    self.left.entry(self.f[value].args[0]).or_default().push((register, value))
+                    self.left.entry(self.f[value].args[0]).or_default().push((register, value));
                 }
                 _ => {}
             }

@@ -110,7 +110,9 @@ impl<'a> Program<'a> {
             if unready.is_empty() {
                 break demand;
             }
-            unready.into_iter().for_each(|unit| program.lift_unit(unit, true));
+            for unit in unready {
+                program.lift_unit(unit, true);
+            }
         };
         program.find_obstacles(&demand);
         let widths = signature::Widths::of(&program, &demand);
