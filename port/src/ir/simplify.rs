@@ -288,6 +288,13 @@ impl Function {
             }
             (Op::Xor, ..) if constant == all => self.not(a),
             (Op::Sub, ..) => self.alike_by(Op::Add, a, constant.wrapping_neg()),
+            // Every calling convention keeps the stack on a multiple of eight.
+            (Op::And, Op::Frame(offset), _) if constant < 8 => {
+                self.word(offset as u32 & constant as u32)
+            }
+            (Op::And, Op::Frame(offset), _) if constant | 7 == all => {
+                self.intern(Op::Frame(offset & constant as i32), ty, &[])
+            }
             (Op::Add, Op::Frame(offset), _) => {
                 self.intern(Op::Frame(offset.wrapping_add(constant as i32)), ty, &[])
             }

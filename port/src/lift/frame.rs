@@ -99,7 +99,7 @@ pub fn promote(f: &mut Function, objects: &[Range<i32>], summary: &mut Summary) 
             let is_in_object = objects.iter().any(|object| object.contains(&at));
             is_saved
                 || !escapes.contains(&at)
-                    && at < lowest_escape
+                    && end <= lowest_escape
                     && !is_in_object
                     && !is_unread_argument
                     && !slot.stores.is_empty()
@@ -139,6 +139,12 @@ fn offset_of(f: &Function, value: Value) -> Option<i32> {
     if let Op::Frame(offset) = f[value].op { Some(offset) } else { None }
 }
 
+/// A quadword's address is rounded down. One that needs it is marked, and so stays in memory.
+fn as_the_ee_takes_it(at: i32, access: Access) -> (i32, Access) {
+    let is_rounded = access.bytes == 16 && !access.is_unaligned && at % 16 != 0;
+    if is_rounded { (at & !15, Access { is_unaligned: true, ..access }) } else { (at, access) }
+}
+
 /// Each access at a fixed place in the frame, and each place whose address escapes.
 fn survey(f: &Function) -> (BTreeMap<i32, Slot>, BTreeSet<i32>) {
     let (mut slots, mut operands) = (BTreeMap::<i32, Slot>::new(), Vec::new());
@@ -146,9 +152,11 @@ fn survey(f: &Function) -> (BTreeMap<i32, Slot>, BTreeSet<i32>) {
         let node = &f[value];
         match (node.op, node.args.first().and_then(|&first| offset_of(f, first))) {
             (Op::Load(access), Some(at)) => {
+                let (at, access) = as_the_ee_takes_it(at, access);
                 slots.entry(at).or_default().loads.push((value, access));
             }
             (Op::Store(access), Some(at)) => {
+                let (at, access) = as_the_ee_takes_it(at, access);
                 slots.entry(at).or_default().stores.push((value, access));
                 operands.push(node.args[1]);
             }
