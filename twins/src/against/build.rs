@@ -53,14 +53,14 @@ pub struct View<'a> {
 }
 
 impl Build {
-    pub fn new(elf: Arc<Elf>, disc: Option<Arc<Disc>>) -> Result<Self> {
+    pub fn new(elf: &Arc<Elf>, disc: Option<Arc<Disc>>) -> Result<Self> {
         if elf.symbols.is_empty() {
             return Err(Error::about(
                 &elf.name,
                 "it has no symbols, by which to pair its functions",
             ));
         }
-        let image = Image::new(Arc::clone(&elf), disc, Names::default(), &[]);
+        let image = Image::new(Arc::clone(elf), disc, Names::default(), &[]);
         let overlays = image.overlays().iter().map(|file| Region {
             section: file.section,
             addresses: file.header.base..file.header.end(),
@@ -84,7 +84,7 @@ impl Build {
         let regions = overlays.chain(sections).collect();
         let (symbols, relocated, sections_with_relocations) = Default::default();
         let mut build = Self { image, symbols, regions, relocated, sections_with_relocations };
-        let undefined = build.read_relocations(&elf)?;
+        let undefined = build.read_relocations(elf)?;
         build.symbols = elf.symbols.iter().cloned().chain(undefined).collect();
         Ok(build)
     }

@@ -66,14 +66,16 @@ pub struct Callees {
 }
 
 impl Callees {
-    pub fn new(image: Arc<Image>, rebuilt: Arc<Rebuilt>) -> Self {
+    pub fn new(image: Arc<Image>, rebuilt: &Arc<Rebuilt>) -> Self {
         let (summaries, all, by_address, records) = Default::default();
         let mut callees =
-            Self { image, rebuilt: Arc::clone(&rebuilt), summaries, all, by_address, records };
+            Self { image, rebuilt: Arc::clone(rebuilt), summaries, all, by_address, records };
         let mut called: Vec<_> =
             rebuilt.linked.calls.values().map(|it| it.function.symbol.address).collect();
         called.sort_unstable();
-        called.into_iter().for_each(|address| callees.add(address));
+        for address in called {
+            callees.add(address);
+        }
         callees.add_callees_of(rebuilt.function.symbol.address);
         for &helper in &rebuilt.linked.helpers {
             callees.add(helper);
@@ -162,7 +164,7 @@ impl Callees {
                 && (is_support || own.is_none_or(|it| build.view(it).is_some())),
             is_followed: false,
             has_acted: is_support,
-            must_run: is_made_up || is_support || described.is_some_and(|it| it.is_aggregate()),
+            must_run: is_made_up || is_support || described.is_some_and(Layout::is_aggregate),
             was_stubbed: false,
             has_run: false,
             name,
@@ -194,9 +196,13 @@ impl Callees {
         })
     }
 
-    /// What a new draft stubs.
-    pub fn to_stub(&self, is_deep: bool) -> Vec<u32> {
-        let is_plain = |it: &&Callee| !is_deep && !it.is_pure && !it.must_run && !it.never_returns;
+    /// What a new draft stubs. With `roots`, that includes pure functions that give a float, through
+    /// which no comparison can be solved.
+    pub fn to_stub(&self, is_deep: bool, roots: bool) -> Vec<u32> {
+        let is_plain = |it: &&Callee| {
+            let may_be_stub = !it.is_pure || roots && it.result.is_float();
+            !is_deep && may_be_stub && !it.must_run && !it.never_returns
+        };
         let plain = self.all.iter().filter(is_plain).map(|it| it.address);
         let hopeless = self.records.keys().copied().filter(|&address| self.is_hopeless(address));
         let mut all: Vec<_> =

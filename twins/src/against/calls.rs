@@ -87,7 +87,7 @@ pub struct Calls {
 }
 
 impl Calls {
-    pub fn new(image: Arc<Image>, rebuilt: Arc<Rebuilt>) -> Self {
+    pub fn new(image: Arc<Image>, rebuilt: &Arc<Rebuilt>) -> Self {
         let (own_ways, registers) =
             (vec![false; rebuilt.way_count()], signature::registers().collect());
         let (products, logs) = Default::default();
@@ -145,9 +145,11 @@ impl Calls {
         };
         let locals =
             values.iter().zip(self.arguments(callee)).enumerate().filter_map(local).collect();
-        let set = match callee.is_open && !is_followed {
-            true => operands::set_for_call(core.came_from(), |pc| rebuilt.word_at(core, pc)),
-            false => 0,
+        let word_at = |pc| rebuilt.word_at(core, pc);
+        let set = if callee.is_open && !is_followed {
+            operands::set_for_call(core.came_from(), word_at)
+        } else {
+            0
         };
         let log = &mut self.logs[side];
         log.is_full |= log.calls.len() == MOST_CALLS;
@@ -180,7 +182,7 @@ impl Calls {
             // Part of a word says nothing of the rest.
             if (offset as usize) < 4 * local.words.len()
                 && (is_store || span.len >= 4)
-                && offset % 4 == 0
+                && offset.is_multiple_of(4)
             {
                 let words = ((1 << span.len.div_ceil(4)) - 1) << (offset / 4);
                 local.read |= if is_store { 0 } else { words & !local.written };
@@ -246,8 +248,27 @@ impl Calls {
             call.is_stubbed && !all[call.callee].must_run && self.has_private_pointer(call)
         };
         let to_run = self.logs.iter().flat_map(|log| &log.calls).find(needs_running);
-        self.remedy = to_run.map(|call| Remedy::Run(call.callee)).or(remedy);
+        let to_run = to_run.map(|call| call.callee).or_else(|| self.reordered_stub());
+        self.remedy = to_run.map(Remedy::Run).or(remedy);
         difference
+    }
+
+    /// A pure function whose stub has not had the same calls from both sides. It answers in turn, so
+    /// they may have had different results for the same arguments.
+    fn reordered_stub(&self) -> Option<usize> {
+        let pure = self.callees.all.iter().enumerate().filter(|(_, it)| it.is_pure && !it.must_run);
+        pure.map(|(index, callee)| (index, callee.arguments.len()))
+            .find(|&(index, count)| {
+                let calls = |side: usize| {
+                    let own = self.logs[side]
+                        .calls
+                        .iter()
+                        .filter(move |it| it.callee == index && it.is_stubbed);
+                    own.map(move |it| &it.values[..count])
+                };
+                !calls(ORIGINAL).eq(calls(TWIN))
+            })
+            .map(|(index, _)| index)
     }
 
     fn has_private_pointer(&self, call: &Call) -> bool {

@@ -525,7 +525,7 @@ impl<'a> Linker<'a> {
         };
         if let Some(known) = self.linked.pieces.iter().position(has_it) {
             let is_new = self.linked.pieces[known].from.start != start;
-            return self.link_pointers(known as u16, start, if is_new { used } else { 0 });
+            return Ok(self.link_pointers(known as u16, start, if is_new { used } else { 0 }));
         }
         let (room, len) =
             (OWN_DATA.len() as u32, (bytes.len() as u32 + start % 64).next_multiple_of(64));
@@ -544,10 +544,10 @@ impl<'a> Linker<'a> {
         let copy = Some((name, bytes.to_vec()));
         let piece =
             self.add(Piece { from: start..end, shift: address.wrapping_sub(start), copy })?;
-        self.link_pointers(piece, start, used)
+        Ok(self.link_pointers(piece, start, used))
     }
 
-    fn link_pointers(&mut self, piece: u16, start: u32, len: usize) -> Result<u16> {
+    fn link_pointers(&mut self, piece: u16, start: u32, len: usize) -> u16 {
         let (view, first) = (self.view, start.next_multiple_of(4));
         let end = self.linked.pieces[usize::from(piece)].from.end;
         for (at, word) in
@@ -574,7 +574,7 @@ impl<'a> Linker<'a> {
                 bytes[(at - from.start) as usize..][..4].copy_from_slice(&linked.to_le_bytes());
             }
         }
-        Ok(piece)
+        piece
     }
 }
 

@@ -119,7 +119,7 @@ impl Session {
     /// one that the game has too.
     pub fn pair(&mut self, build: &Program, named: &[String], all: bool) -> Result<Vec<Paired>> {
         let elf =
-            build.elf.clone().ok_or_else(|| Error::about(&build.name, "it has no EE code"))?;
+            build.elf.as_ref().ok_or_else(|| Error::about(&build.name, "it has no EE code"))?;
         let build = Build::new(elf, build.disc.clone())?;
         let mut pairing = Pairing::new(self.image()?, &self.machine().ee.core, build)?;
         let others = if all { pairing.common_names() } else { Vec::new() };

@@ -442,7 +442,7 @@ impl Serving<'_> {
             arrival = calls.arrive(TWIN, core, side.stack.entry, side.stubs.covers(here.pc));
             if arrival != Arrival::Other {
                 scrub_stack(core, &side.stack, |core, span, bytes| {
-                    side.journal.open(core, span).copy_from_slice(bytes)
+                    side.journal.open(core, span).copy_from_slice(bytes);
                 });
             }
         }
@@ -511,7 +511,7 @@ fn run_one(
     let new_sp = abi::address_in(&core.regs, SP);
     if new_sp > sp && side.calls.is_some() {
         scrub_stack(core, &side.stack, |core, span, bytes| {
-            side.journal.open(core, span).copy_from_slice(bytes)
+            side.journal.open(core, span).copy_from_slice(bytes);
         });
     }
     side.stack.note(new_sp);

@@ -32,7 +32,7 @@ pub struct Argument {
     pub layout: &'static Layout,
 }
 
-impl<'a> Typed<'a> {
+impl Typed<'_> {
     /// The first that lists every parameter, and does not contradict the code.
     pub fn best(all: &[Option<Self>], summary: &Summary, abi: Abi) -> Option<Self> {
         let is_whole = |it: &&Self| {

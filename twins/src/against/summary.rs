@@ -161,7 +161,7 @@ impl Function<'_> {
                     match next {
                         Next::At(index) => work.push((index, after)),
                         Next::Call(_, Some(index)) => {
-                            work.push((index, State { unwritten: 0, ..after }))
+                            work.push((index, State { unwritten: 0, ..after }));
                         }
                         Next::Call(None, None) => at_switch = Some(after),
                         _ => {}

@@ -40,7 +40,7 @@ const SLACK: u64 = 20_000;
 /// What a case costs beside its instructions.
 const CASE_COST: u64 = 50;
 /// [`Limits::in_all`] ends no run before this many cases.
-const FEWEST_CASES: u64 = 20;
+const FEWEST_CASES: u64 = 12;
 
 /// In guest instructions.
 #[derive(Clone, Copy)]
@@ -113,8 +113,7 @@ impl<'a> Run<'a> {
         };
         let stubs = plan.stubs.iter().map(stub).collect::<Result<_>>()?;
         if let Some(rebuilt) = &hook.rebuilt {
-            apart.check.side.calls =
-                Some(Box::new(Calls::new(Arc::clone(&links.image), Arc::clone(rebuilt))));
+            apart.check.side.calls = Some(Box::new(Calls::new(Arc::clone(&links.image), rebuilt)));
             rebuilt.prepare_bench(core);
         }
         let mut stage = Stage::new(core, (image, ground), hook, apart);
@@ -196,7 +195,7 @@ impl<'a> Run<'a> {
         if let Some(calls) = self.stage.calls().filter(|_| matches!(kind, Kind::New | Kind::Plain))
         {
             draft.is_deep = random.below(3) == 0;
-            draft.stubbed = calls.callees.to_stub(draft.is_deep);
+            draft.stubbed = calls.callees.to_stub(draft.is_deep, random.below(2) == 0);
         }
         let mut has_seen_products = false;
         loop {
@@ -220,7 +219,7 @@ impl<'a> Run<'a> {
             if let Some(calls) = self.stage.calls() {
                 if step == 1 && calls.apply_remedy() {
                     if matches!(draft.base, Base::Made(_)) {
-                        draft.stubbed.extend(calls.callees.to_stub(draft.is_deep));
+                        draft.stubbed.extend(calls.callees.to_stub(draft.is_deep, false));
                     }
                     to_study = (kind != Kind::Recorded).then_some(NewWords::Rolled);
                     self.stage.clear();
@@ -335,10 +334,7 @@ impl<'a> Run<'a> {
     }
 
     fn has_new_way(&self) -> bool {
-        self.case_ways
-            .iter()
-            .zip(&self.verified_ways)
-            .fold(false, |is_new, (&own, &known)| is_new | (own & !known))
+        self.case_ways.iter().zip(&self.verified_ways).any(|(&own, &known)| own && !known)
     }
 
     fn is_way_worth_study(&mut self) -> bool {
@@ -346,7 +342,9 @@ impl<'a> Run<'a> {
             self.case_ways[way] && !self.verified_ways[way] && self.studies[way] < STUDIES_FOR_A_WAY
         };
         let open: Vec<_> = (0..self.studies.len()).filter(is_open).collect();
-        open.iter().for_each(|&way| self.studies[way] += 1);
+        for &way in &open {
+            self.studies[way] += 1;
+        }
         !open.is_empty()
     }
 

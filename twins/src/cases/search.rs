@@ -134,6 +134,15 @@ impl Search {
             _ => (0..=random.below(3))
                 .for_each(|_| roll(draft, random.below(count) as usize, random)),
         }
+        // Much of a game's state is at rest, and a branch may ask that of several fields at once.
+        if random.below(8) == 0 {
+            let run = draft
+                .inputs
+                .iter_mut()
+                .skip(random.below(count) as usize / 2)
+                .take(2 << random.below(5));
+            run.filter(|input| input.role == Role::Number).for_each(|input| input.value = 0);
+        }
         if !flips.is_empty() && random.below(4) == 0 {
             draft.flip(random.pick(flips));
         }
@@ -228,7 +237,8 @@ impl Search {
         let index = self.kept.len();
         self.spare.extend((!has_new_way).then_some(index));
         let is_new = |flip: &&Flip| has_new_way || !self.tries.contains_key(&flip.pc);
-        self.untried.extend(kept.flips.iter().filter(is_new).map(|&flip| (index, flip)));
+        // An early comparison decides on more code than a late one, so it is tried first.
+        self.untried.extend(kept.flips.iter().rev().filter(is_new).map(|&flip| (index, flip)));
         self.kept.push(kept);
     }
 }

@@ -121,7 +121,7 @@ impl<'a> Stage<'a> {
                             if carried.slot == slot {
                                 words[carried.word] = input.value;
                             }
-                        })
+                        });
                     }
                     (_, Ok((core, side))) => put(core, &mut side.journal, input),
                     _ => {}
@@ -139,7 +139,9 @@ impl<'a> Stage<'a> {
             abi.pass(core, &mut apart.journal, hook.function, words).map(drop)
         });
         if hook.twin.shape.is_none() {
-            inputs.iter().for_each(|input| put(core, &mut apart.journal, input));
+            for input in inputs {
+                put(core, &mut apart.journal, input);
+            }
         }
         made.map_err(|stop| {
             let why = stop.describe(|address| self.image.describe(self.core, address));

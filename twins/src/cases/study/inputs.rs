@@ -218,7 +218,9 @@ impl Walk<'_, '_> {
             return Ok(());
         }
         if is_vector {
-            loaded.into_iter().for_each(|taint| self.note_operand(taint, Use::Float));
+            for taint in loaded {
+                self.note_operand(taint, Use::Float);
+            }
         }
         if is_float {
             self.taints.fpr[i.rt()] = loaded[0];

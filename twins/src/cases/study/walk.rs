@@ -250,7 +250,9 @@ impl<'w, 'a> Walk<'w, 'a> {
             if !is_stub.map_err(Ending::Stopped)? {
                 break;
             }
-            outputs.into_iter().for_each(|span| self.student.touched.overwrite(span));
+            for span in outputs {
+                self.student.touched.overwrite(span);
+            }
             self.take_result(function, callee, before);
             self.idle.0 = None;
             self.steps += 1;
