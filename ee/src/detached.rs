@@ -125,6 +125,11 @@ impl Core {
         self.pipeline.forget_number();
     }
 
+    /// Forgets the branch that the next instruction is the delay slot of, if it is one.
+    pub fn leave_delay_slot(&mut self) {
+        self.delay = None;
+    }
+
     pub fn save_vu0(&self, into: &mut Vu0State) {
         into.0.copy_state_from(&self.vu0);
     }

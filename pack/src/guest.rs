@@ -93,15 +93,19 @@ impl<'a> Guest<'a> {
     /// Puts `value` on the guest's stack until the twin returns, on a quadword boundary. This is a
     /// C local whose address the game keeps for a while, as a buffer for DMA.
     pub fn local<T: Value>(&mut self, value: T) -> Ptr<T> {
-        let bytes = size_of::<T>() as u32;
-        let local = Ptr::new(if self.frame.sp == 0 {
+        let local = self.local_bytes(size_of::<T>() as u32).cast();
+        self[local] = value;
+        local
+    }
+
+    /// As [`local`](Self::local), for a size that is known only at run time. The bytes are not set.
+    pub fn local_bytes(&mut self, bytes: u32) -> Ptr<u8> {
+        Ptr::new(if self.frame.sp == 0 {
             self.ask(Request::Reserve { bytes, is_lasting: true }) as u32
         } else {
             self.frame.sp = self.frame.sp.wrapping_sub(bytes + ARGUMENT_ROOM) & !15;
             self.frame.sp.wrapping_add(ARGUMENT_ROOM)
-        });
-        self[local] = value;
-        local
+        })
     }
 
     /// Stores the changes made so far to a `&mut` argument of the twin, and reads it afresh.
@@ -282,6 +286,12 @@ impl Guest<'_> {
     #[inline]
     pub fn __write_back<T: Value>(&mut self, copy: &T) {
         self.store_changes(bytemuck::bytes_of(copy));
+    }
+
+    /// Ends the twin as a panic with this message would.
+    pub fn __fail(&mut self, message: &str) -> ! {
+        self.host.serve(Request::Panicked(Text::new(message)));
+        unwind::refused()
     }
 
     /// A guest address that holds `bytes` for the next call: their own, or else one on the stack.

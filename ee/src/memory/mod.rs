@@ -9,6 +9,7 @@ mod saved;
 mod tlb;
 
 use std::ops::Range;
+use std::ptr::NonNull;
 use std::slice;
 
 pub(crate) use map::Page;
@@ -41,6 +42,8 @@ pub struct Memory {
     pub(crate) claim: u64,
     /// Set whenever RAM or the scratchpad is lent for writing.
     pub(crate) lent: bool,
+    /// Set once RAM's address on the host has been given out.
+    is_pinned: bool,
     tlb: [TlbEntry; TLB_ENTRIES],
     asid: u8,
     /// The virtual addresses that are writable, cached RAM at the same physical address.
@@ -56,6 +59,7 @@ impl Default for Memory {
             remapped: true,
             claim: 0,
             lent: false,
+            is_pinned: false,
             tlb: std::array::from_fn(TlbEntry::unused),
             asid: 0,
             window: 0..0,
@@ -69,6 +73,23 @@ impl Memory {
     #[inline]
     pub fn ram(&self) -> &[u8] {
         &self.arena[..RAM_BYTES]
+    }
+
+    /// Where RAM is on the host. It stays there through [`Self::take_place_of`].
+    pub fn pin_ram(&mut self) -> NonNull<[u8]> {
+        self.is_pinned = true;
+        self.ram().into()
+    }
+
+    /// Call before this replaces `old`. If that is pinned, this moves into its allocation.
+    pub fn take_place_of(&mut self, old: &mut Self) {
+        if old.is_pinned {
+            // A page that is the same in both is left untouched, and so may cost the host nothing.
+            let pages = old.arena.chunks_mut(4096).zip(self.arena.chunks(4096));
+            pages.filter(|(to, from)| to != from).for_each(|(to, from)| to.copy_from_slice(from));
+            std::mem::swap(&mut self.arena, &mut old.arena);
+            self.is_pinned = true;
+        }
     }
 
     /// Part of RAM, for writing. Code compiled from it is dropped.

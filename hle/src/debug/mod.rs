@@ -10,7 +10,7 @@ mod history;
 mod iop;
 mod replayer;
 
-pub use twinstep_ee::{Watch, Watchpoint};
+pub use twinstep_ee::{GPR_NAMES, Watch, Watchpoint};
 
 pub use self::devices::VuRegisters;
 pub use self::ee::{EePosition, EeRegisters};

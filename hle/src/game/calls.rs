@@ -2,7 +2,7 @@
 
 use twinstep_twins::{DEFAULT_BUDGET, Engine, Session};
 
-use super::{Event, Game, describe_stop};
+use super::{Event, Game, Snapshot, describe_stop};
 use crate::{Called, Error, Guest, Result};
 
 /// How long a call on the machine may take with the default budget. A larger one gives it longer.
@@ -40,23 +40,37 @@ impl Game {
         if let Some(result) = self.session.with(&mut body)? {
             return Ok(result);
         }
-        self.on_machine("the call", |run| {
-            let result = Session::with_machine(run, body)?;
-            run.run_until(|session| !session.is_call_running()).map(|()| result)
-        })
+        self.on_machine("the call", |run| Session::with_machine(run, body))
     }
 
-    /// If `call` fails, the game goes back to where it was, as far as [`Self::restore`] can take it.
     fn on_machine<R>(
         &mut self,
         subject: &str,
         call: impl FnOnce(&mut CallRun<'_>) -> Result<R>,
     ) -> Result<R> {
         self.session.check_no_call_runs(subject)?;
-        let (before, was_between_frames) = (self.snapshot(), self.input.is_at_frame(&self.session));
+        self.run_call(subject, |run| {
+            run.keep_state();
+            call(run)
+        })
+    }
+
+    /// If `call` fails on the machine, the game goes back to where it was, as far as [`Self::restore`]
+    /// can take it.
+    pub(super) fn run_call<R>(
+        &mut self,
+        subject: &str,
+        call: impl FnOnce(&mut CallRun<'_>) -> Result<R>,
+    ) -> Result<R> {
+        let was_between_frames = self.input.is_at_frame(&self.session);
         let frames = self.session.budget().saturating_mul(MOST_FRAMES).div_ceil(DEFAULT_BUDGET);
-        let mut run = CallRun { first_frame: self.frames_run, game: self, subject, frames };
-        let result = call(&mut run).inspect_err(|_| {
+        let mut run =
+            CallRun { first_frame: self.frames_run, game: self, subject, frames, before: None };
+        let outcome = call(&mut run);
+        let Some(before) = run.before.take() else { return outcome };
+        let ended =
+            outcome.and_then(|it| run.run_until(|session| !session.is_call_running()).map(|()| it));
+        let result = ended.inspect_err(|_| {
             if let Err(cause) = before.and_then(|before| self.restore(&before)) {
                 tracing::warn!("what {subject} has done so far stays: {cause}");
             }
@@ -70,12 +84,14 @@ impl Game {
 }
 
 /// The game, while it runs for a call.
-struct CallRun<'a> {
+pub(super) struct CallRun<'a> {
     game: &'a mut Game,
     subject: &'a str,
     first_frame: u64,
     /// How many the call may take.
     frames: u64,
+    /// `None` while the call has not needed the machine.
+    before: Option<Result<Snapshot>>,
 }
 
 impl Engine for CallRun<'_> {
@@ -83,20 +99,23 @@ impl Engine for CallRun<'_> {
         &mut self.game.session
     }
 
-    fn run_until(&mut self, is_done: fn(&Session) -> bool) -> Result<()> {
-        let Self { game, subject, first_frame, frames } = self;
-        while !is_done(&game.session) {
-            if game.frames_run - *first_frame > *frames {
-                let clause = format!("does not return within {frames} frames");
-                return Err(Error::stopped(subject, &clause));
-            }
-            if let Some(Event::Stopped(stop)) =
-                game.advance(|session| session.run_until(is_done))?
-            {
-                let clause = format!("does not return: the program {}", describe_stop(&stop));
-                return Err(Error::stopped(subject, &clause));
-            }
+    fn keep_state(&mut self) {
+        self.before = Some(self.game.snapshot());
+    }
+
+    fn run_a_frame_until(&mut self, is_done: fn(&Session) -> bool) -> Result<bool> {
+        let Self { game, subject, first_frame, frames, .. } = self;
+        if is_done(&game.session) {
+            return Ok(true);
         }
-        Ok(())
+        if game.frames_run - *first_frame > *frames {
+            let clause = format!("does not return within {frames} frames");
+            return Err(Error::stopped(subject, &clause));
+        }
+        if let Some(Event::Stopped(stop)) = game.advance(|session| session.run_until(is_done))? {
+            let clause = format!("does not return: the program {}", describe_stop(&stop));
+            return Err(Error::stopped(subject, &clause));
+        }
+        Ok(is_done(&game.session))
     }
 }

@@ -28,8 +28,11 @@ impl Screenshot {
         let repeats = if field_only { 2 } else { 1 };
         let rows = rgba.chunks_exact(width as usize * 4);
         let rows = rows.flat_map(|row| std::iter::repeat_n(row, repeats));
-        let rgb = rows.flat_map(|row| row.chunks_exact(4)).flat_map(|pixel| &pixel[..3]);
-        Self { width, height: height * repeats as u32, rgb: rgb.copied().collect() }
+        let mut rgb = Vec::with_capacity(rgba.len() / 4 * repeats);
+        for row in rows {
+            rgb.extend(row.as_chunks().0.iter().map(|&[red, green, blue, _]| [red, green, blue]));
+        }
+        Self { width, height: height * repeats as u32, rgb: rgb.into_flattened() }
     }
 
     /// The contents of a PNG file.

@@ -14,6 +14,7 @@ mod names;
 mod options;
 mod pads;
 mod probation;
+mod scripting;
 mod start;
 mod states;
 

@@ -3,6 +3,7 @@
 mod changes;
 mod endings;
 mod recordings;
+mod scripting;
 mod verbs;
 
 use std::sync::LazyLock;

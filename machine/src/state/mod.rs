@@ -68,7 +68,7 @@ impl Machine {
     }
 
     pub(crate) fn take_on(&mut self, snapshot: &Snapshot) -> Result<()> {
-        let Saved { program: origin, ee, ee_kernel: kernel, iop_kernel, mut board } =
+        let Saved { program: origin, mut ee, ee_kernel: kernel, iop_kernel, mut board } =
             snapshot.require(&MACHINE)?;
         let layer = snapshot.get(&crate::HOST_LAYER)?.unwrap_or_default();
         // A save that has only just been finished must outlast the restore.
@@ -79,6 +79,7 @@ impl Machine {
         self.carry_storage_to(&mut board, layer);
         board.probes = std::mem::take(&mut self.board.probes);
         self.board = board;
+        ee.memory.take_place_of(&mut self.ee.core.memory);
         self.ee.core = ee;
         self.kernel = kernel;
         self.iop_kernel = iop_kernel;

@@ -10,6 +10,7 @@ use twinstep_ee::{Core, RAM_BYTES};
 use twinstep_pack::__private::{ARENA, Random};
 
 use crate::abi::GP;
+use crate::dynamic::heap;
 use crate::memory::Span;
 use crate::program::code;
 use crate::program::image::Image;
@@ -39,7 +40,10 @@ pub struct Ground {
 impl Ground {
     /// Prepares a private copy of the EE.
     pub fn lay(core: &mut Core, image: &Image) -> Self {
-        core.memory.ram_mut(ARENA.start as usize..ARENA.end as usize).fill(0);
+        // What has been built by hand stays, since a global may point to it.
+        for free in [ARENA.start..heap::end_of_free_arena(core), FUNCTIONS.start..ARENA.end] {
+            core.memory.ram_mut(free.start as usize..free.end as usize).fill(0);
+        }
         for address in functions() {
             let code = function_code(address);
             let span = Span { start: address, len: size_of_val(&code[..]) as u32 };

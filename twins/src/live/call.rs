@@ -13,6 +13,7 @@ use super::arguments::Typed;
 use super::passing::{Filled, Fitter};
 use super::session::Session;
 use crate::abi::{self, Slot};
+use crate::dynamic::heap;
 use crate::memory::{Journal, Mark, Span};
 use crate::program::image::{Image, Located};
 use crate::stop::Stop;
@@ -180,7 +181,7 @@ impl Call {
             slot.set(core, &mut side.journal, argument.register())?;
             if let Typed::Buffer(bytes) = argument {
                 let span = Span::locate(core, free, bytes.len() as u32)
-                    .filter(|span| span.range().end <= ARENA.end);
+                    .filter(|span| span.range().end <= heap::end_of_free_arena(core));
                 let span = span.ok_or(Stop::BadPointer(free))?;
                 side.journal.open(core, span).copy_from_slice(bytes);
                 slot.set(core, &mut side.journal, free.into())?;

@@ -11,6 +11,7 @@ use twinstep_pack::Guest;
 
 use super::call::{Call, Called};
 use super::dispatch::{Dispatcher, Probe};
+use super::invocation::log::WriteLog;
 use super::session::Session;
 use crate::abi::{self, Frame, GP, RA, SP, TRAMPOLINE};
 use crate::memory::{Journal, Mark, Span};
@@ -34,6 +35,33 @@ pub enum Errand {
     /// A closure of the host's waits for the thread to reach the trampoline.
     Awaited,
     Arrived,
+    /// An invocation waits for the thread to reach the trampoline or a hook.
+    Followed(Box<Followed>),
+}
+
+pub struct Followed {
+    pub log: WriteLog,
+    /// The addresses of the hooks that the invocation runs.
+    stops: Vec<u32>,
+    most_instructions: u64,
+    pub instructions: u64,
+    pub has_stopped: bool,
+}
+
+impl Followed {
+    pub fn new(log: WriteLog, stops: Vec<u32>, most_instructions: u64) -> Self {
+        Self { log, stops, most_instructions, instructions: 0, has_stopped: false }
+    }
+
+    fn run(&mut self, ee: &mut Ee, bus: &mut dyn Bus) -> Exit {
+        let before = ee.core.stats.interpreted;
+        let exit = ee.run_observed(bus, &mut self.log);
+        self.instructions += ee.core.stats.interpreted - before;
+        let pc = ee.core.regs.pc;
+        self.has_stopped = self.instructions > self.most_instructions
+            || exit == Exit::Trap && (pc == TRAMPOLINE || self.stops.contains(&pc));
+        if exit == Exit::Trap { Exit::Observed } else { exit }
+    }
 }
 
 pub struct Running {
@@ -76,6 +104,7 @@ impl Dispatcher {
     ) -> Exit {
         let exit = match &mut self.errand {
             Errand::Call(running) => ee.run_observed(bus, &mut **running),
+            Errand::Followed(followed) => followed.run(ee, bus),
             _ => ee.run(bus),
         };
         if exit != Exit::Trap {
@@ -102,8 +131,17 @@ impl Dispatcher {
 pub trait Engine {
     fn session(&mut self) -> &mut Session;
 
+    /// Call before a call first changes the running game. If the call fails, the game goes back here.
+    fn keep_state(&mut self);
+
+    /// Runs the game until `is_done`, or else to its next event. Returns whether it is done.
+    fn run_a_frame_until(&mut self, is_done: fn(&Session) -> bool) -> Result<bool>;
+
     /// Runs the game until `is_done`.
-    fn run_until(&mut self, is_done: fn(&Session) -> bool) -> Result<()>;
+    fn run_until(&mut self, is_done: fn(&Session) -> bool) -> Result<()> {
+        while !self.run_a_frame_until(is_done)? {}
+        Ok(())
+    }
 }
 
 impl Session {
@@ -153,14 +191,12 @@ impl Session {
         session.check_no_call_runs(SUBJECT)?;
         let regs = session.first_registers(TRAMPOLINE)?;
         session.inject(SUBJECT, &regs, Errand::Awaited)?;
-        let mut waiter = OnMachine { engine, failure: None };
+        let mut waiter = OnMachine::new(engine);
         let outcome = waiter.run_body(body);
 
         let OnMachine { engine, failure } = waiter;
         let session = engine.session();
-        if matches!(std::mem::take(&mut session.hooks.errand), Errand::Arrived) {
-            session.machine_mut().ee.jump(INJECTED_EXIT);
-        }
+        session.end_injected_thread();
         outcome.map_err(|stop| failure.unwrap_or_else(|| session.describe_stop(SUBJECT, &stop)))
     }
 
@@ -181,7 +217,16 @@ impl Session {
         Ok(regs)
     }
 
-    fn inject(&mut self, name: &str, regs: &Registers, errand: Errand) -> Result<()> {
+    /// For the thread of a closure that has ended. One that is still away ends when it comes back.
+    pub(super) fn end_injected_thread(&mut self) {
+        self.hooks.errand = Errand::None;
+        if self.machine.kernel().in_injected_thread() {
+            self.machine.ee.core.leave_delay_slot();
+            self.machine.ee.jump(INJECTED_EXIT);
+        }
+    }
+
+    pub(super) fn inject(&mut self, name: &str, regs: &Registers, errand: Errand) -> Result<()> {
         if !self.machine.inject_thread(regs) {
             return Err(Error::about(name, "it needs a thread, and the game has taken them all"));
         }
@@ -204,13 +249,17 @@ impl Session {
 }
 
 /// Has the injected thread do what a closure of the host's waits for.
-struct OnMachine<'a> {
-    engine: &'a mut dyn Engine,
+pub(super) struct OnMachine<'a> {
+    pub engine: &'a mut dyn Engine,
     /// Why the game did not bring the thread back.
-    failure: Option<Error>,
+    pub failure: Option<Error>,
 }
 
-impl OnMachine<'_> {
+impl<'a> OnMachine<'a> {
+    pub fn new(engine: &'a mut dyn Engine) -> Self {
+        Self { engine, failure: None }
+    }
+
     fn run_body<R>(&mut self, body: impl FnOnce(&mut Guest<'_>) -> R) -> Result<R, Stop> {
         self.run_to_trampoline()?;
         let session = self.engine.session();
@@ -222,7 +271,7 @@ impl OnMachine<'_> {
         Serving::on_machine(self, &mut side).as_twin(body)
     }
 
-    fn run_to_trampoline(&mut self) -> Result<(), Stop> {
+    pub fn run_to_trampoline(&mut self) -> Result<(), Stop> {
         self.engine.session().hooks.errand = Errand::Awaited;
         let ran = self.engine.run_until(|session| {
             !matches!(session.hooks.errand, Errand::Awaited) || !session.is_call_running()
@@ -238,7 +287,7 @@ impl Waiter for OnMachine<'_> {
         &mut self.engine.session().machine_mut().ee.core
     }
 
-    fn wait(&mut self, wait: Wait) -> Result<u128, Stop> {
+    fn wait(&mut self, wait: Wait, _: &Side) -> Result<u128, Stop> {
         let mut answer = 0;
         self.engine.session().machine_mut().advance(|ee, bus| {
             let core = &mut ee.core;

@@ -3,8 +3,10 @@
 pub mod arguments;
 pub mod call;
 mod capturing;
+mod closures;
 pub mod dispatch;
 pub mod injected;
+pub mod invocation;
 mod native;
 mod passing;
 pub mod profile;

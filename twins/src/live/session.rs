@@ -14,6 +14,7 @@ use super::slot::{HookReport, Slot};
 use super::trace::{LateResult, TracedCall, Tracer};
 use super::trust::Mode;
 use crate::check::mismatch::Mismatch;
+use crate::dynamic::closure::{self, identity};
 use crate::program::bind::{Binding, Bindings};
 use crate::program::image::{Image, Names, Wanted};
 use crate::stop::Stop;
@@ -22,7 +23,7 @@ use crate::{Error, Result};
 
 pub struct Session {
     pub(super) machine: Machine,
-    packs: Vec<Pack>,
+    pub(super) packs: Vec<Pack>,
     names: Names,
     /// What the user has asked for, which holds for the next ELF and the next build of a pack too.
     modes: Vec<(String, Mode)>,
@@ -136,22 +137,35 @@ impl Session {
         if bound != self.machine.elf().map(Arc::as_ptr) {
             self.hooks.slots.clear();
             self.hooks.natives.waiting.clear();
+            // A closure has looked its addresses up in the ELF that has gone.
+            self.packs.retain(|pack| pack.0.name != closure::PACK);
             self.bind();
         }
     }
 
-    /// A twin that was bound before keeps its trust, and one that is waiting ends its call.
     #[cold]
     fn bind(&mut self) {
+        self.take_bindings(Bindings::of(&self.machine, &self.packs, &self.names));
+    }
+
+    /// For packs whose hooks have changed and whose names have not, so that nothing is read anew.
+    pub(super) fn bind_again(&mut self) {
+        let image = self.hooks.bindings.as_ref().map(|bindings| Arc::clone(&bindings.links.image));
+        self.take_bindings(
+            image.map(|image| Bindings::in_image(image, &self.machine, &self.packs)),
+        );
+    }
+
+    /// A twin that was bound before keeps its trust, and one that is waiting ends its call.
+    fn take_bindings(&mut self, bindings: Option<Bindings>) {
         let hooks = &mut self.hooks;
         hooks.abandon_all(&mut self.machine.ee);
-        hooks.bindings = Bindings::of(&self.machine, &self.packs, &self.names);
+        hooks.bindings = bindings;
         let mut earlier = std::mem::take(&mut hooks.slots);
         for hook in hooks.bindings.iter().flat_map(|bindings| &bindings.hooks) {
             let mut slot = Slot::new(Arc::clone(hook));
             let is_same = |old: &Slot| {
-                old.hook.twin.enter as usize == hook.twin.enter as usize
-                    && old.hook.code == hook.code
+                identity(old.hook.twin) == identity(hook.twin) && old.hook.code == hook.code
             };
             if let Some(index) = earlier.iter().position(is_same) {
                 slot = Slot { hook: slot.hook, spare: None, ..earlier.swap_remove(index) };
@@ -189,17 +203,23 @@ impl Session {
 
     /// Takes the hooks of this name out of their packs.
     pub fn remove_hook(&mut self, name: &str) -> Result<()> {
-        self.bindings()?.find(name)?;
-        let named =
-            self.hooks.slots.iter().map(|slot| &slot.hook).filter(|hook| hook.is_called(name));
-        let twins: Vec<_> = named.map(|hook| hook.twin.enter as usize).collect();
+        let found = self.bindings()?.find(name)?;
+        let hooks = self.hooks.slots.iter().map(|slot| &slot.hook).enumerate();
+        let named: Vec<_> =
+            hooks.filter(|(index, hook)| *index == found || hook.is_called(name)).collect();
+        let twins: Vec<_> = named.iter().map(|(_, hook)| identity(hook.twin)).collect();
         for pack in &mut self.packs {
-            pack.0.hooks.retain(|hook| {
-                hook.twin.is_none_or(|twin| !twins.contains(&(twin.enter as usize)))
-            });
+            pack.0
+                .hooks
+                .retain(|hook| hook.twin.is_none_or(|twin| !twins.contains(&identity(twin))));
         }
-        self.modes.retain(|(chosen, _)| chosen != name);
-        self.bind();
+        self.packs.retain(|pack| pack.0.name != closure::PACK || !pack.0.hooks.is_empty());
+        // A hook that one of these has stood in for must not inherit its mode, by any spelling.
+        let is_gone = |chosen: &str| {
+            named.iter().any(|(_, it)| it.name == chosen || !it.twin.is_mod && it.is_called(chosen))
+        };
+        self.modes.retain(|(chosen, _)| chosen != name && !is_gone(chosen));
+        self.bind_again();
         Ok(())
     }
 

@@ -13,6 +13,7 @@ use crate::abi::Frame;
 use crate::cases::apart::Apart;
 use crate::check::mismatch::Mismatch;
 use crate::check::{self, Check, Outcome};
+use crate::program::bind::Hook;
 use crate::program::links::Helpers;
 use crate::stop::Stop;
 use crate::twin::Side;
@@ -162,6 +163,17 @@ impl Dispatcher {
         let mut apart = Apart::new(*check);
         apart.compare(&mut ee.core);
         self.findings.captures.push(apart.check.recording(&ee.core).at_frame(self.frame));
+    }
+
+    /// Compares the call of `hook` that is at pc, away from the machine. It earns no trust, since its
+    /// crossings get made-up answers.
+    pub(super) fn compare_apart(&mut self, ee: &mut Ee, hook: &Arc<Hook>) {
+        let index = self.slots.iter().position(|slot| Arc::ptr_eq(&slot.hook, hook));
+        let Some(mut check) = index.and_then(|index| self.take_check(index)) else { return };
+        (check.keeps_case, check.longest, check.first_frame) = (false, None, u64::MAX);
+        let mut apart = Apart::new(*check);
+        let outcome = apart.compare(&mut ee.core);
+        self.conclude(ee, Box::new(apart.check), outcome);
     }
 
     /// Tells the comparisons of this thread what the observer has stopped the run for.

@@ -138,9 +138,14 @@ impl Bindings {
         let known = parts().flat_map(|pack| &pack.addresses).filter(|known| known.crc == elf.crc());
         let known: Vec<_> = known.map(|known| (known.symbol.get(), known.address)).collect();
         let image = Image::new(Arc::clone(elf), machine.program().disc.clone(), names, &known);
+        Some(Self::in_image(Arc::new(image), machine, packs))
+    }
+
+    /// `image` has all the names that the packs bring.
+    pub fn in_image(image: Arc<Image>, machine: &Machine, packs: &[Pack]) -> Self {
+        let (elf, parts) = (Arc::clone(&image.elf), || packs.iter().map(|pack| &pack.0));
         let (hooks, agreeing, list) = Default::default();
-        let mut binder =
-            Binder { links: Links::new(Arc::new(image)), crc: elf.crc(), hooks, agreeing, list };
+        let mut binder = Binder { links: Links::new(image), crc: elf.crc(), hooks, agreeing, list };
         let boot_path = machine.program().boot_path.to_ascii_uppercase();
         // Backwards, since the later of two hooks for one function is used.
         for pack in parts().rev() {
@@ -156,7 +161,7 @@ impl Bindings {
         }
         let hooks = binder.hooks.into_iter().rev().map(Arc::new).collect();
         binder.list.reverse();
-        Some(Self { links: Arc::new(binder.links), hooks, list: binder.list })
+        Self { links: Arc::new(binder.links), hooks, list: binder.list }
     }
 
     pub fn image(&self) -> &Image {

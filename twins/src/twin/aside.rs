@@ -18,6 +18,8 @@ use crate::stop::Stop;
 pub fn step_aside(core: &mut Core, gp: Option<u32>) {
     const COPROCESSORS_USABLE: u32 = 0x6000_0000;
     core.cop0.status.0 |= COPROCESSORS_USABLE;
+    // A game that has been stepped may stand in a delay slot, whose branch is not the call's to take.
+    core.leave_delay_slot();
     abi::set_address(&mut core.regs, abi::SP, INJECTED_STACK.end);
     abi::set_address(&mut core.regs, abi::RA, TRAMPOLINE);
     if let Some(gp) = gp {

@@ -6,10 +6,11 @@ use std::ptr::NonNull;
 use corosensei::stack::{DefaultStack, Stack};
 use corosensei::{Coroutine, CoroutineResult};
 use twinstep_ee::Core;
-use twinstep_pack::__private::{HostRef, ListMut, Twin, left_twin};
+use twinstep_pack::__private::{HostRef, Twin, left_twin};
 
 use super::host::Serving;
 use super::{Side, Wait, overflow, watchdog};
+use crate::dynamic::closure;
 use crate::stop::Stop;
 
 const MOST_SPARE_STACKS: usize = 16;
@@ -137,7 +138,7 @@ fn start(twin: &'static Twin) -> std::io::Result<Coroutine<Option<Lent>, Paused,
         }
         let mut words = std::mem::take(&mut side.words);
         watchdog::watch(&way_out);
-        let is_well = (twin.enter)(HostRef::new(&mut host), ListMut::new(&mut words));
+        let is_well = closure::enter(twin, HostRef::new(&mut host), &mut words);
         watchdog::rest();
         if let Ok((_, side)) = host.parts() {
             side.words = words;

@@ -26,8 +26,8 @@ const NO_ARGUMENTS: (u32, u32) = (0, 0);
 pub trait Waiter {
     fn core(&mut self) -> &mut Core;
 
-    /// Returns what an access has read.
-    fn wait(&mut self, wait: Wait) -> Result<u128, Stop>;
+    /// Returns what an access has read. `side` has what the code has done since it last waited.
+    fn wait(&mut self, wait: Wait, side: &Side) -> Result<u128, Stop>;
 }
 
 pub struct Serving<'a> {
@@ -80,8 +80,8 @@ impl<'a> Serving<'a> {
         let pc = self.parts()?.0.regs.pc;
         if let (Some(mut waiter), Some(lent)) = (self.waiter, &mut self.lent) {
             // SAFETY: as in `on_machine`. The core that it has lent is taken anew afterwards.
-            let waiter = unsafe { waiter.as_mut() };
-            let answer = waiter.wait(wait);
+            let (waiter, side) = unsafe { (waiter.as_mut(), lent.side.as_ref()) };
+            let answer = waiter.wait(wait, side);
             lent.core = waiter.core().into();
             let side = self.parts()?.1;
             side.history.clear();

@@ -23,6 +23,8 @@ use rustc_hash::FxHashSet;
 use twinstep_ee::{Access, Core};
 use twinstep_pack::__private::{Declaration, Register};
 
+pub use self::watchdog::on_thread_stack;
+
 use self::history::History;
 use self::mirror::Mirror;
 use self::stack::Stack;

@@ -43,14 +43,14 @@ const NAMED_TYPES: [(&str, &Layout); 13] = [
 ];
 
 #[derive(Clone, Copy, Debug)]
-enum Type {
+pub enum Type {
     Declared(&'static Layout),
     Described(TypeId),
     /// This many bytes of which nothing is known.
     Bytes(u32),
 }
 
-enum Form {
+pub enum Form {
     Number(&'static Layout),
     Pointer(Type),
     Array(Type, u32),
@@ -58,7 +58,7 @@ enum Form {
 }
 
 impl Type {
-    fn size(self, info: &DebugInfo) -> u32 {
+    pub fn size(self, info: &DebugInfo) -> u32 {
         match self {
             Self::Declared(layout) => layout.size,
             Self::Described(id) => info[id].size,
@@ -66,7 +66,7 @@ impl Type {
         }
     }
 
-    fn form(self, info: &DebugInfo) -> Form {
+    pub fn form(self, info: &DebugInfo) -> Form {
         let size = self.size(info);
         let number = |letter: char| {
             let named = NAMED_TYPES
@@ -152,7 +152,7 @@ impl Type {
 const MARKS: [&str; 5] = ["->", ".", "[", "+", ":"];
 
 /// Splits before the next mark. `::` is part of a name.
-fn split_word(text: &str) -> (&str, &str) {
+pub fn split_word(text: &str) -> (&str, &str) {
     let ends_word = |&(at, c): &(usize, char)| match c {
         ':' => !text[..at].ends_with(':') && !text[at..].starts_with("::"),
         _ => ".-[+".contains(c),
@@ -170,7 +170,7 @@ fn split_root(text: &str) -> (&str, &str) {
 }
 
 /// A basic type, one of the program's, or a view that a hook uses.
-fn type_named(bindings: &Bindings, name: &str) -> Result<Type> {
+pub fn type_named(bindings: &Bindings, name: &str) -> Result<Type> {
     let basic = NAMED_TYPES.iter().find(|(known, _)| *known == name);
     (basic.map(|(_, layout)| Type::Declared(layout)))
         .or_else(|| bindings.image().debug_info().type_named(name).map(Type::Described))
@@ -208,14 +208,23 @@ fn view_named(bindings: &Bindings, wanted: &str) -> Option<&'static Layout> {
 
 #[derive(Clone, Debug)]
 pub struct Path {
-    overlay: Option<usize>,
+    pub overlay: Option<usize>,
     /// The first is an address. Each later one is added to the pointer that the sum so far holds.
-    offsets: Vec<u32>,
-    ty: Type,
+    pub offsets: Vec<u32>,
+    pub ty: Type,
 }
 
 impl Path {
     pub fn parse(bindings: &Bindings, text: &str) -> Result<Self> {
+        let path = Self::parse_whole(bindings, text)?;
+        if path.ty.size(bindings.image().debug_info()) > MOST_BYTES {
+            return Err(Error::about(text, "it is larger than 64 KB; choose a part of it"));
+        }
+        Ok(path)
+    }
+
+    /// As [`Self::parse`], however large the variable is.
+    pub fn parse_whole(bindings: &Bindings, text: &str) -> Result<Self> {
         Self::follow(bindings, text).map_err(|cause| Error::about(text, cause))
     }
 
@@ -234,9 +243,6 @@ impl Path {
         }
         if !rest.is_empty() {
             return Err(Error::of(format!("`{rest}` is not a field, an index or an offset")));
-        }
-        if path.ty.size(info) > MOST_BYTES {
-            return Err(Error::of("it is larger than 64 KB; choose a part of it"));
         }
         Ok(path)
     }

@@ -91,6 +91,19 @@ pub fn watch(way_out: &WayOut<'_>) {
     compiler_fence(SeqCst);
 }
 
+/// Runs `work` on the thread's own stack, even from inside a twin, and lets it take any time.
+///
+/// A twin's stack can be left for good at any instruction. An interpreter that the twin enters cannot.
+pub fn on_thread_stack<R>(work: impl FnOnce() -> R + Send) -> R {
+    let Some((way_out, _)) = WAY_OUT.get() else { return work() };
+    // SAFETY: it belongs to the twin that is running, on whose stack this is.
+    let way_out = unsafe { &*way_out };
+    rest();
+    let result = way_out.yielder.on_parent_stack(work);
+    watch(way_out);
+    result
+}
+
 /// Says that the emulator's code runs, which must not be left half done.
 #[inline]
 pub fn rest() {
