@@ -9,7 +9,7 @@ use twinstep_gs::registers::{
 use twinstep_gs::{Gs, Picture, Stats};
 
 use crate::random::{Scene, make_noise};
-use crate::support::{CT16, CT32, Drive, FORMATS, Rng, SPRITE, T8, TRIANGLE, cases, xyz};
+use crate::support::{CT16, CT16S, CT32, Drive, FORMATS, Rng, SPRITE, T8, TRIANGLE, cases, xyz};
 use crate::{assert_working, attach, display, outcome, shared};
 
 const STEPS: u64 = 250;
@@ -144,6 +144,20 @@ fn transfers_that_write_a_place_twice_keep_the_last() {
             (address::BITBLTBUF, BitBltBuf(0).with_sbw(4).with_dbp(9000).0),
             (address::TRXPOS, TrxPos(0).with_upwards(true).0),
             (address::TRXREG, TrxReg(0).with_rrw(2).with_rrh(200).0),
+            (address::TRXDIR, 2),
+        ]);
+    });
+}
+
+/// The last row of this copy lies in an earlier page than some of the rows above it.
+#[test]
+fn every_page_that_a_transfer_writes_is_read_back() {
+    assert_same("PSMCT16S that starts inside a page", |gs| {
+        let source = BitBltBuf(0).with_sbw(1).with_spsm(CT16S);
+        gs.set(&[
+            (address::BITBLTBUF, source.with_dbp(9655).with_dbw(4).with_dpsm(CT16S).0),
+            (address::TRXPOS, 0),
+            (address::TRXREG, TrxReg(0).with_rrw(32).with_rrh(48).0),
             (address::TRXDIR, 2),
         ]);
     });

@@ -2,7 +2,7 @@
 
 use std::ops::{BitAnd, BitOr, BitOrAssign, Not};
 
-use super::{Area, Buffer, Rect};
+use super::{Area, Buffer, Format, Rect};
 
 pub const PAGES: u32 = 512;
 
@@ -18,8 +18,10 @@ impl PageSet {
         }
         let layout = buffer.format.layout();
         let (left, right) = (rect.left as u32, rect.right as u32 - 1);
-        let (mut top, bottom) = (rect.top as u32, rect.bottom as u32 - 1);
-        // Block numbers rise with x and with y, so two corners bound each row of pages.
+        // Block numbers rise with x and with y, so two corners bound each row of pages. In PSMCT16S
+        // they do not rise with y inside a page, so its pages count from top to bottom.
+        let slack = if buffer.format == Format::Ct16S { (1 << layout.page_height) - 1 } else { 0 };
+        let (mut top, bottom) = (rect.top as u32 & !slack, (rect.bottom as u32 - 1) | slack);
         let page = |x: u32, y: u32| buffer.unwrapped_block(x, y) / 32;
         let pages_across = (right >> layout.page_width) - (left >> layout.page_width) + 1;
         if pages_across == buffer.pages_per_row && buffer.base.is_multiple_of(32) {
@@ -114,5 +116,32 @@ impl Not for PageSet {
     #[inline]
     fn not(self) -> Self {
         Self(self.0.map(|word| !word))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 5000, failure_persistence: None, ..ProptestConfig::default() })]
+
+        /// A buffer that starts inside a page has each of its own pages in two of memory's.
+        #[test]
+        fn every_pixel_of_a_rectangle_is_in_its_pages(
+            base in 0..16384u32,
+            width in 0..5u32,
+            psm in prop::sample::select(&[0, 1, 2, 0xa, 0x13, 0x14, 0x1b, 0x24, 0x2c, 0x30, 0x31, 0x32, 0x3a][..]),
+            (left, top, across, down) in (0..200, 0..200, 1..80, 1..80),
+        ) {
+            let buffer = Buffer::new(base, width, psm);
+            let rect = Rect { left, top, right: left + across, bottom: top + down };
+            let pages = PageSet::of(&buffer, rect);
+            let mut pixels = (top..rect.bottom).flat_map(|y| (left..rect.right).map(move |x| (x, y)));
+            let missed = pixels.find(|&(x, y)| !pages.contains(buffer.block(x as u32, y as u32) / 32));
+            prop_assert_eq!(missed, None);
+        }
     }
 }
