@@ -80,9 +80,9 @@ pub struct Port {
 }
 
 impl Port {
-    /// `at_devices` are instructions that a run has seen reach a hardware register. Most such are
-    /// found without one.
-    pub fn of(image: &Image, at_devices: &FxHashSet<u32>) -> std::io::Result<Self> {
+    /// `at_devices` has the address and the word of each instruction that a run has seen reach a
+    /// hardware register. Most such are found without a run.
+    pub fn of(image: &Image, at_devices: &FxHashSet<(u32, u32)>) -> std::io::Result<Self> {
         with_program(image, at_devices, |program| {
             let (written, items) = rust::write(program);
             let function = |(unit, written): (&whole::Unit, rust::Function)| Function {
@@ -125,7 +125,7 @@ pub fn intermediate_form(
 
 fn with_program<R: Send>(
     image: &Image,
-    at_devices: &FxHashSet<u32>,
+    at_devices: &FxHashSet<(u32, u32)>,
     work: impl FnOnce(&Program) -> R + Send,
 ) -> std::io::Result<R> {
     let lift = || {

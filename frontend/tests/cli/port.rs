@@ -93,7 +93,8 @@ fn a_program_is_ported_verified_edited_and_ported_again() {
     let ported = rig.text("lab/src/port.rs");
     for text in [
         "pub fn react(g: &mut Guest, actor: Ptr<Actor>)",
-        "match g[actor].mood {",
+        "match mood {",
+        "% 6",
         "FLEEING => {",
         "g[actor].pos.x += real(1.5);",
         "#[guest_fn(\"lerp\")]",

@@ -11,8 +11,9 @@ use super::tap::{Tap, Tapped};
 use crate::{Event, Game, Result};
 
 pub struct Survey {
-    /// The addresses of the loads and stores that have reached a device.
-    pub at_devices: FxHashSet<u32>,
+    /// The loads and stores that have reached a device: each one's address and, since overlays
+    /// share addresses, its word.
+    pub at_devices: FxHashSet<(u32, u32)>,
     /// Each function's share of the cycles that the program's code has run. It is a sample: the time
     /// from one of the machine's events to the next counts for where the EE then is.
     pub shares: FxHashMap<Place, f64>,
@@ -20,7 +21,7 @@ pub struct Survey {
 
 #[derive(Default)]
 struct Seen {
-    at_devices: RefCell<FxHashSet<u32>>,
+    at_devices: RefCell<FxHashSet<(u32, u32)>>,
     /// In this frame, by address.
     cycles: RefCell<FxHashMap<u32, u64>>,
     last_cycle: Cell<Option<u64>>,
@@ -65,7 +66,10 @@ impl Probe for Seen {
 
 impl Tap for Seen {
     fn access(&self, core: &Core) {
-        self.at_devices.borrow_mut().insert(core.regs.pc);
+        let mut word = [0; 4];
+        if core.read_bytes(core.regs.pc, &mut word).is_ok() {
+            self.at_devices.borrow_mut().insert((core.regs.pc, u32::from_le_bytes(word)));
+        }
     }
 
     fn events(&self, core: &Core, have_passed: bool) {

@@ -7,6 +7,9 @@ use super::{Function, Op, Type, Value};
 
 impl Function {
     pub(super) fn idiom(&mut self, op: Op, ty: Type, a: Value, b: Value) -> Option<Value> {
+        if let Some(rest) = (op == Op::Sub && ty == Type::I32).then(|| self.remainder_of_sum(a, b)).flatten() {
+            return Some(rest);
+        }
         let (op, x, constant) = match (op, ty) {
             (Op::Sub, Type::I32) => self.signed_quotient(a, b).or_else(|| self.remainder(a, b))?,
             (Op::Add, Type::I32) => {
@@ -96,6 +99,15 @@ impl Function {
         let ((base, before), (same, after)) = (split(x), split(raised));
         let is_raised = base == same && after.wrapping_sub(before) as u32 == (1 << shift) - 1;
         (plain == x && is_raised).then_some((Op::Div, x, 1 << shift))
+    }
+
+    /// `x - (x + k) / d * d`, which is what is left of `(x + k) % d` once `k` is moved out.
+    fn remainder_of_sum(&mut self, x: Value, whole: Value) -> Option<Value> {
+        let sum = *self[self.multiple(whole).0].args.first()?;
+        let (_, added) = self.with_constant(sum, Op::Add).filter(|it| it.0 == x)?;
+        let (op, _, divisor) = self.remainder(sum, whole)?;
+        let remainder = self.alike_by(op, sum, divisor);
+        Some(self.alike_by(Op::Sub, remainder, added))
     }
 
     /// `x - x / d * d`.

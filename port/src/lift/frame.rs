@@ -65,7 +65,7 @@ pub fn promote(f: &mut Function, objects: &[Range<i32>], summary: &mut Summary) 
     // An escape from a known object reaches only that. Any other may reach all above it.
     let unknown =
         escapes.iter().filter(|&at| !objects.iter().any(|it| it.contains(at) || it.end == *at));
-    let lowest_escape = unknown.copied().find(|&at| at < 0).map_or(0, |at| at.max(above_arguments));
+    let lowest_escape = unknown.clone().copied().find(|&at| at < 0).map_or(0, |at| at.max(above_arguments));
     let takes_argument_address = escapes.last().is_some_and(|&at| at >= 0);
 
     let (mut frame, mut kept) =
@@ -84,8 +84,11 @@ pub fn promote(f: &mut Function, objects: &[Range<i32>], summary: &mut Summary) 
             && slot.stores.iter().all(|&(store, _)| f[f[store].args[1]].ty != Type::Vector);
         let is_saved = slot.entry_register(f).is_some_and(|it| it.is_saved() || it == Register::RA);
         // Nothing here reads the arguments that a variadic or an unknown callee finds on the stack.
-        let is_unread_argument =
-            has_open_call && slot.loads.is_empty() && at <= unread_arguments && !is_saved;
+        let is_unread = slot.loads.is_empty() || at < above_arguments && slot.stores.len() > slot.loads.len();
+        let is_unread_argument = has_open_call && is_unread && at <= unread_arguments && !is_saved;
+        // A pointer can also go down from where it escapes, as `va_start`'s does. A store that nothing
+        // here reads is there for such a pointer.
+        let is_for_pointer = slot.loads.is_empty() && unknown.clone().next().is_some();
         if at <= unread_arguments {
             unread_arguments = if is_unread_argument { at + 8 } else { i32::MIN };
         }
@@ -101,8 +104,7 @@ pub fn promote(f: &mut Function, objects: &[Range<i32>], summary: &mut Summary) 
                 || !escapes.contains(&at)
                     && end <= lowest_escape
                     && !is_in_object
-                    && !is_unread_argument
-                    && !slot.stores.is_empty()
+                    && !is_unread_argument && !is_for_pointer && !slot.stores.is_empty()
         };
         if is_alone && is_whole && is_private {
             frame.promoted.insert(at, bytes);
@@ -120,7 +122,8 @@ pub fn promote(f: &mut Function, objects: &[Range<i32>], summary: &mut Summary) 
     }
     for (&at, &bytes) in frame.promoted.range(0..) {
         summary.stack.resize(at as usize / 8, None);
-        summary.stack.push(Some(Access::of(bytes, false)));
+        // Callers widen an argument to a word, however little of it is read.
+        summary.stack.push(Some(Access::of(bytes.max(4), false)));
     }
     let ty = |at: &i32, bytes: u8| match bytes {
         8.. => Type::I64,

@@ -234,11 +234,9 @@ impl Writer<'_> {
                 let name = format!("{} arg{}", this.functions[index].name, position + 1);
                 usage.pointer(this, &[Value(entry as u32)], Some(&name))
             };
-            let narrow =
-                parameter.bytes.filter(|&bytes| bytes < 4).map(|bytes| Ty::int(bytes, false));
+            
             types.push(
-                narrow
-                    .or(described.filter(fits))
+                described.filter(fits)
                     .or_else(|| by_use(self))
                     .unwrap_or(Ty::of(parameter.ty)),
             );

@@ -297,6 +297,10 @@ impl Demand {
             level = LOW;
         }
         let Some(f) = unit.ir().filter(|_| self.result(index, register) < level) else { return };
+        // A result is compared whole, however little of it the callers use.
+        if declared.is_none() && register == Register::V0 && makes_wide_result(program, index) {
+            level = FULL;
+        }
         self.units[index].results.insert(register, level);
         if register.is_upper() {
             self.need_result(program, index, Register::general(register.number()), FULL);
@@ -332,6 +336,36 @@ impl Demand {
             .take_while(|&it| Some(it) < last)
             .for_each(|it| self.need_entry(program, unit, it, LOW));
     }
+}
+
+/// Whether a 64-bit operation can make a function's result, there or in a callee.
+fn makes_wide_result(program: &Program, unit: usize) -> bool {
+    let returned = |unit: usize| {
+        let values = program.units[unit].ir().map(|f| f.returned(Register::V0));
+        values.into_iter().flatten().map(move |value| (unit, value))
+    };
+    let (mut seen, mut work) = (FxHashSet::default(), returned(unit).collect::<Vec<_>>());
+    while let Some((unit, value)) = work.pop() {
+        let Some(f) = program.units[unit].ir().filter(|_| seen.insert((unit, value))) else { continue };
+        let node = &f[value];
+        match node.op {
+            _ if node.ty != Type::I64 => {}
+            Op::Sext | Op::Entry(_) => {}
+            Op::Const(bits) if bits as i32 as u64 == bits => {}
+            Op::Left(register) => {
+                if let (Register::V0, Some(Callee::Known(callee))) =
+                    (register, f.site_of(node.args[0]).map(|site| site.callee))
+                {
+                    work.extend(returned(callee));
+                }
+            }
+            Op::Phi | Op::Select | Op::And | Op::Or | Op::Xor | Op::Not => {
+                work.extend(node.args.iter().map(|&it| (unit, it)));
+            }
+            _ => return true,
+        }
+    }
+    false
 }
 
 /// What a call is given in a register.

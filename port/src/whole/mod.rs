@@ -50,8 +50,8 @@ pub struct Program<'a> {
     pub order: Vec<usize>,
     by_place: FxHashMap<Place, usize>,
     debug: FxHashMap<(Option<u32>, u32), &'a debug_info::Function>,
-    /// The instructions that a run has seen reach a device.
-    at_devices: &'a FxHashSet<u32>,
+    /// The address and the word of each instruction that a run has seen reach a device.
+    at_devices: &'a FxHashSet<(u32, u32)>,
     /// Callers, each with a callee that was still being lifted when they were.
     recursive: BTreeSet<(usize, usize)>,
     read_only: Vec<Range<u32>>,
@@ -66,7 +66,7 @@ struct Around<'p, 'a> {
 
 impl<'a> Program<'a> {
     /// Lifts every function, and gives each the parameters and the result that it has.
-    pub fn lift(image: &'a Image, at_devices: &'a FxHashSet<u32>) -> Self {
+    pub fn lift(image: &'a Image, at_devices: &'a FxHashSet<(u32, u32)>) -> Self {
         let described =
             image.debug_info().functions.iter().map(|it| ((it.overlay, it.address), it));
         let is_constant = |it: &&twinstep_formats::Section| {
@@ -313,7 +313,7 @@ impl Surroundings for Around<'_, '_> {
     }
 
     fn reaches_device(&self, address: u32) -> bool {
-        self.program.at_devices.contains(&address)
+        self.data(address).is_some_and(|(word, _)| self.program.at_devices.contains(&(address, word)))
     }
 
     fn stack_objects(&self) -> Vec<Range<i32>> {
