@@ -234,6 +234,9 @@ impl Abi {
 
     /// Puts the arguments in place. sp must have [`stack_bytes`](Self::stack_bytes) free above it.
     /// Returns what [`result`](Self::result) needs: the first argument register.
+    ///
+    /// With `is_own_frame`, the slots are in a twin's frame, which is compared with its original's.
+    /// A word that the twin has stored there already is then left as it is, and not widened.
     #[inline]
     pub fn pass(
         self,
@@ -241,6 +244,7 @@ impl Abi {
         journal: &mut Journal,
         function: &Declaration,
         words: &[u64],
+        is_own_frame: bool,
     ) -> Result<u32, Stop> {
         let mut free = address_in(&core.regs, SP).wrapping_add(self.stack_bytes(function, words).0);
         let mut take = |layout: &Layout| {
@@ -267,6 +271,12 @@ impl Abi {
                     value = copy as i32 as u64;
                 } else if parameter.passing == Passing::Value && layout.size == 4 {
                     value = value as i32 as u64;
+                    if is_own_frame
+                        && matches!(slot, Slot::Stack(_))
+                        && slot.get(core) as u32 == value as u32
+                    {
+                        return;
+                    }
                 }
                 passed = passed.clone().and(slot.set(core, journal, value));
             },

@@ -7,7 +7,9 @@ use super::{Function, Op, Type, Value};
 
 impl Function {
     pub(super) fn idiom(&mut self, op: Op, ty: Type, a: Value, b: Value) -> Option<Value> {
-        if let Some(rest) = (op == Op::Sub && ty == Type::I32).then(|| self.remainder_of_sum(a, b)).flatten() {
+        if let Some(rest) =
+            (op == Op::Sub && ty == Type::I32).then(|| self.remainder_of_sum(a, b)).flatten()
+        {
             return Some(rest);
         }
         let (op, x, constant) = match (op, ty) {

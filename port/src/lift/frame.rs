@@ -65,7 +65,8 @@ pub fn promote(f: &mut Function, objects: &[Range<i32>], summary: &mut Summary) 
     // An escape from a known object reaches only that. Any other may reach all above it.
     let unknown =
         escapes.iter().filter(|&at| !objects.iter().any(|it| it.contains(at) || it.end == *at));
-    let lowest_escape = unknown.clone().copied().find(|&at| at < 0).map_or(0, |at| at.max(above_arguments));
+    let lowest_escape =
+        unknown.clone().copied().find(|&at| at < 0).map_or(0, |at| at.max(above_arguments));
     let takes_argument_address = escapes.last().is_some_and(|&at| at >= 0);
 
     let (mut frame, mut kept) =
@@ -84,7 +85,8 @@ pub fn promote(f: &mut Function, objects: &[Range<i32>], summary: &mut Summary) 
             && slot.stores.iter().all(|&(store, _)| f[f[store].args[1]].ty != Type::Vector);
         let is_saved = slot.entry_register(f).is_some_and(|it| it.is_saved() || it == Register::RA);
         // Nothing here reads the arguments that a variadic or an unknown callee finds on the stack.
-        let is_unread = slot.loads.is_empty() || at < above_arguments && slot.stores.len() > slot.loads.len();
+        let is_unread =
+            slot.loads.is_empty() || at < above_arguments && slot.stores.len() > slot.loads.len();
         let is_unread_argument = has_open_call && is_unread && at <= unread_arguments && !is_saved;
         // A pointer can also go down from where it escapes, as `va_start`'s does. A store that nothing
         // here reads is there for such a pointer.
@@ -104,7 +106,9 @@ pub fn promote(f: &mut Function, objects: &[Range<i32>], summary: &mut Summary) 
                 || !escapes.contains(&at)
                     && end <= lowest_escape
                     && !is_in_object
-                    && !is_unread_argument && !is_for_pointer && !slot.stores.is_empty()
+                    && !is_unread_argument
+                    && !is_for_pointer
+                    && !slot.stores.is_empty()
         };
         if is_alone && is_whole && is_private {
             frame.promoted.insert(at, bytes);

@@ -234,11 +234,9 @@ impl Writer<'_> {
                 let name = format!("{} arg{}", this.functions[index].name, position + 1);
                 usage.pointer(this, &[Value(entry as u32)], Some(&name))
             };
-            
+
             types.push(
-                described.filter(fits)
-                    .or_else(|| by_use(self))
-                    .unwrap_or(Ty::of(parameter.ty)),
+                described.filter(fits).or_else(|| by_use(self)).unwrap_or(Ty::of(parameter.ty)),
             );
         }
         self.functions[index].parameters.insert(types).clone()

@@ -346,7 +346,9 @@ fn makes_wide_result(program: &Program, unit: usize) -> bool {
     };
     let (mut seen, mut work) = (FxHashSet::default(), returned(unit).collect::<Vec<_>>());
     while let Some((unit, value)) = work.pop() {
-        let Some(f) = program.units[unit].ir().filter(|_| seen.insert((unit, value))) else { continue };
+        let Some(f) = program.units[unit].ir().filter(|_| seen.insert((unit, value))) else {
+            continue;
+        };
         let node = &f[value];
         match node.op {
             _ if node.ty != Type::I64 => {}

@@ -313,7 +313,8 @@ impl Surroundings for Around<'_, '_> {
     }
 
     fn reaches_device(&self, address: u32) -> bool {
-        self.data(address).is_some_and(|(word, _)| self.program.at_devices.contains(&(address, word)))
+        self.data(address)
+            .is_some_and(|(word, _)| self.program.at_devices.contains(&(address, word)))
     }
 
     fn stack_objects(&self) -> Vec<Range<i32>> {

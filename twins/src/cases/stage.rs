@@ -136,7 +136,7 @@ impl<'a> Stage<'a> {
         let made = made.and_then(|()| {
             let sp = shaper.stack.for_call(abi.stack_bytes(hook.function, words).1, 0);
             abi::set_address(&mut core.regs, abi::SP, sp);
-            abi.pass(core, &mut apart.journal, hook.function, words).map(drop)
+            abi.pass(core, &mut apart.journal, hook.function, words, false).map(drop)
         });
         if hook.twin.shape.is_none() {
             for input in inputs {

@@ -299,7 +299,7 @@ impl<'a> Serving<'a> {
         let frame_bytes = if link.address == side.address { 0 } else { side.stack.frame_bytes };
         self.with_own_registers(abi.stack_bytes(function, words), frame_bytes, |this| {
             let (core, side) = this.parts()?;
-            let first = abi.pass(core, &mut side.journal, function, words)?;
+            let first = abi.pass(core, &mut side.journal, function, words, side.has_frame)?;
             abi::set_address(&mut core.regs, RA, TRAMPOLINE);
             core.regs.pc = link.address;
             if is_native {
