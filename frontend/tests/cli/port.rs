@@ -139,3 +139,16 @@ fn a_folder_of_other_files_and_a_place_that_is_no_function_are_refused() {
     assert!(!rig.path("lab").exists() && !rig.path("Cargo.toml").exists());
     rig.run("port demo fieldrand --ir").expect(0).says("i32 = mul");
 }
+
+/// The movie's overlay reaches devices from the same addresses, which must not show in the town's.
+#[test]
+fn the_manual_shows_the_cloud_as_it_is_ported() {
+    if !has_tools(&["rustfmt"]) {
+        return;
+    }
+    let rig = Rig::new();
+    rig.run("port demo CLOUD::Move --out lab --no-check --frames 300").expect(0);
+    let ported = rig.text("lab/src/cloud.rs");
+    let twin = &ported[ported.find("/// `CLOUD::Move`").unwrap()..];
+    assert!(include_str!("../../../docs/porting.md").contains(twin), "{twin}");
+}

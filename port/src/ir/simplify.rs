@@ -147,6 +147,19 @@ impl Function {
             (Op::Lane(lane), Op::Shuffle(order)) => {
                 self.make(Op::Lane(order[usize::from(lane)]), ty, &args)
             }
+            // These spread or convert a word, and what else its register holds does not matter.
+            (Op::Low, Op::Mmi("pcpyh")) => {
+                let low = self.without_upper_half(args[0])?;
+                let spread = self.make(inner, Type::I128, &[low]);
+                self.make(op, ty, &[spread])
+            }
+            (Op::Lane(0), Op::ToFixed(_) | Op::FromFixed(_)) => {
+                let [quad] = self.arguments_of(args[0], Op::Bits)?;
+                let low = self.without_upper_half(quad)?;
+                let vector = self.bits(Type::Vector, low);
+                let converted = self.make(inner, Type::Vector, &[vector]);
+                self.make(op, ty, &[converted])
+            }
             (Op::Hi, Op::Products) => args[0],
             (Op::Lo, Op::Products) => args[1],
             (Op::Trunc, Op::Low) => {
@@ -242,6 +255,14 @@ impl Function {
             }
             _ => return None,
         })
+    }
+
+    /// A joined quadword with zero in place of its upper half, unless that is a constant already.
+    fn without_upper_half(&mut self, quad: Value) -> Option<Value> {
+        let [low, _] =
+            self.arguments_of(quad, Op::Join).filter(|it| self.as_constant(it[1]).is_none())?;
+        let zero = self.constant(Type::I64, 0);
+        Some(self.make(Op::Join, Type::I128, &[low, zero]))
     }
 
     /// Moves a constant out of a sum, and joins two multiples of one value.
