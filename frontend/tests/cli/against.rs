@@ -151,7 +151,7 @@ fn the_demos_town_passes_at_another_level_of_optimisation() {
     for folder in ["sdk", "iop", "demo/main", "demo/town"] {
         for entry in roms.join(folder).read_dir().unwrap().map(Result::unwrap) {
             let name = entry.file_name().into_string().unwrap();
-            if name.ends_with(".h") || folder == "demo/town" {
+            if entry.path().extension().is_some_and(|it| it == "h") || folder == "demo/town" {
                 rig.write(&name, std::fs::read(entry.path()).unwrap());
             }
         }
