@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use serde_json::Value;
+use twinstep_hle::{Game, Options};
 
 use crate::rig::{Rig, has_tools};
 
@@ -122,6 +123,17 @@ fn a_rebuilt_function_plays_in_every_mode() {
     rig.run(verify).expect(1).says("lives at 0x");
     let whole = "diff game.elf wrong_string --against mine.elf --frames 8 --watch sink";
     rig.run(whole).expect(1).says("the runs part at frame").says("-difference.png");
+}
+
+#[test]
+fn a_rebuilt_function_is_unhooked_alone() {
+    let Some(rig) = rig() else { return };
+    rebuild(&rig, "-O0 -G8", &format!("-Ttext=0x100000 {DECLARED}"));
+    let options = Options { against: Some(rig.path("mine.elf")), ..Options::default() };
+    let mut game = Game::start(rig.path("game.elf"), &options).unwrap();
+    let before = game.hooks().len();
+    game.unhook("remember").unwrap();
+    assert!(before > 1 && game.hooks().len() == before - 1);
 }
 
 #[test]

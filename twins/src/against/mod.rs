@@ -303,6 +303,13 @@ impl<'a> Pairing<'a> {
     }
 }
 
+/// Its address marks a twin as a rebuilt function's.
+static NOTES: [u8; 28] = *b"A function of another build.";
+
+pub fn is_rebuilt(twin: &Twin) -> bool {
+    std::ptr::eq(twin.notes.get().as_ptr(), NOTES.as_ptr())
+}
+
 /// The emulator runs a rebuilt function itself, which then takes the cycles of its own instructions.
 fn empty_twin() -> Twin {
     extern "C" fn never_entered(_: HostRef<'_>, _: ListMut<'_, u64>) -> bool {
@@ -322,6 +329,6 @@ fn empty_twin() -> Twin {
         functions: List::new(&[]),
         calls: List::new(&[]),
         vu0: List::new(&[]),
-        notes: Text::new("A function of another build."),
+        notes: Text::new(str::from_utf8(&NOTES).unwrap_or_default()),
     }
 }

@@ -51,9 +51,7 @@ impl<'a> Original<'a> {
 
     pub fn code_at(self, address: u32) -> Option<Vec<u32>> {
         let named = self.function_at(address).and_then(|found| self.image.code(&found));
-        let bytes = named.or_else(|| {
-            self.bytes_from(address).map(|bytes| &bytes[..code::length(bytes, address)])
-        })?;
+        let bytes = named.or_else(|| self.image.code_from(address, self.function.overlay))?;
         Some(code::words(bytes).collect())
     }
 

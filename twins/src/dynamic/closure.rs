@@ -88,7 +88,8 @@ pub fn is_closure(twin: &Twin) -> bool {
 
 /// Two twins are the same if this is.
 pub fn identity(twin: &Twin) -> usize {
-    if is_closure(twin) { address_of(twin) } else { twin.enter as usize }
+    let shares_entry = is_closure(twin) || crate::against::is_rebuilt(twin);
+    if shares_entry { address_of(twin) } else { twin.enter as usize }
 }
 
 /// Runs any twin. Returns whether it ended well.

@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::{Arc, OnceLock};
 
 use serde::Serialize;
-use twinstep_analysis::{Analysis, WrittenAddress};
+use twinstep_analysis::{Analysis, Place, WrittenAddress};
 use twinstep_ee::Core;
 use twinstep_formats::{DebugInfo, Disc, Elf, Symbol, SymbolKind, Symbols};
 
@@ -145,6 +145,17 @@ impl Image {
         let size =
             if size > 0 { size } else { self.analysis().function_from(function.place())?.size };
         bytes.get(..size as usize & !3).filter(|code| !code.is_empty())
+    }
+
+    /// The instructions from an address to the end of their function, in the main file or else in
+    /// this overlay.
+    pub fn code_from(&self, address: u32, overlay: Option<usize>) -> Option<&[u8]> {
+        [None, overlay].into_iter().find_map(|overlay| {
+            let bytes = self.bytes_from(address, overlay)?;
+            bytes.get(
+                ..self.analysis().function_from(Place { overlay, address })?.size as usize & !3,
+            )
+        })
     }
 
     /// The tables, best first. The last is worked out only if the search gets that far.

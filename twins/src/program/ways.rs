@@ -48,13 +48,12 @@ impl Ways {
                 continue;
             }
             seen.push(callee);
-            let mut places = [None, hook.located.overlay].into_iter();
-            let bytes = places.find_map(|overlay| links.image.bytes_from(callee, overlay));
+            let bytes = links.image.code_from(callee, hook.located.overlay);
             let Some(bytes) = bytes.filter(|_| seen.len() < MOST_FUNCTIONS) else {
                 ways.is_whole = false;
                 continue;
             };
-            let words: Vec<_> = code::words(bytes).take(code::length(bytes, callee) / 4).collect();
+            let words: Vec<_> = code::words(bytes).collect();
             work.extend(ways.add(&words, callee, false));
         }
         ways
