@@ -116,9 +116,7 @@ fn a_program_is_ported_verified_edited_and_ported_again() {
 
     let lines = port_whole(&rig, "game.elf", "lab");
     let source = rig.text("lab/src/port.rs");
-    for text in
-        ["real(1.50)", "ActorAsPorted", "x / 7", "x % 10", "for i in 0..count", "g.read(device)"]
-    {
+    for text in ["real(1.50)", "ActorAsPorted", "x / 7", "x % 10", "g.read(device)"] {
         assert!(source.contains(text), "{text} is not in\n{source}");
     }
     assert!(!source.contains("#[guest_fn(\"lerp\")]"));
@@ -127,6 +125,7 @@ fn a_program_is_ported_verified_edited_and_ported_again() {
     run(&rig, "hooks bare.elf --pack lab").expect(0).says("only for the program with CRC");
 
     port_whole(&rig, "bare.elf", "bare");
+    assert!(rig.text("bare/src/code_00100000.rs").contains("for i in 0..arg2"));
     tool(&rig, "cargo fmt --check --manifest-path bare/Cargo.toml");
 }
 

@@ -39,7 +39,8 @@ impl Function {
     /// The factors of the product whose high word `value` is, if one is a constant.
     fn high_product(&self, value: Value, extension: Op) -> Option<(Value, u64)> {
         let [shifted] = self.arguments_of(value, Op::Trunc)?;
-        let (product, 32) = self.with_constant(shifted, Op::Shr)? else { return None };
+        let either = self.with_constant(shifted, Op::Shr).or(self.with_constant(shifted, Op::Sar));
+        let (product, 32) = either? else { return None };
         let (x, magic) = self.with_constant(product, Op::Mul)?;
         Some((self.arguments_of::<1>(x, extension)?[0], magic))
     }
