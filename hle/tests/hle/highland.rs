@@ -57,7 +57,9 @@ fn the_twins_alone_play_the_same_highland() {
         game.write("ccSys->nextScene", "3").unwrap();
     }
     for _ in 0..29 {
-        [&mut off, &mut native].into_iter().for_each(|game| game.run(20).unwrap());
+        for game in [&mut off, &mut native] {
+            game.run(20).unwrap();
+        }
         assert_eq!(off.frame_hash(), native.frame_hash(), "{:?}", off.frame());
     }
     for (path, value) in [("saveData->growth[1].level", 4), ("saveData->erosion", 100)] {

@@ -263,6 +263,9 @@ impl<'a> Run<'a> {
                 };
                 if to_study.is_some() {
                     self.note_other_ways(&outcome);
+                    if matches!(outcome, Outcome::NotComparable { .. }) {
+                        self.wasted += work;
+                    }
                     if outcome != Outcome::Same || !is_shaped {
                         continue;
                     }

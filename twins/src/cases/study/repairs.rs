@@ -140,16 +140,15 @@ impl Walk<'_, '_> {
     /// Repairs the input that a call or a jump goes through, unless it leads to a function.
     pub(super) fn check_jump(&mut self, i: Instruction) -> Result<(), Ending> {
         let (taint, core) = (self.taints.gpr[i.rs()][0], &*self.stage.core);
-        let Some(index) = taint.input().filter(|_| taint.is_plain && self.may_repair()) else {
-            return Ok(());
-        };
+        let Some(index) = taint.input().filter(|_| taint.is_plain) else { return Ok(()) };
         let target = abi::address_in(&core.regs, i.rs());
         match self.draft.inputs[index].role {
-            Role::Function if ground::FUNCTIONS.contains(&target) => self.choose_logged(target),
             Role::Pointer(0) if self.stage.image.initial_bytes(core, target).is_some() => {
                 self.student.lessons[self.draft.inputs[index].site].used_as = Use::Function;
                 Ok(())
             }
+            _ if !self.may_repair() => Ok(()),
+            Role::Function if ground::FUNCTIONS.contains(&target) => self.choose_logged(target),
             _ => Err(self.point(index, Use::Function)),
         }
     }
