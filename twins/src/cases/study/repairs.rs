@@ -147,6 +147,11 @@ impl Walk<'_, '_> {
                 self.student.lessons[self.draft.inputs[index].site].used_as = Use::Function;
                 Ok(())
             }
+            // What the hook's own function has chosen to be called is no number to vary.
+            _ if self.stage.is_shaped() => {
+                self.draft.inputs[index].role = Role::Fixed;
+                Ok(())
+            }
             _ if !self.may_repair() => Ok(()),
             Role::Function if ground::FUNCTIONS.contains(&target) => self.choose_logged(target),
             _ => Err(self.point(index, Use::Function)),
