@@ -56,6 +56,8 @@ pub enum Stop {
     Overflow,
     OtherThread,
     Panic(String),
+    /// A made-up case has let a callee return that never does.
+    Halts,
     /// What a function of another build has done, as a clause.
     Rebuilt(String),
 }
@@ -93,7 +95,10 @@ impl Stop {
 
     /// Whether the program has stopped itself, as a failed assertion does.
     pub fn is_deliberate(&self) -> bool {
-        matches!(self, Self::Exception { cause: Exception::Breakpoint | Exception::Trap, .. })
+        matches!(
+            self,
+            Self::Halts | Self::Exception { cause: Exception::Breakpoint | Exception::Trap, .. }
+        )
     }
 
     /// Whether the two are worth only one line in a report.
@@ -133,6 +138,7 @@ impl Stop {
             Self::NotResident(_) => "calls into an overlay that is not loaded".into(),
             Self::BadPointer(address) => format!("uses the bad pointer {address:#010x}"),
             Self::Endless => "does not return".into(),
+            Self::Halts => "calls a function that never returns".into(),
             Self::Stuck => "does not return: it ran for seconds without touching the guest".into(),
             Self::Overflow => "overflows its stack of 8 MB, as an endless recursion does".into(),
             Self::OtherThread => {

@@ -20,6 +20,8 @@ use crate::status::Status;
 
 /// How many calls of each function are taken from the run.
 const CAPTURES: usize = 4;
+/// A slow function gets fewer cases, so that it does not hold up a whole program.
+const INSTRUCTIONS_FOR_A_TWIN: u64 = 20_000_000;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -211,6 +213,7 @@ fn compare(
 
     let mut bench =
         arguments.names.game(program, packs, arguments.load_state.as_deref())?.bench()?;
+    bench.limit_instructions(INSTRUCTIONS_FOR_A_TWIN);
     let (bar, mut verdicts) = (ProgressBar::new(hooks().count() as u64), BTreeMap::new());
     for hook in bar.wrap_iter(hooks()) {
         let plan = Plan {

@@ -92,6 +92,16 @@ KEPT u64 units(float *a, float *b) {
     return both;
 }
 
+/* qmtc2, vftoi12.x, qmfc2: the rest of the register is whatever the caller has left there. */
+KEPT int fixedPoint(u32 bits) {
+    register u32 word __asm__("$3") = bits;
+    __asm__ volatile(".word 0x48a30800, 0x4b01097e, 0x48230800" : "+r"(word));
+    return word & 0xffffff;
+}
+
+KEPT __attribute__((noreturn)) void fatal(void) { for (;;) put('!'); }
+KEPT int checked(int x) { if (x == 77) fatal(); return x + 1; }
+
 KEPT u32 floatFlags(void) {
     u32 flags;
     __asm__ volatile("cfc1 %0, $31" : "=r"(flags));
@@ -112,6 +122,7 @@ KEPT int main(void) {
         mix(escaping(round) + tangled(round, 3) + fibonacci(round % 9));
     }
     copy(&to, &from);
+    mix(checked(fixedPoint(0x3fc00000)));
     mix(units(actors[0].pos, actors[1].pos) >> 32);
     mix(to.words[9] + (int)actors[0].pos[0] + (int)actors[3].pos[1] + threadId() + throughPointer(timer) + (floatFlags() & 1));
     for (int shift = 28; shift >= 0; shift -= 4) put("0123456789abcdef"[checksum >> shift & 15]);

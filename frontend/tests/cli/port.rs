@@ -73,7 +73,8 @@ fn port_whole(rig: &Rig, elf: &str, folder: &str) -> Vec<Value> {
         .unwrap()
         .iter()
         .filter(|hook| hook["verified"] != 0 && hook["mismatches"] == 0);
-    assert!(verified.count() >= lines.len() - 2);
+    // Two stay guest code, and `fatal` is never called.
+    assert!(verified.count() >= lines.len() - 3);
     let pace = native["ee_cycles"].as_f64().unwrap() / off["ee_cycles"].as_f64().unwrap();
     assert!((0.85..1.15).contains(&pace), "the twins take {pace} times their originals' cycles");
     lines

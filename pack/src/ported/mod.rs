@@ -12,6 +12,16 @@ pub use self::sum::Sum;
 pub use self::vector::Lanes;
 pub use crate::{F32, Guest, Mat4, Pack, Ptr, VarArgs, Vec4, field, guest_fn, guest_struct, hook};
 
+/// What [`never_reached`] panics with.
+#[doc(hidden)]
+pub const __NEVER_REACHED: &str = "a call that never returns has returned";
+
+/// Stands after a call that never returns. A made-up case in which it does is not compared.
+#[track_caller]
+pub fn never_reached() -> ! {
+    panic!("{__NEVER_REACHED}")
+}
+
 /// A float literal.
 pub const fn real(value: f32) -> F32 {
     F32::from_f32(value)

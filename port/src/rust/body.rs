@@ -282,7 +282,7 @@ impl<'w, 'a> Body<'w, 'a> {
                 statements.push(Statement::Halt(if *halt == Exit::Break {
                     "panic!(\"the program stops itself\")"
                 } else {
-                    "unreachable!()"
+                    "never_reached()"
                 }));
                 Way::None
             }

@@ -157,7 +157,9 @@ impl Expr {
             (_, Ty::Double) => {
                 Self::call("f64::from_bits", &[&self.clone().to(&Ty::U64, types)], Ty::Double)
             }
-            (_, Ty::Vector) => Self::call("Vec4::from_bits", &[&self], Ty::Vector),
+            (_, Ty::Vector) => {
+                Self::call("Vec4::from_bits", &[&self.clone().to(&Ty::U128, types)], Ty::Vector)
+            }
             _ => {
                 let (from, into) =
                     (self.ty.as_int().unwrap_or((0, false)), to.as_int().unwrap_or((4, true)));

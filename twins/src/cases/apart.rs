@@ -4,6 +4,7 @@
 use twinstep_ee::{Access, Core, DetachedExit, Exception, Observer, Place, Port, Registers};
 use twinstep_pack::__private::{ARENA, Random, Shape};
 use twinstep_pack::Value;
+use twinstep_pack::ported::__NEVER_REACHED;
 
 use crate::abi::{self, Frame, RA, Results, V0};
 use crate::against::calls::{Arrival, ORIGINAL, scrub_stack};
@@ -104,6 +105,12 @@ impl Apart {
     ) -> Result<Outcome, Stop> {
         let Self { check, journal, stubs, is_made_up, .. } = self;
         let mut ends_run = |check: &mut Check, core: &Core, outcome: Option<Outcome>| {
+            if let Some(Outcome::Different(differences)) = &outcome
+                && *is_made_up
+                && differences.iter().any(|it| it.twin.contains(__NEVER_REACHED))
+            {
+                return Some(Outcome::original(Stop::Halts));
+            }
             let has_returned = Frame::here(&core.regs) == check.returns_to();
             if matches!(outcome, Some(Outcome::Different(_))) && *is_made_up && !has_returned {
                 (check.is_decided, *different) = (true, outcome);
