@@ -39,7 +39,7 @@ const STUDIES_FOR_A_WAY: u8 = 12;
 const SLACK: u64 = 20_000;
 /// What a case costs beside its instructions.
 const CASE_COST: u64 = 50;
-/// [`Limits::in_all`] ends no run before this many cases.
+/// [`Limits::in_all`] ends no run before this many cases, unless it has verified none.
 const FEWEST_CASES: u64 = 12;
 
 /// In guest instructions.
@@ -155,6 +155,7 @@ impl<'a> Run<'a> {
             }
             let budget = self.limits.budget.max(1);
             let is_hopeless = fruitless >= MOST_FRUITLESS
+                || spent > self.limits.in_all && verified == 0
                 || self.wasted / budget >= MOST_WASTED && not_comparable > verified;
             if number >= recorded && (plan.cases == 0 || verified >= wanted || is_hopeless) {
                 break;
