@@ -175,12 +175,16 @@ impl Gs {
         data: &[u128],
         most_cycles: u64,
     ) -> usize {
-        let (vertices, mut q, mut taken) = (data.as_chunks().0, state.q, 0);
+        let (vertices, mut taken) = (data.as_chunks().0, 0);
         #[cfg(target_arch = "x86_64")]
         if matches!(self.environment.prim.kind(), 3..=5) {
             let fog = POSITION == address::XYZF2;
-            return 3 * self.kick_triangles(vertices, fog, &mut state.q, most_cycles);
+            taken = 3 * self.kick_triangles(vertices, fog, &mut state.q, most_cycles);
+            if taken > 0 {
+                return taken;
+            }
         }
+        let mut q = state.q;
         for &[st, colour, position] in vertices {
             self.write_packed(address::ST, st, &mut q);
             self.write_packed(address::RGBAQ, colour, &mut q);

@@ -1,34 +1,33 @@
-//! Triangles whose vertices come PACKED as ST, a colour and a position, many at a time.
+//! Triangles whose vertices come PACKED as ST, a colour and a position, eight vertices at a time.
 //!
-//! This does in SSE2 what `gif` and `kick` do for one quadword after another.
+//! This does in AVX2 what `gif`, `kick` and `timing` do for one quadword after another. A lane is a
+//! vertex, and the triangle that it would complete.
 
-#[allow(clippy::wildcard_imports)]
+#![allow(clippy::wildcard_imports, reason = "`simd` is a vocabulary")]
+
 use std::arch::x86_64::*;
 
 use bytemuck::cast;
 
 use crate::Gs;
+use crate::avx2::simd::*;
 use crate::draw::Vertex;
 use crate::kick::{Attributes, OpenDraw};
-use crate::memory::Rect;
-use crate::render::{Batch, Record};
-use crate::timing::Page;
+use crate::render::Record;
+use crate::timing::{Page, Triangles};
 
 type Packed = [u128; 3];
 
 const LIST: u32 = 3;
-const STRIP: u32 = 4;
+const FAN: u32 = 5;
 
-/// The GS's drawing time, and where to stop adding to it.
-struct Time<'a> {
-    cycles: &'a mut u64,
-    most_cycles: u64,
-    open_page: &'a mut Page,
-}
+/// Corners this many sixteenths apart, or more, can have an area that overflows a lane.
+const TOO_FAR: i32 = 1 << 15;
 
 impl Gs {
-    /// Takes as many of `vertices` as the batch has room for and `most_cycles` allows, and at least
-    /// one. PRIM must name a kind of triangle.
+    /// Takes some of `vertices`, and says how many. It leaves those that need care to the caller:
+    /// huge triangles, and those near `most_cycles`. PRIM must name a kind of triangle.
+    #[inline]
     pub(crate) fn kick_triangles(
         &mut self,
         vertices: &[Packed],
@@ -36,26 +35,17 @@ impl Gs {
         q: &mut u32,
         most_cycles: u64,
     ) -> usize {
+        if !crate::avx2::is_supported() {
+            return 0;
+        }
         if self.open_draw.is_none() {
             self.begin_draw();
         }
-        let Some(draw) = &mut self.open_draw else { return vertices.len() };
-        let (queue, batch) = (&mut self.vertices, &mut self.renderer.batch);
-        let vertices = &vertices[..vertices.len().min(batch.room_for_vertices().max(1))];
-        let (first, current, kind) =
-            (batch.vertices.len(), &mut queue.current, self.environment.prim.kind());
-        let time = Time { cycles: &mut self.cycles, most_cycles, open_page: &mut self.open_page };
-        // SAFETY: every x86-64 host has SSE2.
-        let taken = unsafe {
-            if fog {
-                batch.vertices.extend(vertices.iter().map(|it| unpack::<true>(it, current)));
-            } else {
-                batch.vertices.extend(vertices.iter().map(|it| unpack::<false>(it, current)));
-            }
-            assemble(draw, batch, kind, &mut queue.count, first, vertices, time)
-        };
-        batch.vertices.truncate(first + taken);
-        if let Some(&Vertex { st, rgbaq, fog, .. }) = batch.vertices.last() {
+        let vertices = &vertices[..vertices.len().min(self.renderer.batch.room_for_vertices())];
+        // SAFETY: the host has the instructions.
+        let taken = unsafe { self.kick_eights(vertices, fog, most_cycles) };
+        let (batch, current) = (&self.renderer.batch, &mut self.vertices.current);
+        if let Some(&Vertex { st, rgbaq, fog, .. }) = batch.vertices.last().filter(|_| taken > 0) {
             (current.st, current.rgbaq, current.fog) = (st, rgbaq, fog as u8);
             *q = (rgbaq >> 32) as u32;
         }
@@ -64,97 +54,160 @@ impl Gs {
         }
         taken
     }
-}
 
-#[inline]
-#[target_feature(enable = "sse2")]
-fn unpack<const FOG: bool>(&[st, colour, position]: &Packed, current: &Attributes) -> Vertex {
-    let channels = _mm_and_si128(cast(colour), _mm_set1_epi32(0xff));
-    let rgba = _mm_cvtsi128_si32(_mm_packus_epi16(_mm_packs_epi32(channels, channels), channels));
-    let [x, y, z, f]: [u32; 4] = cast(position);
-    let z = if FOG { z >> 4 & 0xff_ffff } else { z };
-    Vertex {
-        st: st as u64,
-        rgbaq: u64::from(rgba as u32) | ((st >> 64) as u64) << 32,
-        xyz: u64::from(x & 0xffff | y << 16) | u64::from(z) << 32,
-        uv: current.uv,
-        fog: if FOG { f >> 4 & 0xff } else { current.fog.into() },
-    }
-}
+    #[target_feature(enable = "avx2,bmi2,lzcnt,popcnt")]
+    fn kick_eights(&mut self, vertices: &[Packed], fog: bool, most_cycles: u64) -> usize {
+        let Some(draw) = &mut self.open_draw else { return 0 };
+        let (queue, batch) = (&mut self.vertices, &mut self.renderer.batch);
+        let (first, kind) = (batch.vertices.len(), self.environment.prim.kind());
+        let earlier = |index: usize| batch.vertices.get(index).map_or(0, |it| it.xyz as i32);
+        let oldest = if queue.count == 0 { first } else { draw.oldest };
+        let newest = earlier(first.wrapping_sub(1));
+        let (mut before, mut hub) = (lanes([0, 0, 0, 0, 0, 0, earlier(oldest), newest]), None);
+        let (mut queued, mut taken) = (usize::from(queue.count).min(2), 0);
+        if kind == FAN {
+            let xy = vertices.first().filter(|_| queued == 0).map(|it| positions(|_| it).0);
+            hub = Some((xy.unwrap_or(splat(earlier(oldest))), splat(oldest as i32)));
+        }
+        batch.vertices.reserve(vertices.len() + 8);
+        batch.records.reserve(vertices.len() + 8);
+        let unpacker = Unpacker::new(fog, &queue.current);
+        let (mut records, mut cycles, mut open) =
+            (batch.records.len(), self.cycles, self.open_page);
+        for group in vertices.chunks(8) {
+            // SAFETY: there is room for eight more than `vertices`.
+            let unpacked =
+                unsafe { batch.vertices.as_mut_ptr().add(first + taken) }.cast::<[i32; 8]>();
+            let put = |lane: usize, packed: &Packed| {
+                // SAFETY: as above, and any 32 bytes are a vertex.
+                unsafe { unpacked.add(lane).write(to_lanes(unpacker.unpack(packed))) };
+            };
+            let (c, skipped) = if let Some(eight) = group.first_chunk::<8>() {
+                (0..8).for_each(|lane| put(lane, &eight[lane]));
+                positions(|lane| &eight[lane])
+            } else {
+                let clamped = |lane: usize| &group[lane.min(group.len() - 1)];
+                (0..7).for_each(|lane| put(lane, clamped(lane)));
+                positions(clamped)
+            };
+            let completing = match kind {
+                LIST => 0b1001_0010_0100u32 >> queued,
+                _ => !0 << (2 - queued),
+            };
+            let drawing = _bzhi_u32(completing & !u32::from(skipped), group.len() as u32) as u8;
 
-/// Records the triangles that the batch's vertices from `first` on complete. Returns how many of
-/// the vertices there was time for.
-#[inline]
-#[target_feature(enable = "sse2")]
-fn assemble(
-    draw: &mut OpenDraw,
-    batch: &mut Batch,
-    kind: u32,
-    count: &mut u8,
-    first: usize,
-    packed: &[Packed],
-    Time { cycles: total, most_cycles, open_page }: Time<'_>,
-) -> usize {
-    let Batch { vertices, records, .. } = batch;
-    // X and Y as signed halfwords, which SSE2 can compare.
-    let corner = |index: usize| {
-        _mm_cvtsi32_si128((vertices.get(index).map_or(0, |it| it.xyz) as u32 ^ 0x8000_8000) as i32)
-    };
-    let Rect { left, top, right, bottom } = draw.reach;
-    let reach = _mm_add_epi32(_mm_setr_epi32(left, top, right, bottom), _mm_set1_epi32(0x8000));
-    let Rect { left, top, right, bottom } = draw.scissor;
-    let least = _mm_setr_epi16(left as i16, top as i16, i16::MIN, i16::MIN, 0, 0, 0, 0);
-    let most = _mm_setr_epi16(i16::MAX, i16::MAX, right as i16, bottom as i16, 0, 0, 0, 0);
-    let (rate, mut oldest, mut queued, mut cycles) = (draw.rate, draw.oldest, *count, *total);
-    let (mut open, mut taken, keeps_slivers) = (*open_page, packed.len(), draw.keeps_slivers);
-    let (mut a, mut b) = (corner(oldest), corner(first.wrapping_sub(1)));
-    for (new, &[.., position]) in (first..).zip(packed) {
-        let c = corner(new);
-        if queued < 2 {
-            if queued == 0 {
-                (oldest, a) = (new, c);
+            let across_halves = pick_halves::<0x21>(before, c);
+            let b = _mm256_alignr_epi8::<12>(c, across_halves);
+            let index = add32(splat((first + taken) as i32), lanes([0, 1, 2, 3, 4, 5, 6, 7]));
+            let (a, oldest) =
+                hub.unwrap_or((_mm256_alignr_epi8::<8>(c, across_halves), sub32(index, splat(2))));
+            let Some(triangles) = measure(draw, [a, b, c], drawing) else { break };
+            let mut then_open: Page = open;
+            let (cost, drawn) = draw.rate.triangles(&triangles, drawing, &mut then_open);
+            if cycles + cost > most_cycles {
+                break;
             }
-            (queued, b) = (queued + 1, c);
-            continue;
+            let kept = if draw.keeps_slivers { drawing } else { drawn };
+            let first_two = blend16::<0xaa>(oldest, left32::<16>(sub32(index, splat(1))));
+            let fields = [triangles.near, triangles.far, first_two, index];
+            let eight = interleave(fields, kept);
+            // SAFETY: there is room for eight more records than `vertices`.
+            unsafe { batch.records.as_mut_ptr().add(records).cast::<[Record; 8]>().write(eight) };
+            records += kept.count_ones() as usize;
+            (cycles, open, before, taken) = (cycles + cost, then_open, c, taken + group.len());
+            queued += group.len();
+            queued = if kind == LIST { queued % 3 } else { queued.min(2) };
         }
-        if position >> 111 & 1 == 0 {
-            let (low, high) =
-                (_mm_min_epi16(_mm_min_epi16(a, b), c), _mm_max_epi16(_mm_max_epi16(a, b), c));
-            let sides = _mm_add_epi32(widen(_mm_unpacklo_epi32(low, high)), reach);
-            let sides = _mm_packs_epi32(_mm_srai_epi32::<4>(sides), sides);
-            let bounds = _mm_min_epi16(_mm_max_epi16(sides, least), most);
-            let packed_bounds = _mm_cvtsi128_si64(bounds) as u64;
-            let [left, top, right, bottom] = cast::<_, [i16; 4]>(packed_bounds).map(i32::from);
-            let bounds = Rect { left, top, right, bottom };
-            let [ab_x, ab_y, ac_x, ac_y]: [i32; 4] = cast(_mm_sub_epi32(
-                widen(_mm_unpacklo_epi32(b, c)),
-                widen(_mm_unpacklo_epi32(a, a)),
-            ));
-            let area = i64::from(ab_x) * i64::from(ac_y) - i64::from(ac_x) * i64::from(ab_y);
-            let (cost, drawn) = rate.triangle(bounds, area.unsigned_abs(), &mut open);
-            cycles += cost;
-            // Whether a triangle covers anything is too random to branch on.
-            let kept = records.len() + usize::from(drawn | keeps_slivers);
-            records.push(Record::packed([oldest, new - 1, new], packed_bounds));
-            records.truncate(kept);
+        // SAFETY: the loop wrote that many.
+        unsafe {
+            batch.vertices.set_len(first + taken);
+            batch.records.set_len(records);
         }
-        match kind {
-            LIST => queued = 0,
-            STRIP => (oldest, a) = (new - 1, b),
-            _ => {}
+        if taken > 0 {
+            draw.oldest = if kind == FAN { oldest } else { first + taken - queued };
+            (queue.count, self.cycles, self.open_page) = (queued as u8, cycles, open);
         }
-        b = c;
-        if cycles > most_cycles {
-            taken = new + 1 - first;
-            break;
-        }
+        taken
     }
-    (draw.oldest, *count, *total, *open_page) = (oldest, queued, cycles, open);
-    taken
 }
 
+/// Makes a [`Vertex`] of three quadwords, and of the registers that they do not set.
+struct Unpacker {
+    /// For ST in the lower half and the position in the upper.
+    shifts: V,
+    places: V,
+    unchanged: V,
+}
+
+impl Unpacker {
+    #[inline]
+    #[target_feature(enable = "avx2")]
+    fn new(fog: bool, current: &Attributes) -> Self {
+        const N: u8 = NONE;
+        let (z_top, f) = if fog { (N, 12) } else { (11, N) };
+        let (shift, old_fog) = if fog { (4, 0) } else { (0, current.fog.into()) };
+        Self {
+            shifts: lanes([0, 0, 0, 0, 0, 0, shift, shift]),
+            places: cast([
+                [0, 1, 2, 3, 4, 5, 6, 7, N, N, N, N, 8, 9, 10, 11],
+                [0, 1, 4, 5, 8, 9, 10, z_top, N, N, N, N, f, N, N, N],
+            ]),
+            unchanged: lanes([0, 0, 0, 0, 0, 0, current.uv as i32, old_fog]),
+        }
+    }
+
+    #[inline]
+    #[target_feature(enable = "avx2")]
+    fn unpack(&self, [st, colour, position]: &Packed) -> V {
+        const N: u8 = NONE;
+        let rgba = cast([N, N, N, N, N, N, N, N, 0, 4, 8, 12, N, N, N, N]);
+        let rgba = _mm256_zextsi128_si256(_mm_shuffle_epi8(load128(colour), rgba));
+        let rest = right32_by(load_halves(st, position), self.shifts);
+        or(or(shuffle8(rest, self.places), self.unchanged), rgba)
+    }
+}
+
+/// Each vertex's X and Y as a pair, and a bit for each that has ADC set and so draws nothing.
 #[inline]
-#[target_feature(enable = "sse2")]
-fn widen(halfwords: __m128i) -> __m128i {
-    _mm_srai_epi32::<16>(_mm_unpacklo_epi16(halfwords, halfwords))
+#[target_feature(enable = "avx2")]
+fn positions<'a>(vertex: impl Fn(usize) -> &'a Packed) -> (V, u8) {
+    let two = |lane: usize| load_halves(&vertex(lane)[2], &vertex(lane + 4)[2]);
+    let [x, y, _, flags] = transpose4([two(0), two(1), two(2), two(3)]);
+    (blend16::<0xaa>(x, left32::<16>(y)), signs(left32::<16>(flags)))
+}
+
+/// The triangles' bounds and areas, unless one of those in `drawing` is huge.
+#[inline]
+#[target_feature(enable = "avx2")]
+fn measure(draw: &OpenDraw, [a, b, c]: [V; 3], drawing: u8) -> Option<Triangles> {
+    let low = _mm256_min_epu16(_mm256_min_epu16(a, b), c);
+    let high = _mm256_max_epu16(_mm256_max_epu16(a, b), c);
+    let too_far = and(sub16(high, low), splat16(TOO_FAR as i16));
+    if !signs(equal32(too_far, zero())) & drawing != 0 {
+        return None;
+    }
+    let pair = |x: i32, y: i32| splat(x & 0xffff | y << 16);
+    // Whole pixels and sixteenths are added apart, since their sum has 17 bits.
+    let pixel = |corner: V, x: i32, y: i32| {
+        let carry = right16::<4>(add16(and(corner, splat16(15)), pair(x & 15, y & 15)));
+        add16(add16(right16::<4>(corner), pair(x >> 4, y >> 4)), carry)
+    };
+    let (reach, scissor) = (draw.reach, draw.scissor);
+    let (to_b, to_c) = (sub16(b, a), sub16(c, a));
+    let swapped = _mm256_sign_epi16(or(right32::<16>(to_c), left32::<16>(to_c)), pair(1, -1));
+    Some(Triangles {
+        near: max16(pixel(low, reach.left, reach.top), pair(scissor.left, scissor.top)),
+        far: min16(pixel(high, reach.right, reach.bottom), pair(scissor.right, scissor.bottom)),
+        twice_area: abs32(dot16(to_b, swapped)),
+    })
+}
+
+/// The lanes of `kept` first, each as the record that its four words make.
+#[inline]
+#[target_feature(enable = "avx2")]
+fn interleave(fields: [V; 4], kept: u8) -> [Record; 8] {
+    // After the transposition, a vector's halves are four lanes apart.
+    let order = pick(kept_lanes(kept), lanes([0, 2, 4, 6, 1, 3, 5, 7]));
+    let field = |index: usize| pick(fields[index], order);
+    cast(transpose4([field(0), field(1), field(2), field(3)]))
 }

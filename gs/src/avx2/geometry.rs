@@ -248,13 +248,3 @@ fn gather64(value: impl Fn(usize) -> u64) -> (V, V) {
     };
     split64(row(0), row(2))
 }
-
-#[inline]
-#[target_feature(enable = "avx2")]
-fn doubles(values: V, half: usize) -> __m256d {
-    _mm256_cvtepi32_pd(if half == 0 {
-        _mm256_castsi256_si128(values)
-    } else {
-        _mm256_extracti128_si256::<1>(values)
-    })
-}

@@ -28,7 +28,7 @@ mod output;
 mod sample;
 mod setup;
 mod shade;
-mod simd;
+pub mod simd;
 mod spans;
 mod surface;
 
@@ -169,6 +169,15 @@ impl Program<'_> {
     }
 }
 
+/// Whether the host has the instructions that this module and `strips` use.
+#[inline]
+pub fn is_supported() -> bool {
+    is_x86_feature_detected!("avx2")
+        && is_x86_feature_detected!("bmi2")
+        && is_x86_feature_detected!("lzcnt")
+        && is_x86_feature_detected!("popcnt")
+}
+
 /// Exists only on a host that has the instructions.
 pub struct Pipeline {
     queue: Box<Queue>,
@@ -177,10 +186,6 @@ pub struct Pipeline {
 
 impl Pipeline {
     pub fn new() -> Option<Self> {
-        let supported = is_x86_feature_detected!("avx2")
-            && is_x86_feature_detected!("bmi2")
-            && is_x86_feature_detected!("lzcnt")
-            && is_x86_feature_detected!("popcnt");
         let nothing = lanes([0; 8]);
         let (planes, steps) = (Planes::default(), QuadSteps::EMPTY);
         let slot = Slot { planes, steps, z_origin: [nothing; 2], z_steps: [0; 2] };
@@ -200,7 +205,7 @@ impl Pipeline {
             lookups: Lookups::EMPTY,
             colours: [nothing; CHUNK],
         };
-        supported.then(|| Self { queue: Box::new(queue()), surfaces: Surfaces::default() })
+        is_supported().then(|| Self { queue: Box::new(queue()), surfaces: Surfaces::default() })
     }
 
     pub fn draw(

@@ -25,6 +25,7 @@ pub use std::arch::x86_64::{
     _mm256_mulhi_epi16 as multiply16_high, _mm256_mullo_epi16 as multiply16,
     _mm256_mullo_epi32 as multiply32, _mm256_or_si256 as or, _mm256_packs_epi32 as pack32,
     _mm256_packus_epi16 as pack16, _mm256_permute2x128_si256 as pick_halves,
+    _mm256_permutevar8x32_epi32 as pick,
     _mm256_set1_epi16 as splat16, _mm256_set1_epi32 as splat, _mm256_set1_epi64x as splat64,
     _mm256_setzero_si256 as zero, _mm256_shuffle_epi8 as shuffle8, _mm256_shuffle_epi32 as shuffle32,
     _mm256_sign_epi32 as with_sign32, _mm256_slli_epi16 as left16, _mm256_slli_epi32 as left32,
@@ -135,18 +136,25 @@ pub fn lane_mask(mask: u8) -> V {
     lane_table(0, mask)
 }
 
+/// The numbers of the lanes of `mask`, in order.
+#[inline]
+#[target_feature(enable = "avx2")]
+pub fn kept_lanes(mask: u8) -> V {
+    lane_table(1, mask)
+}
+
 /// Moves the lanes of `mask` to the front.
 #[inline]
 #[target_feature(enable = "avx2")]
 pub fn compress(value: V, mask: u8) -> V {
-    _mm256_permutevar8x32_epi32(value, lane_table(1, mask))
+    pick(value, kept_lanes(mask))
 }
 
 /// The inverse of [`compress`].
 #[inline]
 #[target_feature(enable = "avx2")]
 pub fn expand(value: V, mask: u8) -> V {
-    _mm256_permutevar8x32_epi32(value, lane_table(2, mask))
+    pick(value, lane_table(2, mask))
 }
 
 /// The low and the high words of two vectors of 64-bit lanes, in pixel order if the vectors are rows.
@@ -157,6 +165,49 @@ pub fn split64(upper: V, lower: V) -> (V, V) {
     let low = _mm256_shuffle_ps::<0b10_00_10_00>(upper, lower);
     let high = _mm256_shuffle_ps::<0b11_01_11_01>(upper, lower);
     (_mm256_castps_si256(low), _mm256_castps_si256(high))
+}
+
+/// Transposes the 4x4 words in the lower halves of `rows`, and those in the upper.
+#[inline]
+#[target_feature(enable = "avx2")]
+pub fn transpose4([a, b, c, d]: [V; 4]) -> [V; 4] {
+    let (low, high) = ((zip32_low(a, b), zip32_low(c, d)), (zip32_high(a, b), zip32_high(c, d)));
+    let (first, second) = (zip64_low(low.0, low.1), zip64_high(low.0, low.1));
+    [first, second, zip64_low(high.0, high.1), zip64_high(high.0, high.1)]
+}
+
+#[inline]
+#[target_feature(enable = "avx2")]
+pub fn sum(values: V) -> i32 {
+    let four = _mm_add_epi32(_mm256_castsi256_si128(values), _mm256_extracti128_si256::<1>(values));
+    let two = _mm_add_epi32(four, _mm_shuffle_epi32::<0b11_10>(four));
+    _mm_cvtsi128_si32(_mm_add_epi32(two, _mm_shuffle_epi32::<1>(two)))
+}
+
+/// The four lanes of one half, as doubles.
+#[inline]
+#[target_feature(enable = "avx2")]
+pub fn doubles(values: V, half: usize) -> __m256d {
+    _mm256_cvtepi32_pd(if half == 0 {
+        _mm256_castsi256_si128(values)
+    } else {
+        _mm256_extracti128_si256::<1>(values)
+    })
+}
+
+/// Any 16 bytes, as half a vector.
+#[inline]
+#[target_feature(enable = "avx2")]
+pub fn load128<T: bytemuck::Pod>(value: &T) -> __m128i {
+    const { assert!(size_of::<T>() == 16) };
+    // SAFETY: `value` has that many bytes, and no padding.
+    unsafe { _mm_loadu_si128(std::ptr::from_ref(value).cast()) }
+}
+
+#[inline]
+#[target_feature(enable = "avx2")]
+pub fn load_halves<T: bytemuck::Pod>(lower: &T, upper: &T) -> V {
+    _mm256_set_m128i(load128(upper), load128(lower))
 }
 
 /// One quad's words in local memory.

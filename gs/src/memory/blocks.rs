@@ -1,9 +1,8 @@
-//! Uploads, copies and texture decoding, a block at a time.
+//! Copies and texture decoding, a block at a time.
 //!
 //! All of it goes through one view of a block: eight rows of eight words, as PSMCT32 shows it.
 
 use std::array::from_fn;
-use std::ops::Range;
 
 use super::{
     Area, BLOCKS, Buffer, Format, LocalCopy, LocalMemory, PAGE_BLOCKS, PageSet, Palette, texel_16,
@@ -11,77 +10,13 @@ use super::{
 };
 use crate::registers::TexA;
 
-type Rows = [[u32; 8]; 8];
+pub(super) type Rows = [[u32; 8]; 8];
 
 /// In the 8- and 4-bit formats: the row of words that holds pixel row `y`, and whether its halves
 /// are swapped.
 #[inline(always)]
-fn packed_row(y: usize) -> (usize, bool) {
+pub(super) fn packed_row(y: usize) -> (usize, bool) {
     (y & 1 | y >> 2 << 1, (y >> 1 ^ y >> 2) & 1 != 0)
-}
-
-/// Exchanges nibble `i` of word `j` with nibble `j` of word `i`.
-#[inline(always)]
-fn transpose_nibbles(mut words: [u32; 8]) -> [u32; 8] {
-    for (distance, mask) in [(4, 0x0000_ffff), (2, 0x00ff_00ff), (1, 0x0f0f_0f0f)] {
-        for low in 0..8 {
-            if low & distance == 0 {
-                let change = (words[low] >> (4 * distance) ^ words[low + distance]) & mask;
-                words[low] ^= change << (4 * distance);
-                words[low + distance] ^= change;
-            }
-        }
-    }
-    words
-}
-
-/// A block's words from host data whose rows are `pitch` bytes apart.
-#[inline(always)]
-fn encode(format: Format, data: &[u8], pitch: usize) -> Rows {
-    #[inline(always)]
-    fn line<const BYTES: usize>(data: &[u8], start: usize) -> [u8; BYTES] {
-        *data[start..].first_chunk().expect("the block lies inside the data")
-    }
-    // The two rows of pixels that share a row of words. The turned one is the second in even columns.
-    let sharing = |row: usize| (row & 1 | row >> 1 << 2, (row & 1 | row >> 1 << 2) + 2);
-    let mut rows = [[0; 8]; 8];
-    for (y, words) in rows.iter_mut().enumerate() {
-        *words = match format {
-            Format::Ct32 => bytemuck::cast(line::<32>(data, y * pitch)),
-            Format::Ct24 => {
-                let rgb = line::<24>(data, y * pitch);
-                from_fn(|x| u32::from_le_bytes([rgb[3 * x], rgb[3 * x + 1], rgb[3 * x + 2], 0]))
-            }
-            Format::Ct16 | Format::Ct16S => {
-                let pixels: [u16; 16] = bytemuck::cast(line::<32>(data, y * pitch));
-                from_fn(|x| pixels[x] as u32 | (pixels[x + 8] as u32) << 16)
-            }
-            Format::T8H => line::<8>(data, y * pitch).map(|index| (index as u32) << 24),
-            Format::T4HL | Format::T4HH => {
-                let indices = u32::from_le_bytes(line(data, y * pitch));
-                from_fn(|x| (indices >> (4 * x) & 15) << format.shift())
-            }
-            Format::T8 => {
-                let eights = |y: usize| {
-                    let eights: [u64; 2] = bytemuck::cast(line::<16>(data, y * pitch));
-                    let turn = 32 * packed_row(y).1 as u32;
-                    bytemuck::cast::<_, [u8; 16]>(eights.map(|eight| eight.rotate_left(turn)))
-                };
-                let (upper, lower) = (eights(sharing(y).0), eights(sharing(y).1));
-                let pairs: [u16; 16] = from_fn(|x| upper[x] as u16 | (lower[x] as u16) << 8);
-                from_fn(|x| pairs[x] as u32 | (pairs[x + 8] as u32) << 16)
-            }
-            Format::T4 => {
-                let eights = |y: usize| {
-                    let eights: [u32; 4] = bytemuck::cast(line::<16>(data, y * pitch));
-                    eights.map(|eight| eight.rotate_left(16 * packed_row(y).1 as u32))
-                };
-                let both = [eights(sharing(y).0), eights(sharing(y).1)];
-                transpose_nibbles(from_fn(|part| both[part & 1][part >> 1]))
-            }
-        };
-    }
-    rows
 }
 
 impl LocalMemory {
@@ -103,14 +38,15 @@ impl LocalMemory {
         from_fn(|y| bytemuck::cast::<[u64; 4], _>(from_fn(|x| pairs[y / 2 * 8 + 2 * x + y % 2])))
     }
 
-    /// Writes the bits of each word that are set in `mask`.
+    /// Writes the bits that are set in `mask`, whose words are in the order of their addresses.
     #[inline(always)]
-    fn write_block(&self, block: u32, rows: &Rows, mask: u32) {
+    pub(super) fn write_block(&self, block: u32, rows: &Rows, mask: &[u32; 64]) {
         // SAFETY: the block is made of atomics, so it may change behind `&self`, and no other thread
         // is using it.
         let pairs = unsafe { &mut *self.block_pointer(block) };
-        let (rows, mask): ([[u64; 4]; 8], _) = (bytemuck::cast(*rows), mask as u64 * 0x1_0000_0001);
-        for (index, pair) in pairs.iter_mut().enumerate() {
+        let (rows, mask): ([[u64; 4]; 8], [u64; 32]) =
+            (bytemuck::cast(*rows), bytemuck::cast(*mask));
+        for (index, (pair, mask)) in pairs.iter_mut().zip(mask).enumerate() {
             *pair = *pair & !mask | rows[index / 8 * 2 + index % 2][index / 2 % 4] & mask;
         }
     }
@@ -121,44 +57,6 @@ impl LocalMemory {
             // SAFETY: each pointer is to a whole page of atomics, which no other thread is using.
             unsafe { std::ptr::copy(from, to, PAGE_BLOCKS as usize) };
         }
-    }
-
-    /// [`LocalMemory::upload`], by whole blocks where the area has them.
-    pub fn upload_blocks(&self, area: &Area, pixels: Range<u32>, bytes: &[u8]) {
-        let (first, layout) = (pixels.start, area.buffer.format.layout());
-        let (across, down) = (1 << layout.block_width, 1 << layout.block_height);
-        let mut done = first;
-        // In an area wider than its buffer, pixels overwrite each other and their order matters.
-        if !pixels.is_empty() && area.is_in_blocks() && area.has_distinct_pixels() {
-            let mut row = (area.y + first.div_ceil(area.width)).next_multiple_of(down) - area.y;
-            while (row + down) * area.width <= pixels.end {
-                self.upload(area, done..row * area.width, first, bytes);
-                let data =
-                    &bytes[((row * area.width - first) * area.buffer.format.bits() / 8) as usize..];
-                self.upload_block_row(area, area.y + row, across, data);
-                row += down;
-                done = row * area.width;
-            }
-        }
-        self.upload(area, done..pixels.end, first, bytes);
-    }
-
-    fn upload_block_row(&self, area: &Area, y: u32, across: u32, data: &[u8]) {
-        macro_rules! specialised {
-            ($($format:ident),*) => {
-                match area.buffer.format {$(
-                    Format::$format => {
-                        const FORMAT: Format = Format::$format;
-                        let pitch = (area.width * FORMAT.bits() / 8) as usize;
-                        for x in (0..area.width).step_by(across as usize) {
-                            let rows = encode(FORMAT, &data[(x * FORMAT.bits() / 8) as usize..], pitch);
-                            self.write_block(area.buffer.block(area.x + x, y), &rows, FORMAT.word_mask());
-                        }
-                    }
-                )*}
-            };
-        }
-        specialised!(Ct32, Ct24, Ct16, Ct16S, T8, T4, T8H, T4HL, T4HH);
     }
 
     /// [`LocalMemory::copy`], by whole blocks if no pixel is both read and written.
@@ -174,10 +72,11 @@ impl LocalMemory {
         if !whole {
             return self.copy_rows(copy);
         }
+        let mask = [format.word_mask(); 64];
         for y in (0..to.height).step_by(1 << layout.block_height) {
             for x in (0..to.width).step_by(1 << layout.block_width) {
                 let rows = self.read_block(from.buffer.block(from.x + x, from.y + y));
-                self.write_block(to.buffer.block(to.x + x, to.y + y), &rows, format.word_mask());
+                self.write_block(to.buffer.block(to.x + x, to.y + y), &rows, &mask);
             }
         }
     }

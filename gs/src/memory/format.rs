@@ -148,7 +148,7 @@ impl Format {
     }
 
     #[inline]
-    pub fn layout(self) -> &'static Layout {
+    pub const fn layout(self) -> &'static Layout {
         &LAYOUTS[self as usize]
     }
 }

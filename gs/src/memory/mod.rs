@@ -7,6 +7,7 @@ mod pages;
 mod rect;
 mod rows;
 mod transfers;
+mod uploads;
 
 use std::hash::{Hash, Hasher};
 use std::ops::Deref;

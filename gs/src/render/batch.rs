@@ -15,11 +15,12 @@ const ENOUGH_COMMANDS: usize = 512;
 const ENOUGH_BYTES: usize = 512 << 10;
 
 /// A primitive, as indices of its batch's vertices.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C, align(16))]
 pub struct Record {
     bounds: [i16; 4],
-    vertices: [u16; 3],
+    /// The fourth is not used.
+    vertices: [u16; 4],
 }
 
 impl Record {
@@ -27,22 +28,27 @@ impl Record {
     pub fn new([a, b, c]: [usize; 3], Rect { left, top, right, bottom }: Rect) -> Self {
         Self {
             bounds: [left as i16, top as i16, right as i16, bottom as i16],
-            vertices: [a as u16, b as u16, c as u16],
+            vertices: [a as u16, b as u16, c as u16, 0],
         }
     }
 
-    /// From left, top, right and bottom, 16 bits each.
     #[inline]
-    pub fn packed([a, b, c]: [usize; 3], bounds: u64) -> Self {
-        Self { bounds: bytemuck::cast(bounds), vertices: [a as u16, b as u16, c as u16] }
+    pub(crate) fn rows(&self) -> Range<i32> {
+        self.bounds[1].into()..self.bounds[3].into()
+    }
+
+    #[inline]
+    pub(crate) fn primitive<'a>(&self, vertices: &'a [Vertex]) -> Primitive<'a> {
+        let vertex = |corner: usize| &vertices[usize::from(self.vertices[corner])];
+        Primitive { vertices: [vertex(0), vertex(1), vertex(2)], bounds: self.bounds }
     }
 }
 
 /// Some of a batch's primitives.
 #[derive(Clone, Copy)]
 pub struct Primitives<'a> {
-    records: &'a [Record],
-    vertices: &'a [Vertex],
+    pub(crate) records: &'a [Record],
+    pub(crate) vertices: &'a [Vertex],
 }
 
 impl<'a> Primitives<'a> {
@@ -56,23 +62,22 @@ impl<'a> Primitives<'a> {
 
     #[inline]
     pub fn iter(self) -> impl ExactSizeIterator<Item = Primitive<'a>> {
-        self.records.iter().map(move |&Record { bounds, vertices: [a, b, c] }| {
-            let vertex = |index: u16| &self.vertices[index as usize];
-            Primitive { vertices: [vertex(a), vertex(b), vertex(c)], bounds }
-        })
+        self.records.iter().map(move |record| record.primitive(self.vertices))
     }
 
-    pub fn only(self, index: usize) -> Self {
-        Self { records: &self.records[index..=index], ..self }
+    pub fn part(self, indices: Range<usize>) -> Self {
+        Self { records: &self.records[indices], ..self }
     }
 
     /// The rectangle around all of them.
     pub fn bounds(self) -> Rect {
-        let (mut least, mut most) = ([i16::MAX; 4], [0; 4]);
-        for record in self.records {
-            least = std::array::from_fn(|side| least[side].min(record.bounds[side]));
-            most = std::array::from_fn(|side| most[side].max(record.bounds[side]));
+        // Whole records are compared, which the compiler does in one instruction.
+        let (mut least, mut most) = ([i16::MAX; 8], [0; 8]);
+        for record in bytemuck::cast_slice::<_, [i16; 8]>(self.records) {
+            least = std::array::from_fn(|side| least[side].min(record[side]));
+            most = std::array::from_fn(|side| most[side].max(record[side]));
         }
+        let (least, most) = std::hint::black_box((least, most));
         Rect {
             left: least[0] as i32,
             top: least[1] as i32,

@@ -308,7 +308,7 @@ impl Director {
                 }
                 &decoded
             };
-            let one = Work { primitives: work.primitives.only(index), ..work };
+            let one = Work { primitives: work.primitives.part(index..index + 1), ..work };
             self.bands.stats += self.painter.paint(one, source).stats(work.state.shape);
         }
     }

@@ -5,12 +5,17 @@
 //! another page, a *page break*, holds it up. A primitive that is wider than a page therefore
 //! breaks on every pair of rows. `docs/gs.md` compares the result with a console's figures.
 
+#[cfg(target_arch = "x86_64")]
+mod eights;
+
 use std::hint::select_unpredictable;
 
 use serde::{Deserialize, Serialize};
 
 use crate::draw::{DrawState, Shape};
 use crate::memory::Rect;
+#[cfg(target_arch = "x86_64")]
+pub use eights::Triangles;
 
 pub const EE_CYCLES_PER_GS_CYCLE: u64 = 2;
 
