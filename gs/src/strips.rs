@@ -78,6 +78,12 @@ impl Gs {
             // SAFETY: there is room for eight more than `vertices`.
             let unpacked =
                 unsafe { batch.vertices.as_mut_ptr().add(first + taken) }.cast::<[i32; 8]>();
+            // The renderer's thread read this memory last, so it is far away.
+            for line in 16..20 {
+                prefetch_to_write(unpacked.wrapping_byte_add(64 * line));
+            }
+            prefetch_to_write(batch.records.as_ptr().wrapping_add(records + 32));
+            prefetch_to_write(batch.records.as_ptr().wrapping_add(records + 36));
             let put = |lane: usize, packed: &Packed| {
                 // SAFETY: as above, and any 32 bytes are a vertex.
                 unsafe { unpacked.add(lane).write(to_lanes(unpacker.unpack(packed))) };

@@ -3,15 +3,11 @@
 //! A block's quads are consecutive in memory, and Z steps from each to the next by additions. That
 //! holds only where Z needs no clamping; other primitives queue their quads for `depth`.
 
-use super::depth::ZBuffer;
+use super::depth::{MARGIN, Stored, ZBuffer};
 use super::simd::*;
-use super::surface::Surface;
 use super::{Program, QUADS, Quad, Queue};
 use crate::draw::depth::{DepthPlane, STEEPEST};
 use crate::draw::{DepthTest, Primitive};
-
-/// Inside a triangle, the cut steps take Z less far than this beyond its corners' range.
-const MARGIN: u32 = 8;
 
 /// Z, or a step of it, as whole units and 65,536ths. The second may hold many units.
 #[derive(Clone, Copy)]
@@ -96,22 +92,21 @@ impl Queue {
     pub(super) fn test_block<const WRITES: bool, const NARROW: bool>(
         &mut self,
         walk: &Walk,
-        zbuffer: &ZBuffer<'_>,
+        zbuffer: &ZBuffer,
         (first, block): (Quad, Words<'_>),
         covered: u64,
     ) {
         let mut left = Split::of(walk.plane.unclamped_at(first.x(), first.y())).plus(walk.lanes);
-        let shift = if NARROW { Some(Surface::narrow_shift(first.x())) } else { None };
         let mut count = self.quad_count;
         for index in 0..8 {
             let depth = if index % 2 == 0 { left } else { left.plus(walk.right) };
             let z = add32(depth.whole, right32::<16>(depth.fraction));
-            let stored = ZBuffer::load_words(block.in_block(index), shift);
+            let stored = Stored::of_quad(block.in_block(index), first.x(), NARROW);
             let (new, old) = (sub32(z, walk.margin), and(stored.lowered(), walk.compared));
             let nearer = equal32(max32_unsigned(new, old), new);
             let passed = and(lane_mask((covered >> (8 * index)) as u8), nearer);
             if WRITES {
-                zbuffer.store(&stored, z, passed);
+                block.in_block(index).store(zbuffer.merged(&stored, z, passed));
             } else {
                 self.z[count % QUADS] = z;
             }

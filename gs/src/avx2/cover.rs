@@ -3,12 +3,16 @@
 use std::arch::x86_64::*;
 
 use super::blocks::Walk;
-use super::geometry::FEW_QUADS;
+use super::chosen::{Chosen, PerSlot, each_slot};
+use super::geometry::Geometry;
 use super::simd::*;
-use super::{Chosen, ENOUGH_QUADS, Program, QUADS, Quad, Queue, SLOTS};
+use super::{ENOUGH_QUADS, Program, QUADS, Quad, Queue, SLOTS, fragments};
 use crate::draw::Shape;
 use crate::draw::coverage::{Edge, each_outline_pixel};
 use crate::render::{Band, Covered};
+
+/// Up to this many quads around a triangle are each tested; beyond it, rows are solved for.
+const FEW_QUADS: usize = 24;
 
 /// For each width in quads, the x and y of successive quads from the first.
 static QUAD_OFFSETS: [[i32; FEW_QUADS]; 32] = {
@@ -20,6 +24,57 @@ static QUAD_OFFSETS: [[i32; FEW_QUADS]; 32] = {
     }
     offsets
 };
+
+/// The triangles that have few quads around them and lie inside the scissor.
+#[derive(bytemuck::Zeroable)]
+pub(super) struct SmallTriangles {
+    /// The first of those quads as x and y, and how many there are across and in all.
+    first_quad: PerSlot<i32>,
+    across: PerSlot<i32>,
+    quads: PerSlot<i32>,
+    /// Each edge's `a` and `b` as a pair, and its value at the first quad.
+    slopes: [PerSlot<i32>; 3],
+    constants: [PerSlot<i32>; 3],
+}
+
+impl SmallTriangles {
+    /// Returns a bit for each slot that is one.
+    #[inline(never)]
+    #[target_feature(enable = "avx2,bmi2,lzcnt,popcnt")]
+    fn find(&mut self, program: &Program<'_>, geometry: &Geometry, chosen: &Chosen<'_>) -> u32 {
+        let (state, mut small) = (program.state, 0);
+        if geometry.irregular == !0
+            || state.antialiased()
+            || program.aliased
+            || state.settings.scanmsk >= 2
+        {
+            return 0;
+        }
+        let scissor = state.scissor();
+        for group in chosen.groups() {
+            let (near, far) = (geometry.near.get(group), geometry.far.get(group));
+            let first = and(near, splat(!0x1_0003));
+            let size = sub16(add16(far, splat(0x1_0003)), first);
+            let across = right32::<2>(and(size, splat(0xffff)));
+            let quads = dot16(across, right32::<17>(size));
+            self.first_quad.set(group, first);
+            self.across.set(group, across);
+            self.quads.set(group, quads);
+            for (edge, side) in geometry.sides(group, first).iter().enumerate() {
+                self.slopes[edge].set(group, blend16::<0xaa>(side.a, left32::<16>(side.b)));
+                self.constants[edge].set(group, side.c);
+            }
+            // Bounds that touch the scissor may have been cut by it.
+            let cut = or(
+                equal16(near, splat(scissor.left | scissor.top << 16)),
+                equal16(far, splat(scissor.right | scissor.bottom << 16)),
+            );
+            let few = greater32(splat(FEW_QUADS as i32 + 1), quads);
+            small |= u32::from(signs(and(equal32(cut, zero()), few))) << (8 * group);
+        }
+        small & !geometry.irregular
+    }
+}
 
 /// The primitive being covered.
 #[derive(Clone, Copy)]
@@ -34,55 +89,49 @@ pub(super) struct Current<'a> {
 impl Queue {
     #[target_feature(enable = "avx2,bmi2,lzcnt,popcnt")]
     pub(super) fn cover(&mut self, program: &Program<'_>, band: &Band, covered: &mut Covered) {
-        let Some(first) = program.primitives.iter().next() else { return };
-        let (mut chosen, mut indices) = ([first; SLOTS], [0; SLOTS]);
-        let mut primitives = program.primitives.iter().enumerate();
-        while primitives.len() > 0 {
-            let mut count = 0;
-            while count < SLOTS
-                && let Some((index, primitive)) = primitives.next()
-            {
-                (chosen[count], indices[count]) = (primitive, index);
-                count += (band.is_whole() || band.meets(primitive.bounds())) as usize;
-            }
-            self.geometry.measure(program, &chosen, count);
-            (self.with_depth, self.with_planes) = (0, 0);
-            let (has_pixels, pixels) = if band.is_whole() {
-                self.cover_slots::<false>(program, band, &chosen, count)
-            } else {
-                self.cover_slots::<true>(program, band, &chosen, count)
-            };
+        let (mut chosen, may_list) = (Chosen::new(program.primitives), fragments::applies(program));
+        while chosen.advance(band) {
+            self.geometry.measure(program, &chosen);
+            let listed =
+                if may_list { self.draw_as_fragments(program, &chosen, band) } else { None };
+            let (has_pixels, pixels) = listed.unwrap_or_else(|| {
+                self.finish_fragments(program);
+                if band.is_whole() {
+                    self.draw_as_quads::<false>(program, band, &chosen)
+                } else {
+                    self.draw_as_quads::<true>(program, band, &chosen)
+                }
+            });
             covered.pixels += pixels;
             if band.is_whole() {
-                covered.primitives[indices[0] / 64] |= (has_pixels as u64) << (indices[0] % 64);
+                let first = usize::from(chosen.indices[0]);
+                covered.primitives[first / 64] |= u64::from(has_pixels) << (first % 64);
             } else {
-                super::each_slot(has_pixels).for_each(|slot| covered.mark(indices[slot]));
+                each_slot(has_pixels).for_each(|slot| covered.mark(chosen.indices[slot].into()));
             }
-            self.flush(program, &chosen);
         }
     }
 
     /// Returns a bit for each slot that has a pixel, and the number of pixels.
     #[inline(never)]
     #[target_feature(enable = "avx2,bmi2,lzcnt,popcnt")]
-    fn cover_slots<const BANDED: bool>(
+    fn draw_as_quads<const BANDED: bool>(
         &mut self,
         program: &Program<'_>,
         band: &Band,
         chosen: &Chosen<'_>,
-        count: usize,
     ) -> (u32, u64) {
-        let small =
-            if program.state.antialiased() || program.aliased { 0 } else { self.geometry.small };
+        let small = self.small.find(program, &self.geometry, chosen);
+        (self.with_depth, self.with_planes) = (0, 0);
         let (mut has_pixels, mut total) = (0, 0);
-        for slot in 0..count.min(SLOTS) {
+        for slot in 0..chosen.count.min(SLOTS) {
             if self.quad_count >= ENOUGH_QUADS {
                 self.flush(program, chosen);
             }
             let pixels = if small >> slot & 1 == 0 {
                 self.cover_any(Current { program, chosen, slot, walk: None }, band)
             } else if BANDED {
-                let parts = band.parts(chosen[slot].bounds());
+                let parts = band.parts(chosen.get(slot).bounds());
                 parts
                     .map(|part| self.cover_small_triangle(slot, Some((part.top & !1, part.bottom))))
                     .sum()
@@ -92,7 +141,12 @@ impl Queue {
             self.queued |= ((pixels != 0) as u32) << slot;
             has_pixels |= ((pixels != 0) as u32) << slot;
             total += pixels as u64;
+            if program.own_target {
+                self.flush(program, chosen);
+                self.held.release(program);
+            }
         }
+        self.flush(program, chosen);
         (has_pixels, total)
     }
 
@@ -116,19 +170,19 @@ impl Queue {
     #[inline]
     #[target_feature(enable = "avx2,bmi2,lzcnt,popcnt")]
     fn cover_small_triangle(&mut self, slot: usize, rows: Option<(i32, i32)>) -> u32 {
-        let geometry = &self.geometry;
+        let small = &self.small;
         let edge = |edge: usize| {
-            let slopes = splat(geometry.slopes[edge].0[slot]);
+            let slopes = splat(small.slopes[edge].0[slot]);
             let [left, right] = [[0, 1, 1 << 16, 1 << 16 | 1], [2, 3, 1 << 16 | 2, 1 << 16 | 3]];
             let half = |places: [i32; 4]| dot16(slopes, bytemuck::cast([places; 2]));
-            (slopes, splat(geometry.constants[edge].0[slot]), pack32(half(left), half(right)))
+            (slopes, splat(small.constants[edge].0[slot]), pack32(half(left), half(right)))
         };
         let edges = [edge(0), edge(1), edge(2)];
-        let first = splat(geometry.first_quad.0[slot]);
+        let first = splat(small.first_quad.0[slot]);
         let slot_bits = splat((Quad::new(0, 0, slot).bits() >> 32) as i32);
-        let offsets = QUAD_OFFSETS[geometry.across.0[slot] as usize % 32].as_chunks::<8>().0;
+        let offsets = QUAD_OFFSETS[small.across.0[slot] as usize % 32].as_chunks::<8>().0;
         let mut pixels = 0u32;
-        for &offsets in offsets.iter().take((geometry.quads.0[slot] as usize).div_ceil(8)) {
+        for &offsets in offsets.iter().take((small.quads.0[slot] as usize).div_ceil(8)) {
             let (offsets, places) = (lanes(offsets), add32(lanes(offsets), first));
             let at_quads = |edge: usize| add32(dot16(offsets, edges[edge].0), edges[edge].1);
             let mut values = [at_quads(0), at_quads(1), at_quads(2)];
@@ -156,7 +210,7 @@ impl Queue {
     #[inline(never)]
     #[target_feature(enable = "avx2,bmi2,lzcnt,popcnt")]
     fn cover_any(&mut self, current: Current<'_>, band: &Band) -> u32 {
-        let (state, primitive) = (current.program.state, &current.chosen[current.slot]);
+        let (state, primitive) = (current.program.state, &current.chosen.get(current.slot));
         let Current { program, chosen, slot, .. } = current;
         let is_plain = !(program.aliased || state.antialiased())
             && matches!(state.shape, Shape::Triangle | Shape::Sprite);
@@ -195,7 +249,7 @@ impl Queue {
     #[target_feature(enable = "avx2,bmi2,lzcnt,popcnt")]
     fn cover_outline(&mut self, current: Current<'_>, band: &Band) -> u32 {
         let mut pixels = 0;
-        each_outline_pixel(current.program.state, &current.chosen[current.slot], |pixel| {
+        each_outline_pixel(current.program.state, &current.chosen.get(current.slot), |pixel| {
             if band.owns(pixel.y) && current.program.state.draws_row(pixel.y) {
                 if self.quad_count >= ENOUGH_QUADS {
                     self.make_room(current);

@@ -1,63 +1,57 @@
 //! Z for each quad, and the depth test.
 
+use super::chosen::{Chosen, each_slot};
 use super::simd::*;
 use super::surface::Surface;
-use super::{Chosen, Program, QUADS, Queue, Slot, each_slot};
+use super::{Program, QUADS, Queue, Slot};
 use crate::draw::depth::DepthPlane;
 use crate::draw::{DepthTest, Point};
 
-/// A draw's Z buffer and test.
+/// Inside a triangle, the cut steps take Z less far than this beyond its corners' range.
+pub const MARGIN: u32 = 8;
+
+/// How a draw's Z is compared and stored.
 #[derive(Clone, Copy)]
-pub struct ZBuffer<'a> {
-    memory: Memory<'a>,
-    surface: Surface<'a>,
+pub struct ZBuffer {
     most: V,
 }
 
-/// One quad of the Z buffer, as loaded.
-pub struct Stored<'a> {
-    words: Words<'a>,
-    value: V,
-    shift: Option<V>,
+/// Eight words of the Z buffer, as loaded.
+#[derive(Clone, Copy)]
+pub struct Stored {
+    pub words: V,
+    /// How far up its word each 16-bit pixel lies.
+    pub shift: Option<V>,
 }
 
-impl Stored<'_> {
+impl Stored {
+    /// The words of a quad at column `x`.
+    #[inline]
+    #[target_feature(enable = "avx2")]
+    pub fn of_quad(words: Words<'_>, x: i32, narrow: bool) -> Self {
+        let shift = if narrow { Some(Surface::narrow_shift(x)) } else { None };
+        Self { words: words.load(), shift }
+    }
+
     /// With each pixel at the low end of its word, below bits that are not its own.
     #[inline]
     #[target_feature(enable = "avx2")]
     pub fn lowered(&self) -> V {
-        if let Some(shift) = self.shift { right32_by(self.value, shift) } else { self.value }
+        if let Some(shift) = self.shift { right32_by(self.words, shift) } else { self.words }
     }
 }
 
-impl<'a> ZBuffer<'a> {
-    #[inline]
-    #[target_feature(enable = "avx2")]
-    pub fn new(program: &Program<'a>) -> Self {
-        Self {
-            memory: program.memory,
-            surface: program.zbuffer,
-            most: splat(program.zbuffer.mask as i32),
-        }
-    }
-
-    #[inline]
-    #[target_feature(enable = "avx2")]
-    pub fn load(&self, x: i32, y: i32, narrow: bool) -> Stored<'a> {
-        let shift = if narrow { Some(Surface::narrow_shift(x)) } else { None };
-        Self::load_words(self.surface.words(self.memory, x, y), shift)
-    }
-
+impl ZBuffer {
     #[inline(always)]
-    pub fn load_words(words: Words<'a>, shift: Option<V>) -> Stored<'a> {
-        Stored { words, value: words.load(), shift }
+    pub fn of(surface: &Surface<'_>) -> Self {
+        Self { most: lanes([surface.mask as i32; 8]) }
     }
 
-    /// The lanes in which `z` passes.
+    /// The lanes in which `z` passes. `old` is as from [`Stored::lowered`].
     #[inline]
     #[target_feature(enable = "avx2")]
-    pub fn test(&self, stored: &Stored<'_>, z: V, test: DepthTest) -> V {
-        let old = and(stored.lowered(), self.most);
+    pub fn test(&self, old: V, z: V, test: DepthTest) -> V {
+        let old = and(old, self.most);
         match test {
             DepthTest::Always => all_if(true),
             DepthTest::GreaterOrEqual => equal32(max32_unsigned(z, old), z),
@@ -65,14 +59,15 @@ impl<'a> ZBuffer<'a> {
         }
     }
 
+    /// The words, with `z` in the lanes that are `written`.
     #[inline]
     #[target_feature(enable = "avx2")]
-    pub fn store(&self, stored: &Stored<'_>, z: V, written: V) {
+    pub fn merged(&self, stored: &Stored, z: V, written: V) -> V {
         let (mask, z) = match stored.shift {
             Some(shift) => (left32_by(and(written, self.most), shift), left32_by(z, shift)),
             None => (and(written, self.most), z),
         };
-        stored.words.store(select(mask, z, stored.value));
+        select(mask, z, stored.words)
     }
 }
 
@@ -86,10 +81,10 @@ impl Queue {
     ) -> DepthPlane {
         let geometry = &self.geometry;
         if geometry.irregular >> slot & 1 != 0 {
-            return DepthPlane::new(program.state, &chosen[slot]);
+            return DepthPlane::new(program.state, &chosen.get(slot));
         }
         let anchor = Point { x: geometry.anchor_x.0[slot], y: geometry.anchor_y.0[slot] };
-        let z = chosen[slot].vertices[(geometry.anchor_vertex.0[slot] as usize).min(2)].z();
+        let z = geometry.z[(geometry.anchor_vertex.0[slot] as usize).min(2)].0[slot] as u32;
         DepthPlane::through(anchor, z, [geometry.z_steps[0].0[slot], geometry.z_steps[1].0[slot]])
     }
 
@@ -142,7 +137,8 @@ impl Queue {
         program: &Program<'_>,
         test: impl Fn() -> DepthTest,
     ) -> u32 {
-        let (zbuffer, frame, memory) = (ZBuffer::new(program), program.frame, program.memory);
+        let Program { memory, frame, zbuffer: surface, .. } = *program;
+        let zbuffer = ZBuffer::of(&surface);
         let (mut kept, mut live_slots) = (self.tested as u8, 0);
         for index in self.tested..self.quad_count.min(QUADS) {
             let quad = &self.quads[index];
@@ -154,10 +150,11 @@ impl Queue {
             let z = min32_unsigned(without(z, signed_right32::<31>(high)), zbuffer.most);
             // Both buffers together outgrow the second-level cache.
             frame.words(memory, x, y).prefetch();
-            let stored = zbuffer.load(x, y, NARROW);
-            let passed = and(lane_mask(quad.mask), zbuffer.test(&stored, z, test()));
+            let words = surface.words(memory, x, y);
+            let stored = Stored::of_quad(words, x, NARROW);
+            let passed = and(lane_mask(quad.mask), zbuffer.test(stored.lowered(), z, test()));
             if WRITES {
-                zbuffer.store(&stored, z, passed);
+                words.store(zbuffer.merged(&stored, z, passed));
             } else {
                 self.z[kept as usize] = z;
             }

@@ -58,6 +58,11 @@ impl Details {
         let bias = texture.tex1.k() + (Texture::EXPONENT_BIAS << shift);
         Self::Varying(Scale { bias, shift, fractions, by_sixteenths })
     }
+
+    #[inline]
+    pub fn scale(&self) -> Option<&Scale> {
+        if let Self::Varying(scale) = self { Some(scale) } else { None }
+    }
 }
 
 /// From Q to a level of detail.

@@ -3,56 +3,45 @@
 
 use std::arch::x86_64::*;
 
+use super::Program;
+use super::chosen::{Chosen, PerSlot};
 use super::simd::*;
-use super::{Chosen, Program, SLOTS};
 use crate::draw::Shape;
 use crate::draw::depth::STEEPEST;
 use crate::draw::planes::{BIN_BITS, block_width};
 
-/// Up to this many quads around a triangle are each tested; beyond it, rows are solved for.
-pub const FEW_QUADS: usize = 24;
-
 /// Corners within this many sixteenths of the first keep all of the arithmetic here in 32 bits.
 const NEAR: i32 = 1 << 13;
 
-/// A value for each slot.
-#[derive(Clone, Copy)]
-#[repr(C, align(32))]
-pub struct PerSlot<T>(pub [T; SLOTS]);
+/// An x and a y, in sixteenths.
+pub type Corner = (V, V);
 
-impl<T: Copy + Default> Default for PerSlot<T> {
-    fn default() -> Self {
-        Self([T::default(); SLOTS])
-    }
+/// One side of a triangle: as `draw::coverage::Edge`, with `c` counted from some pixel.
+pub struct Side {
+    pub a: V,
+    pub b: V,
+    pub c: V,
 }
 
-impl<T: bytemuck::Pod> PerSlot<T> {
-    /// Stores vector number `index`.
-    #[inline(always)]
-    fn set(&mut self, index: usize, values: V) {
-        let vectors: &mut [V] = bytemuck::cast_slice_mut(&mut self.0);
-        vectors[index % vectors.len()] = values;
-    }
-}
-
-#[derive(Default)]
+#[derive(bytemuck::Zeroable)]
 pub struct Geometry {
     /// A bit for each slot of which nothing here holds: it is a large triangle, or no triangle.
     pub irregular: u32,
-    /// A bit for each triangle that has few quads around it and lies inside the scissor.
-    pub small: u32,
-    /// The first of those quads as x and y, and how many there are across and in all.
-    pub first_quad: PerSlot<i32>,
-    pub across: PerSlot<i32>,
-    pub quads: PerSlot<i32>,
-    /// Each edge's `a` and `b` as a pair, and its value at the first quad.
-    pub slopes: [PerSlot<i32>; 3],
-    pub constants: [PerSlot<i32>; 3],
+    /// The bounds: left and top as a pair, and right and bottom.
+    pub near: PerSlot<i32>,
+    pub far: PerSlot<i32>,
+    /// X and Y of the first corner, and of the others from there.
+    corners: [[PerSlot<i32>; 2]; 3],
+    pub z: [PerSlot<i32>; 3],
+    /// Twice the area, with its sign.
+    pub area: PerSlot<i32>,
     /// What the rises to the second and third corners weigh in the x gradient, then the y gradient.
     pub weights: [PerSlot<i32>; 4],
     pub coarse: PerSlot<i32>,
     pub fine: PerSlot<i32>,
     pub shift: PerSlot<i32>,
+    /// A bit for each group of eight slots that has those three.
+    with_reciprocals: u32,
     pub anchor_vertex: PerSlot<i32>,
     pub anchor_x: PerSlot<i32>,
     pub anchor_y: PerSlot<i32>,
@@ -64,94 +53,96 @@ pub struct Geometry {
     pub z_steps: [PerSlot<i64>; 2],
 }
 
-/// An x and a y, in sixteenths.
-type Corner = (V, V);
-
 impl Geometry {
-    /// Fills in a slot for each of the `chosen` primitives.
+    /// Fills in a slot for each of the `chosen` primitives. Each part has a loop of its own, which
+    /// is short enough for the processor to overlap its turns.
     #[inline(never)]
     #[target_feature(enable = "avx2,bmi2,lzcnt,popcnt")]
-    pub fn measure(&mut self, program: &Program<'_>, chosen: &Chosen<'_>, count: usize) {
-        (self.irregular, self.small) = (!0, 0);
+    pub fn measure(&mut self, program: &Program<'_>, chosen: &Chosen<'_>) {
+        (self.irregular, self.with_reciprocals) = (!0, 0);
         if program.state.shape != Shape::Triangle {
             return;
         }
         let offset = program.state.context.xyoffset;
-        for (group, eight) in chosen.as_chunks::<8>().0.iter().enumerate().take(count.div_ceil(8)) {
-            let vertex = |index: usize| {
-                let (xy, z) = gather64(|lane| eight[lane].vertices[index].xyz);
-                let x = sub32(and(xy, splat(0xffff)), splat(offset.ofx() as i32));
-                ((x, sub32(right32::<16>(xy), splat(offset.ofy() as i32))), z)
+        let offset = (splat(offset.ofx() as i32), splat(offset.ofy() as i32));
+        for group in chosen.groups() {
+            let mut corner = |index: usize, from: Corner| {
+                let (xy, z) = chosen.positions(group, index);
+                let (x, y) = (and(xy, splat(0xffff)), right32::<16>(xy));
+                self.z[index].set(group, z);
+                self.corners[index][0].set(group, sub32(x, from.0));
+                self.corners[index][1].set(group, sub32(y, from.1));
+                (x, y)
             };
-            let [(a, za), (b, zb), (c, zc)] = [vertex(0), vertex(1), vertex(2)];
-            let (b, c) = ((sub32(b.0, a.0), sub32(b.1, a.1)), (sub32(c.0, a.0), sub32(c.1, a.1)));
+            let first = corner(0, offset);
+            corner(1, first);
+            corner(2, first);
+            let (near, far) = chosen.bounds(group);
+            self.near.set(group, near);
+            self.far.set(group, far);
+        }
+        let block_width = block_width(program.state);
+        for group in chosen.groups() {
+            let [_, b, c] = self.corners(group);
             let reach = or(or(abs32(b.0), abs32(b.1)), or(abs32(c.0), abs32(c.1)));
-            let regular = greater32(splat(NEAR), reach);
+            self.irregular ^= u32::from(signs(greater32(splat(NEAR), reach))) << (8 * group);
             let area = sub32(multiply32(b.0, c.1), multiply32(c.0, b.1));
+            self.area.set(group, area);
             let weights = [c.1, sub32(zero(), b.1), sub32(zero(), c.0), b.0];
             for (stored, weight) in self.weights.iter_mut().zip(weights) {
                 stored.set(group, with_sign32(weight, area));
             }
-            let bounds = gather64(|lane| eight[lane].packed_bounds());
-            let small = and(regular, self.edges(group, program, [a, b, c], area, bounds));
-            self.small |= (signs(small) as u32) << (8 * group);
-            self.irregular ^= (signs(regular) as u32) << (8 * group);
-            self.anchor(group, block_width(program.state), [a, b, c], area);
-            self.reciprocals(group, abs32(area));
-            if program.effects.uses_z() {
-                self.z_steps(group, [za, zb, zc], weights, area);
-            }
+            self.anchor(group, block_width, area);
+        }
+        for group in chosen.groups().filter(|_| program.effects.uses_z()) {
+            self.z_steps(group);
         }
     }
 
-    /// The second and third corners are relative to the first. Returns which triangles are small.
+    /// The second and third corners are relative to the first.
+    #[inline(always)]
+    pub fn corners(&self, group: usize) -> [Corner; 3] {
+        let corner = |[x, y]: &[PerSlot<i32>; 2]| (x.get(group), y.get(group));
+        [corner(&self.corners[0]), corner(&self.corners[1]), corner(&self.corners[2])]
+    }
+
+    /// The sides, with their values at `pixel`, which is an x and a y as a pair.
     #[inline]
     #[target_feature(enable = "avx2")]
-    fn edges(
-        &mut self,
-        group: usize,
-        program: &Program<'_>,
-        [a, b, c]: [Corner; 3],
-        area: V,
-        (near, far): (V, V),
-    ) -> V {
-        let first = and(near, splat(!0x1_0003));
-        let size = sub16(add16(far, splat(0x1_0003)), first);
-        let across = right32::<2>(and(size, splat(0xffff)));
-        let quads = dot16(across, right32::<17>(size));
-        self.first_quad.set(group, first);
-        self.across.set(group, across);
-        self.quads.set(group, quads);
-
+    pub fn sides(&self, group: usize, pixel: V) -> [Side; 3] {
+        let ([a, b, c], area) = (self.corners(group), self.area.get(group));
         let start = (
-            sub32(left32::<4>(and(first, splat(0xffff))), a.0),
-            sub32(left32::<4>(right32::<16>(first)), a.1),
+            sub32(left32::<4>(and(pixel, splat(0xffff))), a.0),
+            sub32(left32::<4>(right32::<16>(pixel)), a.1),
         );
-        let origin = (zero(), zero());
-        for (edge, (from, to)) in [(origin, b), (b, c), (c, origin)].into_iter().enumerate() {
+        let side = |from: Corner, to: Corner| {
             let (a, b) =
                 (with_sign32(sub32(from.1, to.1), area), with_sign32(sub32(to.0, from.0), area));
             let kept = greater32(add32(a, a), greater32(b, zero()));
             let value =
                 add32(multiply32(a, sub32(start.0, from.0)), multiply32(b, sub32(start.1, from.1)));
-            self.slopes[edge].set(group, blend16::<0xaa>(a, left32::<16>(b)));
-            self.constants[edge]
-                .set(group, signed_right32::<4>(sub32(add32(value, splat(-1)), kept)));
-        }
+            Side { a, b, c: signed_right32::<4>(sub32(add32(value, splat(-1)), kept)) }
+        };
+        let origin = (zero(), zero());
+        [side(origin, b), side(b, c), side(c, origin)]
+    }
 
-        // Bounds that touch the scissor may have been cut by it.
-        let scissor = program.state.scissor();
-        let cut = or(
-            equal16(near, splat(scissor.left | scissor.top << 16)),
-            equal16(far, splat(scissor.right | scissor.bottom << 16)),
-        );
-        let whole = and(equal32(cut, zero()), all_if(program.state.settings.scanmsk < 2));
-        and(whole, greater32(splat(FEW_QUADS as i32 + 1), quads))
+    /// Works out the reciprocals of `slots`. Hidden triangles never need them.
+    #[inline]
+    #[target_feature(enable = "avx2")]
+    pub fn find_reciprocals(&mut self, slots: u32) {
+        for group in 0..4 {
+            if slots >> (8 * group) & 0xff != 0 && self.with_reciprocals >> group & 1 == 0 {
+                self.reciprocals(group, abs32(self.area.get(group)));
+                self.with_reciprocals |= 1 << group;
+            }
+        }
     }
 
     #[inline]
     #[target_feature(enable = "avx2")]
-    fn anchor(&mut self, group: usize, block_width: i32, [a, b, c]: [Corner; 3], area: V) {
+    fn anchor(&mut self, group: usize, block_width: i32, area: V) {
+        let [a, b, c] = self.corners(group);
         // A key holds y, x and the vertex's number, so that the least is the top one.
         let low = [add32(left32::<2>(b.0), splat(1)), add32(left32::<2>(c.0), splat(2))];
         let high = [left32::<17>(b.1), left32::<17>(c.1)];
@@ -212,7 +203,10 @@ impl Geometry {
 
     #[inline]
     #[target_feature(enable = "avx2")]
-    fn z_steps(&mut self, group: usize, z: [V; 3], weights: [V; 4], area: V) {
+    fn z_steps(&mut self, group: usize) {
+        let z = [self.z[0].get(group), self.z[1].get(group), self.z[2].get(group)];
+        let ([_, b, c], area) = (self.corners(group), self.area.get(group));
+        let weights = [c.1, sub32(zero(), b.1), sub32(zero(), c.0), b.0];
         // Adding this leaves a whole number in the low bits.
         let magic = _mm256_set1_pd((3u64 << 51) as f64);
         let mut four = |half: usize| {
@@ -237,14 +231,4 @@ impl Geometry {
         four(0);
         four(1);
     }
-}
-
-/// The low and the high words of a doubleword for each lane.
-#[inline]
-#[target_feature(enable = "avx2")]
-fn gather64(value: impl Fn(usize) -> u64) -> (V, V) {
-    let row = |first: usize| {
-        bytemuck::cast([value(first), value(first + 1), value(first + 4), value(first + 5)])
-    };
-    split64(row(0), row(2))
 }

@@ -3,15 +3,15 @@
 //! A small triangle fills under half of its quads. Texture and fog do not care where a pixel is, so
 //! the drawn pixels are packed together for them, and their colours spread out again afterwards.
 
-use super::detail::{Detail, Details};
+use super::detail::{Detail, Scale};
 use super::simd::*;
 use super::{CHUNK, Quad, SLOTS, Slot};
 use crate::draw::planes::{FRACTION, Planes, Q};
 
-const LANES: usize = 8 * CHUNK;
+pub const LANES: usize = 8 * CHUNK;
 
 /// One attribute of a chunk's pixels, with room for a vector that starts at the last.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, bytemuck::Zeroable)]
 #[repr(C, align(32))]
 pub struct Column([i32; LANES + 8]);
 
@@ -32,7 +32,7 @@ impl Column {
     }
 
     #[inline(always)]
-    fn store(&mut self, at: usize, values: V) {
+    pub fn store(&mut self, at: usize, values: V) {
         self.0[at % LANES..][..8].copy_from_slice(&to_lanes(values));
     }
 }
@@ -46,24 +46,32 @@ pub struct QuadSteps {
     to_right: V,
     /// The least and greatest Q that can choose a level of detail, in quarters.
     quarters: [i32; 2],
+    /// The level of detail, if both of those choose the same.
+    detail: Option<Detail>,
 }
 
 impl QuadSteps {
     pub const EMPTY: Self = {
         let nothing = lanes([0; 8]);
-        Self { origin: nothing, across: nothing, to_right: nothing, quarters: [0; 2] }
+        Self { origin: nothing, across: nothing, to_right: nothing, quarters: [0; 2], detail: None }
     };
 
     #[inline]
     #[target_feature(enable = "avx2")]
-    pub fn new(planes: &Planes) -> Self {
+    pub fn new(planes: &Planes, scale: Option<&Scale>) -> Self {
+        let [least, most] = [(planes.q_range[0] * 4).max(1), planes.q_range[1] * 4];
+        let detail = scale.and_then(|scale| {
+            let detail = scale.at(least, planes.exponent);
+            (detail == scale.at(most.max(least), planes.exponent)).then_some(detail)
+        });
         let (dx, block_dx, start) = (lanes(planes.dx), lanes(planes.block_dx), planes.block_start);
         let crossing = and(left32::<2>(block_dx), all_if(start & 2 != 0));
         Self {
             origin: add32(lanes(planes.origin), multiply32(block_dx, splat(-start & !3))),
             across: add32(dx, block_dx),
             to_right: add32(add32(dx, dx), crossing),
-            quarters: [(planes.q_range[0] * 4).max(1), planes.q_range[1] * 4],
+            quarters: [least, most],
+            detail,
         }
     }
 }
@@ -99,31 +107,27 @@ impl Pixels {
         &mut self,
         quads: &[Quad],
         slots: &[Slot; SLOTS],
-        details: Option<&Details>,
+        scale: Option<&Scale>,
     ) -> usize {
         // A few quads tell well enough whether packing pays.
         let sampled = quads.iter().step_by(7);
         let drawn: u32 = sampled.clone().map(|quad| quad.mask.count_ones()).sum();
         self.packed = 2 * drawn < 13 * sampled.len() as u32;
-        match details {
-            Some(Details::Varying(scale)) if self.packed => {
-                self.run::<true>(quads, slots, |q, exponent| Some(scale.at(q, exponent)))
-            }
-            Some(Details::Varying(scale)) => {
-                self.run::<false>(quads, slots, |q, exponent| Some(scale.at(q, exponent)))
-            }
-            _ if self.packed => self.run::<true>(quads, slots, |_, _| None),
-            _ => self.run::<false>(quads, slots, |_, _| None),
+        match scale {
+            Some(scale) if self.packed => self.run::<true>(quads, slots, || Some(scale)),
+            Some(scale) => self.run::<false>(quads, slots, || Some(scale)),
+            None if self.packed => self.run::<true>(quads, slots, || None),
+            None => self.run::<false>(quads, slots, || None),
         }
     }
 
     #[inline(never)]
     #[target_feature(enable = "avx2,bmi2,lzcnt,popcnt")]
-    fn run<const PACKED: bool>(
+    fn run<'a, const PACKED: bool>(
         &mut self,
         quads: &[Quad],
         slots: &[Slot; SLOTS],
-        detail_at: impl Fn(i32, i32) -> Option<Detail>,
+        scale: impl Fn() -> Option<&'a Scale>,
     ) -> usize {
         let (mut at, mut last) = (0usize, Detail::NEAREST);
         for (quad, start) in quads.iter().zip(&mut self.starts) {
@@ -135,9 +139,12 @@ impl Pixels {
             let (st, qf) =
                 ((zip32_low(a, b), zip32_low(c, d)), (zip32_high(a, b), zip32_high(c, d)));
             let q = zip64_low(qf.0, qf.1);
-            let quarters = to_lanes(first[1])[Q % 4] >> (FRACTION - 2);
-            let quarters = quarters.min(steps.quarters[1]).max(steps.quarters[0]);
-            if let Some(detail) = detail_at(quarters, planes.exponent) {
+            if let Some(scale) = scale() {
+                let detail = steps.detail.unwrap_or_else(|| {
+                    let quarters = to_lanes(first[1])[Q % 4] >> (FRACTION - 2);
+                    scale
+                        .at(quarters.min(steps.quarters[1]).max(steps.quarters[0]), planes.exponent)
+                });
                 if PACKED {
                     let boundary = at.wrapping_add(7) & !7;
                     at = std::hint::select_unpredictable(detail == last, at, boundary);

@@ -18,10 +18,13 @@
 #![allow(clippy::trivially_copy_pass_by_ref, reason = "loading a quad's fields beats shifting")]
 
 mod blocks;
+mod chosen;
 mod cover;
+mod decode;
 mod depth;
 mod detail;
 mod fill;
+mod fragments;
 mod geometry;
 mod interpolate;
 mod output;
@@ -30,19 +33,25 @@ mod setup;
 mod shade;
 pub mod simd;
 mod spans;
+mod sprites;
 mod surface;
 
 use crate::draw::planes::Planes;
 use crate::draw::texture::Texture;
-use crate::draw::{DrawState, Effects, Primitive};
+use crate::draw::{DrawState, Effects};
 use crate::memory::LocalMemory;
 use crate::render::{Covered, Primitives, Source, Work};
+use chosen::Chosen;
+pub use decode::decode_colours;
+use fragments::Fragments;
 use geometry::Geometry;
 use interpolate::{Pixels, QuadSteps};
-use output::Blender;
+use output::{Blender, Held, Output, Quads};
 use sample::{Lookups, Samplers};
+use setup::Attributes;
 use simd::*;
 use spans::{BLOCK_ROWS, Spans};
+use sprites::Sprites;
 use surface::{Surface, Surfaces};
 
 /// The queue is drawn when it has this many quads; `cover` may overshoot a little.
@@ -52,9 +61,6 @@ const QUADS: usize = 256;
 const SLOTS: usize = 32;
 /// Shading takes this many quads at a time, so that what passes between its stages stays in cache.
 const CHUNK: usize = 64;
-
-/// The primitive in each slot.
-type Chosen<'a> = [Primitive<'a>; SLOTS];
 
 /// 4x2 pixels of one primitive.
 #[derive(Clone, Copy, Default, bytemuck::Pod, bytemuck::Zeroable)]
@@ -84,6 +90,12 @@ impl Quad {
         bytemuck::cast(self.bits().wrapping_add((right | down << 16) as u64))
     }
 
+    /// It must have no lane yet.
+    #[inline(always)]
+    fn with_mask(self, mask: u8) -> Self {
+        bytemuck::cast(self.bits() | u64::from(mask) << 32)
+    }
+
     #[inline(always)]
     fn x(&self) -> i32 {
         i32::from(self.place[0] & 0x7fc)
@@ -105,16 +117,6 @@ impl Quad {
     }
 }
 
-/// The slots whose bits are set.
-#[inline(always)]
-fn each_slot(mut slots: u32) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let slot = (slots != 0).then(|| slots.trailing_zeros() as usize % SLOTS);
-        slots &= slots.wrapping_sub(1);
-        slot
-    })
-}
-
 /// What the quads of one primitive share.
 #[derive(Clone, Copy)]
 struct Slot {
@@ -127,6 +129,8 @@ struct Slot {
 
 struct Queue {
     geometry: Geometry,
+    attributes: Attributes,
+    small: cover::SmallTriangles,
     slots: [Slot; SLOTS],
     /// A bit for each slot that has an untested quad in the queue, and for each with a tested one.
     queued: u32,
@@ -146,6 +150,9 @@ struct Queue {
     lookups: Lookups,
     /// The finished colour of each quad of a chunk, unless `pixels` has it.
     colours: [V; CHUNK],
+    held: Held,
+    fragments: Box<Fragments>,
+    sprites: Box<Sprites>,
 }
 
 /// A draw, as the stages need it.
@@ -159,7 +166,9 @@ struct Program<'a> {
     /// Whether `output` must test and write Z, because `depth` cannot know the outcome.
     late_z: bool,
     aliased: bool,
-    blender: Blender,
+    /// Texels come from local memory, where the draw's own pixels may be among them.
+    own_target: bool,
+    output: Output<'a>,
     texture: Option<(&'a Texture, &'a Samplers<'a>)>,
 }
 
@@ -190,7 +199,9 @@ impl Pipeline {
         let (planes, steps) = (Planes::default(), QuadSteps::EMPTY);
         let slot = Slot { planes, steps, z_origin: [nothing; 2], z_steps: [0; 2] };
         let queue = || Queue {
-            geometry: Geometry::default(),
+            geometry: bytemuck::Zeroable::zeroed(),
+            attributes: bytemuck::Zeroable::zeroed(),
+            small: bytemuck::Zeroable::zeroed(),
             slots: [slot; SLOTS],
             queued: 0,
             live: 0,
@@ -204,6 +215,9 @@ impl Pipeline {
             pixels: Pixels::EMPTY,
             lookups: Lookups::EMPTY,
             colours: [nothing; CHUNK],
+            held: Held::default(),
+            fragments: bytemuck::zeroed_box(),
+            sprites: bytemuck::zeroed_box(),
         };
         is_supported().then(|| Self { queue: Box::new(queue()), surfaces: Surfaces::default() })
     }
@@ -221,6 +235,11 @@ impl Pipeline {
         let alpha_decides = effects.alpha_test.is_some_and(|test| !test.failing_writes_z);
         let z_depends = alpha_decides || effects.destination_test.is_some() || state.antialiased();
         let [frame, zbuffer] = self.surfaces.get([state.frame(), state.zbuffer()]);
+        let own_target = matches!(source, Source::Undecoded(source) if source.own_target);
+        let late_z =
+            effects.uses_z() && (work.aliased || effects.writes_z && (z_depends || own_target));
+        // SAFETY: `new` found the instructions.
+        let blender = unsafe { Blender::new(state) };
         let program = Program {
             memory: Memory::new(memory),
             state,
@@ -228,18 +247,21 @@ impl Pipeline {
             effects,
             frame,
             zbuffer,
-            late_z: effects.uses_z() && (work.aliased || effects.writes_z && z_depends),
+            late_z,
             aliased: work.aliased,
-            // SAFETY: `new` found the instructions.
-            blender: unsafe { Blender::new(state) },
+            own_target,
+            output: Output::new((state, effects), [&frame, &zbuffer], &blender, late_z),
             texture: texture.as_ref().zip(samplers.as_ref()),
         };
         // SAFETY: `new` found the instructions.
         unsafe {
             if fill::applies(&program) {
                 fill::draw(&program, work.band, covered);
+            } else if sprites::applies(&program) {
+                self.queue.draw_sprites(&program, work.band, covered);
             } else {
                 self.queue.cover(&program, work.band, covered);
+                self.queue.finish_fragments(&program);
             }
         }
     }
@@ -262,7 +284,9 @@ impl Queue {
                     let chunk = start..self.quad_count.min(start + CHUNK);
                     let in_place = self.shade(program, chunk.clone());
                     let colours = if in_place { self.pixels.rgba.vectors() } else { &self.colours };
-                    self.output(program, chunk, colours);
+                    let shaded =
+                        Quads { quads: &self.quads[chunk.clone()], z: &self.z[chunk], colours };
+                    if program.own_target { self.held.add(shaded) } else { shaded.write(program) }
                 }
             }
         }

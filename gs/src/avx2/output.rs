@@ -1,12 +1,10 @@
 //! The tests that wait for a pixel's colour, then blending, dither and the write, in drawing order.
 
-use std::ops::Range;
-
-use super::depth::ZBuffer;
+use super::depth::{Stored, ZBuffer};
 use super::simd::*;
 use super::surface::Surface;
-use super::{Program, Queue};
-use crate::draw::{AlphaTest, DrawState};
+use super::{Program, Quad};
+use crate::draw::{AlphaTest, DrawState, Effects};
 
 const PASS_ALL: AlphaTest = AlphaTest {
     low: 0,
@@ -17,6 +15,7 @@ const PASS_ALL: AlphaTest = AlphaTest {
 };
 
 /// `(A - B) C / 128 + D`, on a row whose new and old channels are interleaved.
+#[derive(Clone, Copy)]
 pub struct Blender {
     /// What the new and the old channel weigh: in 64 (A - B), and in D.
     difference: V,
@@ -92,7 +91,7 @@ impl Blender {
 
 #[inline]
 #[target_feature(enable = "avx2")]
-fn widen(pixel: V) -> V {
+pub fn widen(pixel: V) -> V {
     let red_green =
         or(and(left32::<3>(pixel), splat(0xf8)), and(left32::<6>(pixel), splat(0xf800)));
     let blue_alpha =
@@ -109,90 +108,208 @@ fn narrow(rgba: V) -> V {
     or(red_green, blue_alpha)
 }
 
-impl Queue {
+/// The words of memory that hold eight pixels.
+pub trait Access {
+    fn load(&self) -> V;
+    fn store(&self, words: V);
+}
+
+impl Access for Words<'_> {
+    #[inline(always)]
+    fn load(&self) -> V {
+        Words::load(*self)
+    }
+
+    #[inline(always)]
+    fn store(&self, words: V) {
+        Words::store(*self, words);
+    }
+}
+
+/// Eight pixels that have their colours.
+#[derive(Clone, Copy)]
+pub struct Shaded {
+    pub rgba: V,
+    pub z: V,
+    pub drawn: V,
+    /// How far up its word each lies in a 16-bit buffer.
+    pub shift: V,
+    /// The upper row of a quad, for dithering.
+    pub y: i32,
+    /// An AA1 edge, which leaves Z alone.
+    pub is_edge: bool,
+}
+
+/// What a draw does with shaded pixels.
+#[derive(Clone, Copy)]
+pub struct Output<'a> {
+    /// Whether there is a test to make or Z to write, and whether the blender has work.
+    pub tests: bool,
+    pub blends: bool,
+    effects: Effects,
+    late_z: bool,
+    narrow_z: bool,
+    zbuffer: ZBuffer,
+    blender: &'a Blender,
+    forced_alpha: i32,
+    /// The bits of a pixel of the frame.
+    frame_mask: u32,
+}
+
+/// Calls a method whose constant parameters are those of [`Output::merge`].
+macro_rules! specialised {
+    ($program:expr, $self:ident.$method:ident $arguments:tt) => {
+        match ($program.output.tests, $program.output.blends, $program.frame.is_narrow()) {
+            (false, false, false) => $self.$method::<false, false, false> $arguments,
+            (false, false, true) => $self.$method::<false, false, true> $arguments,
+            (false, true, false) => $self.$method::<false, true, false> $arguments,
+            (false, true, true) => $self.$method::<false, true, true> $arguments,
+            (true, false, false) => $self.$method::<true, false, false> $arguments,
+            (true, false, true) => $self.$method::<true, false, true> $arguments,
+            (true, true, false) => $self.$method::<true, true, false> $arguments,
+            (true, true, true) => $self.$method::<true, true, true> $arguments,
+        }
+    };
+}
+pub(super) use specialised;
+
+impl<'a> Output<'a> {
+    pub fn new(
+        (state, effects): (&DrawState, Effects),
+        [frame, zbuffer]: [&Surface<'_>; 2],
+        blender: &'a Blender,
+        late_z: bool,
+    ) -> Self {
+        Self {
+            tests: late_z || effects.alpha_test.is_some() || effects.destination_test.is_some(),
+            blends: state.blends() || state.settings.dthe,
+            effects,
+            late_z,
+            narrow_z: zbuffer.is_narrow(),
+            zbuffer: ZBuffer::of(zbuffer),
+            blender,
+            forced_alpha: i32::from(state.context.fba) << 31,
+            frame_mask: frame.mask,
+        }
+    }
+
+    /// Whether each pixel's colour replaces a whole word, as it is.
+    pub fn only_stores(&self) -> bool {
+        !self.tests && !self.blends && self.effects.frame_bits == !0 && self.forced_alpha == 0
+    }
+
+    #[inline]
+    #[target_feature(enable = "avx2")]
+    pub fn merge<const TESTS: bool, const BLENDS: bool, const NARROW: bool, A: Access>(
+        &self,
+        Shaded { rgba, z, mut drawn, shift, y, is_edge }: Shaded,
+        frame: &A,
+        depth: impl Fn() -> A,
+    ) {
+        let effects = &self.effects;
+        let mut stored = if !TESTS || effects.uses_frame() { frame.load() } else { zero() };
+        let old = if NARROW {
+            widen(right32_by(stored, shift))
+        } else {
+            // A 24-bit pixel reads with an alpha of 128.
+            or(
+                and(stored, splat(self.frame_mask as i32)),
+                splat((!self.frame_mask & 1 << 31) as i32),
+            )
+        };
+        let mut bits = splat(effects.frame_bits as i32);
+        if TESTS {
+            if let Some(passing) = effects.destination_test {
+                drawn = without(drawn, xor(signed_right32::<31>(old), all_if(passing)));
+            }
+            let (test, alpha) = (effects.alpha_test.unwrap_or(PASS_ALL), right32::<24>(rgba));
+            let outside = or(greater32(splat(test.low), alpha), greater32(alpha, splat(test.high)));
+            let failed = xor(outside, all_if(test.inverted));
+            bits = select(failed, splat(test.failing_frame_bits as i32), bits);
+            if self.late_z {
+                let depth = depth();
+                let old = Stored { words: depth.load(), shift: self.narrow_z.then_some(shift) };
+                drawn = and(drawn, self.zbuffer.test(old.lowered(), z, effects.depth_test));
+                if effects.writes_z && !is_edge {
+                    let written = without(drawn, and(failed, all_if(!test.failing_writes_z)));
+                    depth.store(self.zbuffer.merged(&old, z, written));
+                }
+                if effects.frame_bits == 0 {
+                    return;
+                }
+                // The Z write may have changed these very words.
+                stored = frame.load();
+            }
+        }
+        let new = if BLENDS { self.blender.apply(rgba, old, y) } else { rgba };
+        let (mut new, mut mask) = (or(new, splat(self.forced_alpha)), and(drawn, bits));
+        if NARROW {
+            (new, mask) = (left32_by(narrow(new), shift), left32_by(mask, shift));
+        }
+        frame.store(select(mask, new, stored));
+    }
+}
+
+/// Shaded quads, each with its Z and its colours.
+#[derive(Clone, Copy)]
+pub struct Quads<'a> {
+    pub quads: &'a [Quad],
+    pub z: &'a [V],
+    pub colours: &'a [V],
+}
+
+impl Quads<'_> {
     #[inline]
     #[target_feature(enable = "avx2,bmi2,lzcnt,popcnt")]
-    pub(super) fn output(&self, program: &Program<'_>, chunk: Range<usize>, colours: &[V]) {
-        let effects = &program.effects;
-        let tests =
-            program.late_z || effects.alpha_test.is_some() || effects.destination_test.is_some();
-        let blends = program.state.blends() || program.state.settings.dthe;
-        match (tests, blends, program.frame.is_narrow()) {
-            (false, false, false) => self.write::<false, false, false>(program, chunk, colours),
-            (false, false, true) => self.write::<false, false, true>(program, chunk, colours),
-            (false, true, false) => self.write::<false, true, false>(program, chunk, colours),
-            (false, true, true) => self.write::<false, true, true>(program, chunk, colours),
-            (true, false, false) => self.write::<true, false, false>(program, chunk, colours),
-            (true, false, true) => self.write::<true, false, true>(program, chunk, colours),
-            (true, true, false) => self.write::<true, true, false>(program, chunk, colours),
-            (true, true, true) => self.write::<true, true, true>(program, chunk, colours),
-        }
+    pub fn write(self, program: &Program<'_>) {
+        specialised!(program, self.write_each(program));
     }
 
     #[inline(never)]
     #[target_feature(enable = "avx2,bmi2,lzcnt,popcnt")]
-    fn write<const TESTS: bool, const BLENDS: bool, const NARROW: bool>(
-        &self,
+    fn write_each<const TESTS: bool, const BLENDS: bool, const NARROW: bool>(
+        self,
         program: &Program<'_>,
-        chunk: Range<usize>,
-        colours: &[V],
     ) {
-        let Program { memory, state, effects, frame, late_z, .. } = *program;
-        let (zbuffer, narrow_z, blender) =
-            (ZBuffer::new(program), program.zbuffer.is_narrow(), &program.blender);
-        let alpha_test = effects.alpha_test.unwrap_or(PASS_ALL);
-        let frame_bits = splat(effects.frame_bits as i32);
-        let forced_alpha = splat((state.context.fba as i32) << 31);
-        // A 24-bit pixel reads with an alpha of 128.
-        let (old_bits, old_alpha) =
-            (splat(frame.mask as i32), splat((!frame.mask & 1 << 31) as i32));
-        let uses_frame = effects.uses_frame();
+        let Program { memory, frame, zbuffer, output, .. } = *program;
+        let blender = *output.blender;
+        let output = Output { blender: &blender, ..output };
+        for ((quad, &z), &rgba) in self.quads.iter().zip(self.z).zip(self.colours) {
+            let (x, y, is_edge) = (quad.x(), quad.y(), quad.coverage().is_some());
+            let (drawn, shift) = (lane_mask(quad.mask), Surface::narrow_shift(x));
+            output.merge::<TESTS, BLENDS, NARROW, _>(
+                Shaded { rgba, z, drawn, shift, y, is_edge },
+                &frame.words(memory, x, y),
+                || zbuffer.words(memory, x, y),
+            );
+        }
+    }
+}
 
-        let quads = self.quads[chunk.clone()].iter().zip(&self.z[chunk]);
-        for ((quad, &z), &rgba) in quads.zip(colours) {
-            let (words, shift) =
-                (frame.words(memory, quad.x(), quad.y()), Surface::narrow_shift(quad.x()));
-            let stored = if !TESTS || uses_frame { words.load() } else { zero() };
-            let old = if NARROW {
-                widen(right32_by(stored, shift))
-            } else {
-                or(and(stored, old_bits), old_alpha)
-            };
-            let mut drawn = lane_mask(quad.mask);
-            let mut bits = frame_bits;
-            if TESTS {
-                if let Some(passing) = effects.destination_test {
-                    drawn = without(drawn, xor(signed_right32::<31>(old), all_if(passing)));
-                }
-                let alpha = right32::<24>(rgba);
-                let outside = or(
-                    greater32(splat(alpha_test.low), alpha),
-                    greater32(alpha, splat(alpha_test.high)),
-                );
-                let failed = xor(outside, all_if(alpha_test.inverted));
-                bits = select(failed, splat(alpha_test.failing_frame_bits as i32), frame_bits);
-                if late_z {
-                    let stored = zbuffer.load(quad.x(), quad.y(), narrow_z);
-                    drawn = and(drawn, zbuffer.test(&stored, z, effects.depth_test));
-                    if effects.writes_z && quad.coverage().is_none() {
-                        zbuffer.store(
-                            &stored,
-                            z,
-                            without(drawn, and(failed, all_if(!alpha_test.failing_writes_z))),
-                        );
-                    }
-                }
-                if effects.frame_bits == 0 {
-                    continue;
-                }
-            }
-            let new = if BLENDS { blender.apply(rgba, old, quad.y()) } else { rgba };
-            let (mut new, mut mask) = (or(new, forced_alpha), and(drawn, bits));
-            if NARROW {
-                (new, mask) = (left32_by(narrow(new), shift), left32_by(mask, shift));
-            }
-            // The Z write may have changed these very words.
-            words.store(select(mask, new, if TESTS { words.load() } else { stored }));
+/// The quads of a primitive that samples its own target, which must read all of its texels first.
+#[derive(Default)]
+pub struct Held {
+    quads: Vec<Quad>,
+    z: Vec<V>,
+    colours: Vec<V>,
+}
+
+impl Held {
+    #[inline]
+    pub fn add(&mut self, Quads { quads, z, colours }: Quads<'_>) {
+        self.quads.extend_from_slice(quads);
+        self.z.extend_from_slice(&z[..quads.len()]);
+        self.colours.extend_from_slice(&colours[..quads.len()]);
+    }
+
+    #[inline]
+    #[target_feature(enable = "avx2,bmi2,lzcnt,popcnt")]
+    pub fn release(&mut self, program: &Program<'_>) {
+        if !self.quads.is_empty() {
+            Quads { quads: &self.quads, z: &self.z, colours: &self.colours }.write(program);
+            self.quads.clear();
+            self.z.clear();
+            self.colours.clear();
         }
     }
 }

@@ -41,17 +41,17 @@ impl Lookups {
 
 /// One level's [`Wrap`]s as pairs, and its texels. Wrapped coordinates always lie inside them.
 #[derive(Clone, Copy)]
-struct Level {
+pub struct Level {
     min: i32,
     max: i32,
     mask: i32,
     fix: i32,
     /// 1 and the stride.
-    steps: i32,
+    pub steps: i32,
     /// Null if the level is not decoded.
-    texels: *const u32,
+    pub texels: *const u32,
     /// Whether a texel's right-hand neighbour, if it is another texel, follows it in memory.
-    adjacent: bool,
+    pub adjacent: bool,
 }
 
 pub struct Samplers<'a> {
@@ -60,7 +60,7 @@ pub struct Samplers<'a> {
     texture: &'a Texture,
     memory: &'a LocalMemory,
     /// It owns the texels that `levels` point to.
-    source: &'a Source,
+    pub source: &'a Source,
 }
 
 impl<'a> Samplers<'a> {
@@ -91,6 +91,11 @@ impl<'a> Samplers<'a> {
             });
         }
         samplers
+    }
+
+    #[inline]
+    pub fn level(&self, index: u8) -> Level {
+        self.levels[index as usize].expect("every level in use is decoded")
     }
 
     /// The texels of the first `count` vectors of `pixels`, taken in runs of one level and filter.
@@ -137,7 +142,7 @@ impl<'a> Samplers<'a> {
         places: &mut [Lookup],
         out: &mut [[V; 2]],
     ) {
-        let level = self.levels[index as usize].expect("every level in use is decoded");
+        let level = self.level(index);
         let places = &mut places[..uv.len()];
         if bilinear {
             level.locate::<true>(index, uv, places);
@@ -181,28 +186,46 @@ fn list_texels<'a>(places: &mut [Lookup], bilinear: bool, list: &'a mut [u32]) -
     list
 }
 
+/// The texels that count along each axis, and the sixteenths of the second, as pairs for U and V.
+#[derive(Clone, Copy, bytemuck::Zeroable)]
+pub struct Taps {
+    pub first: V,
+    pub second: V,
+    pub fraction: V,
+}
+
 impl Level {
+    /// `uv` is in sixteenths of a texel of level 0, and this is level number `level`.
+    #[inline]
+    #[target_feature(enable = "avx2")]
+    pub fn taps(&self, level: u8, uv: V, bilinear: bool) -> Taps {
+        let wrap = |texel: V| {
+            let clamped = min16(max16(texel, splat(self.min)), splat(self.max));
+            or(and(clamped, splat(self.mask)), splat(self.fix))
+        };
+        let uv = _mm256_sra_epi16(uv, _mm_cvtsi32_si128(level.into()));
+        if !bilinear {
+            let nearest = wrap(signed_right16::<4>(uv));
+            return Taps { first: nearest, second: nearest, fraction: zero() };
+        }
+        let uv = sub16_saturating(uv, splat16(8));
+        let texel = signed_right16::<4>(uv);
+        let (first, second) = (wrap(texel), wrap(add16(texel, splat16(1))));
+        Taps { first, second, fraction: without(and(uv, splat16(15)), equal16(first, second)) }
+    }
+
     #[inline(never)]
     #[target_feature(enable = "avx2")]
-    fn locate<const BILINEAR: bool>(&self, level: u8, uv: &[V], places: &mut [Lookup]) {
-        let [min, max, mask, fix] =
-            [splat(self.min), splat(self.max), splat(self.mask), splat(self.fix)];
-        let wrap = |texel: V| or(and(min16(max16(texel, min), max), mask), fix);
-        let (steps, shift) = (splat(self.steps), _mm_cvtsi32_si128(level as i32));
+    fn locate<const BILINEAR: bool>(self, level: u8, uv: &[V], places: &mut [Lookup]) {
+        let steps = splat(self.steps);
         for (&uv, place) in uv.iter().zip(places) {
-            let uv = _mm256_sra_epi16(uv, shift);
-            if !BILINEAR {
-                place.upper = to_lanes(dot16(wrap(signed_right16::<4>(uv)), steps));
-                continue;
-            }
-            let uv = sub16_saturating(uv, splat16(8));
-            let texel = signed_right16::<4>(uv);
-            let (first, second) = (wrap(texel), wrap(add16(texel, splat16(1))));
-            let fraction = without(and(uv, splat16(15)), equal16(first, second));
+            let Taps { first, second, fraction } = self.taps(level, uv, BILINEAR);
             place.upper = to_lanes(dot16(first, steps));
-            place.lower = to_lanes(dot16(blend16::<0xaa>(first, second), steps));
-            place.rightwards = sub16(second, first);
-            place.weights = add16(multiply16(fraction, splat(1 << 16 | 255)), splat(16));
+            if BILINEAR {
+                place.lower = to_lanes(dot16(blend16::<0xaa>(first, second), steps));
+                place.rightwards = sub16(second, first);
+                place.weights = add16(multiply16(fraction, splat(1 << 16 | 255)), splat(16));
+            }
         }
     }
 
@@ -219,7 +242,6 @@ impl Level {
     #[inline(never)]
     #[target_feature(enable = "avx2")]
     fn fetch_four<const ADJACENT: bool>(&self, places: &[Lookup], out: &mut [[V; 2]]) {
-        let by_channel = pattern([0, 4, 1, 5, 2, 6, 3, 7, 8, 12, 9, 13, 10, 14, 11, 15]);
         // Spreads halfword `at` of two neighbouring lanes over their pixels' channels.
         let spread = |at: u8| {
             let (a, b) = (at, at + 4);
@@ -250,7 +272,9 @@ impl Level {
                 // SAFETY: `locate` wrapped the indices for this level, and rows have a spare texel.
                 unsafe {
                     if ADJACENT {
-                        return gather_pairs(self.texels, left, 2 * half);
+                        let (first, second) = (2 * half, 2 * half + 4);
+                        let four = [left[first], left[first + 1], left[second], left[second + 1]];
+                        return gather_pairs(self.texels, four);
                     }
                     let right = to_lanes(add32(lanes(*left), dot16(place.rightwards, splat(1))));
                     let (left, right) = (gather(self.texels, left), gather(self.texels, &right));
@@ -259,7 +283,7 @@ impl Level {
             };
             for (half, out) in out.iter_mut().enumerate() {
                 let weights = |axis: usize| shuffle8(place.weights, spreads[half][axis]);
-                let across = |pairs: V| right16::<4>(dot8(shuffle8(pairs, by_channel), weights(0)));
+                let across = |pairs: V| mix_pairs(pairs, weights(0));
                 *out = mix(
                     across(pairs(&place.upper, half)),
                     across(pairs(&place.lower, half)),
@@ -274,34 +298,65 @@ impl Level {
 #[target_feature(enable = "avx2")]
 fn project(texture: &Texture, pixels: &Pixels, uv: &mut [V]) {
     let [s, t, q] = [0, 1, 2].map(|index| pixels.stq[index].vectors().iter());
-    let inputs = uv.iter_mut().zip(s.zip(t).zip(q));
-    let pairs = |u: V, v: V| {
-        shuffle8(pack32(u, v), pattern([0, 1, 8, 9, 2, 3, 10, 11, 4, 5, 12, 13, 6, 7, 14, 15]))
-    };
-    if texture.affine {
-        let sixteenths =
-            |value: V| with_sign32(right32::<{ FRACTION as i32 + 1 }>(abs32(value)), value);
-        for (uv, ((&s, &t), _)) in inputs {
-            *uv = pairs(sixteenths(s), sixteenths(t));
-        }
-        return;
-    }
-    let scale = |axis: usize| _mm256_set1_ps((16 << texture.log2_size[axis]) as f32);
-    let (scales, rounding) = ([scale(0), scale(1)], splat(texture.reciprocal_rounding as i32));
-    let quarters = |value: V| signed_right32::<{ FRACTION as i32 - 2 }>(value);
+    let (inputs, projection) = (uv.iter_mut().zip(s.zip(t).zip(q)), Projection::new(texture));
     for (uv, ((&s, &t), &q)) in inputs {
+        *uv = if texture.affine { affine_uv(s, t) } else { projection.uv(s, t, q) };
+    }
+}
+
+#[inline]
+#[target_feature(enable = "avx2")]
+fn pairs(u: V, v: V) -> V {
+    shuffle8(pack32(u, v), pattern([0, 1, 8, 9, 2, 3, 10, 11, 4, 5, 12, 13, 6, 7, 14, 15]))
+}
+
+/// As [`Texture::coordinates`], where U and V are in the place of S and T.
+#[inline]
+#[target_feature(enable = "avx2")]
+pub fn affine_uv(s: V, t: V) -> V {
+    let sixteenths =
+        |value: V| with_sign32(right32::<{ FRACTION as i32 + 1 }>(abs32(value)), value);
+    pairs(sixteenths(s), sixteenths(t))
+}
+
+/// As [`Texture::coordinates`], for S, T and Q.
+pub struct Projection {
+    scales: [__m256; 2],
+    rounding: V,
+}
+
+impl Projection {
+    #[inline]
+    #[target_feature(enable = "avx2")]
+    pub fn new(texture: &Texture) -> Self {
+        let scale = |axis: usize| _mm256_set1_ps((16 << texture.log2_size[axis]) as f32);
+        Self { scales: [scale(0), scale(1)], rounding: splat(texture.reciprocal_rounding as i32) }
+    }
+
+    #[inline]
+    #[target_feature(enable = "avx2")]
+    pub fn uv(&self, s: V, t: V, q: V) -> V {
+        let quarters = |value: V| signed_right32::<{ FRACTION as i32 - 2 }>(value);
         let q = select(greater32(quarters(q), zero()), quarters(q), splat(2));
         let exact = _mm256_castps_si256(_mm256_div_ps(_mm256_set1_ps(1.0), _mm256_cvtepi32_ps(q)));
-        let reciprocal = _mm256_castsi256_ps(and(add32(exact, rounding), splat(!0xff)));
+        let reciprocal = _mm256_castsi256_ps(and(add32(exact, self.rounding), splat(!0xff)));
         let divide = |value: V, axis: usize| {
-            let scaled = _mm256_mul_ps(_mm256_cvtepi32_ps(quarters(value)), scales[axis]);
+            let scaled = _mm256_mul_ps(_mm256_cvtepi32_ps(quarters(value)), self.scales[axis]);
             _mm256_cvttps_epi32(_mm256_min_ps(
                 _mm256_mul_ps(scaled, reciprocal),
                 _mm256_set1_ps(32767.0),
             ))
         };
-        *uv = pairs(divide(s, 0), divide(t, 1));
+        pairs(divide(s, 0), divide(t, 1))
     }
+}
+
+/// Filters four pixels' left and right texels. `weights` has 16 - fu and fu for each channel.
+#[inline]
+#[target_feature(enable = "avx2")]
+pub fn mix_pairs(pairs: V, weights: V) -> V {
+    let by_channel = pattern([0, 4, 1, 5, 2, 6, 3, 7, 8, 12, 9, 13, 10, 14, 11, 15]);
+    right16::<4>(dot8(shuffle8(pairs, by_channel), weights))
 }
 
 #[inline]
@@ -316,7 +371,7 @@ fn mix_levels(near: &mut [[V; 2]], far: &[[V; 2]], blends: impl Iterator<Item = 
 /// Goes `sixteenths` of the way from `a` to `b`, rounding down.
 #[inline]
 #[target_feature(enable = "avx2")]
-fn mix(a: V, b: V, sixteenths: V) -> V {
+pub fn mix(a: V, b: V, sixteenths: V) -> V {
     add16(a, signed_right16::<4>(multiply16(sub16(b, a), sixteenths)))
 }
 
@@ -326,7 +381,7 @@ fn mix(a: V, b: V, sixteenths: V) -> V {
 /// Every index must lie inside `texels`.
 #[inline]
 #[target_feature(enable = "avx2")]
-unsafe fn gather(texels: *const u32, indices: &[i32; 8]) -> V {
+pub unsafe fn gather(texels: *const u32, indices: &[i32; 8]) -> V {
     // SAFETY: the caller's promise.
     let load =
         |lane: usize| splat(unsafe { texels.add(indices[lane] as u32 as usize).read() } as i32);
@@ -334,13 +389,13 @@ unsafe fn gather(texels: *const u32, indices: &[i32; 8]) -> V {
     blend32::<0xf0>(blend32::<0xcc>(two(0), two(2)), blend32::<0xcc>(two(4), two(6)))
 }
 
-/// The texel at each index of the row that starts at lane `first`, with the texel after it.
+/// The texel at each index, with the texel after it.
 ///
 /// # Safety
 /// Every index, and the one after it, must lie inside `texels`.
 #[inline]
 #[target_feature(enable = "avx2")]
-unsafe fn gather_pairs(texels: *const u32, indices: &[i32; 8], first: usize) -> V {
+pub unsafe fn gather_pairs(texels: *const u32, indices: [i32; 4]) -> V {
     // The compiler would turn these into narrow loads and shuffles, and shuffles are the limit here.
     let load = |lane: usize| {
         let pair: V;
@@ -350,11 +405,11 @@ unsafe fn gather_pairs(texels: *const u32, indices: &[i32; 8], first: usize) -> 
                 "vpbroadcastq {pair}, qword ptr [{texels} + 4 * {index}]",
                 pair = lateout(ymm_reg) pair,
                 texels = in(reg) texels,
-                index = in(reg) indices[first + lane] as u32 as usize,
+                index = in(reg) indices[lane] as u32 as usize,
                 options(pure, readonly, nostack, preserves_flags),
             );
         }
         pair
     };
-    blend32::<0xf0>(blend32::<0xcc>(load(0), load(1)), blend32::<0xcc>(load(4), load(5)))
+    blend32::<0xf0>(blend32::<0xcc>(load(0), load(1)), blend32::<0xcc>(load(2), load(3)))
 }

@@ -14,78 +14,112 @@ impl Queue {
     #[inline]
     #[target_feature(enable = "avx2,bmi2,lzcnt,popcnt")]
     pub(super) fn shade(&mut self, program: &Program<'_>, chunk: Range<usize>) -> bool {
-        let (state, quads, pixels) = (program.state, &self.quads[chunk], &mut self.pixels);
+        let state = program.state;
         if state.mode.tme() || state.mode.fge() {
-            let details = program.texture.map(|(_, samplers)| &samplers.details);
-            let count = pixels.interpolate(quads, &self.slots, details);
-            if let Some((texture, samplers)) = program.texture {
-                let texels = samplers.sample(texture, pixels, count, &mut self.lookups);
-                apply_texture(state.context.tex0, texels, pixels.rgba.vectors_mut());
-            }
-            if state.mode.fge() {
-                apply_fog(
-                    state.settings.fogcol,
-                    &pixels.fog.vectors()[..count],
-                    pixels.rgba.vectors_mut(),
-                );
-            }
-            if !pixels.packed && !state.antialiased() {
+            let scale = program.texture.and_then(|(_, samplers)| samplers.details.scale());
+            let count = self.pixels.interpolate(&self.quads[chunk.clone()], &self.slots, scale);
+            self.apply_texture_and_fog(program, count);
+            if !self.pixels.packed && !state.antialiased() {
                 return true;
             }
-            pixels.unpack_colours(quads, &mut self.colours);
+            self.pixels.unpack_colours(&self.quads[chunk.clone()], &mut self.colours);
         } else if state.mode.iip() && matches!(state.shape, Shape::Line | Shape::Triangle) {
-            colours_only(quads, &self.slots, &mut self.colours);
+            colours_only(&self.quads[chunk.clone()], &self.slots, &mut self.colours);
         } else {
-            flat_colours(quads, &self.slots, &mut self.colours);
+            flat_colours(&self.quads[chunk.clone()], &self.slots, &mut self.colours);
         }
         if state.antialiased() {
-            apply_coverage(state.mode.abe(), quads, &mut self.colours);
+            apply_coverage(state.mode.abe(), &self.quads[chunk], &mut self.colours);
         }
         false
+    }
+
+    /// Finishes the colours of the first `count` vectors of `pixels`.
+    #[inline]
+    #[target_feature(enable = "avx2,bmi2,lzcnt,popcnt")]
+    pub(super) fn apply_texture_and_fog(&mut self, program: &Program<'_>, count: usize) {
+        let (state, pixels) = (program.state, &mut self.pixels);
+        if let Some((texture, samplers)) = program.texture {
+            let texels = samplers.sample(texture, pixels, count, &mut self.lookups);
+            apply_texture(state.context.tex0, texels, pixels.rgba.vectors_mut());
+        }
+        if state.mode.fge() {
+            apply_fog(
+                state.settings.fogcol,
+                &pixels.fog.vectors()[..count],
+                pixels.rgba.vectors_mut(),
+            );
+        }
     }
 }
 
 /// Every texture function is `texel * factor / 128 + addend`, with both taken from the colour.
+pub struct TextureFunction {
+    kept: V,
+    unit: V,
+    addend: V,
+}
+
+impl TextureFunction {
+    #[inline]
+    #[target_feature(enable = "avx2")]
+    pub fn new(tex0: Tex0) -> Self {
+        let channels = |rgb: u8, a: u8| splat(i32::from_le_bytes([rgb, rgb, rgb, a]));
+        let (function, uses_alpha) = (tex0.tfx(), tex0.tcc());
+        let (decal, modulate) = (function == 1, function == 0);
+        let added =
+            channels(255 * (function >= 2) as u8, 255 * (!uses_alpha || function == 2) as u8);
+        let alphas = pattern([3, 3, 3, 3, 7, 7, 7, 7, 11, 11, 11, 11, 15, 15, 15, 15]);
+        Self {
+            kept: channels(255 * !decal as u8, 255 * (uses_alpha && modulate) as u8),
+            unit: channels(128 * decal as u8, 128 * (uses_alpha && !modulate) as u8),
+            addend: select(added, alphas, channels(NONE, NONE)),
+        }
+    }
+
+    #[inline]
+    #[target_feature(enable = "avx2")]
+    pub fn apply(&self, texels: [V; 2], rgba: V) -> V {
+        let factor = or(and(rgba, self.kept), self.unit);
+        let upper = right16::<7>(multiply16(texels[0], zip8_low(factor, zero())));
+        let lower = right16::<7>(multiply16(texels[1], zip8_high(factor, zero())));
+        add8_saturating(pack16(upper, lower), shuffle8(rgba, self.addend))
+    }
+}
+
 #[inline(never)]
 #[target_feature(enable = "avx2")]
 fn apply_texture(tex0: Tex0, texels: &[[V; 2]], colours: &mut [V]) {
-    let channels = |rgb: u8, a: u8| splat(i32::from_le_bytes([rgb, rgb, rgb, a]));
-    let (function, uses_alpha) = (tex0.tfx(), tex0.tcc());
-    let (decal, modulate) = (function == 1, function == 0);
-    let kept = channels(255 * !decal as u8, 255 * (uses_alpha && modulate) as u8);
-    let unit = channels(128 * decal as u8, 128 * (uses_alpha && !modulate) as u8);
-    let added = channels(255 * (function >= 2) as u8, 255 * (!uses_alpha || function == 2) as u8);
-    let alphas = pattern([3, 3, 3, 3, 7, 7, 7, 7, 11, 11, 11, 11, 15, 15, 15, 15]);
-    let addend = select(added, alphas, channels(NONE, NONE));
-    for (texel, rgba) in texels.iter().zip(colours) {
-        let factor = or(and(*rgba, kept), unit);
-        let upper = right16::<7>(multiply16(texel[0], zip8_low(factor, zero())));
-        let lower = right16::<7>(multiply16(texel[1], zip8_high(factor, zero())));
-        *rgba = add8_saturating(pack16(upper, lower), shuffle8(*rgba, addend));
+    let function = TextureFunction::new(tex0);
+    for (&texels, rgba) in texels.iter().zip(colours) {
+        *rgba = function.apply(texels, *rgba);
     }
 }
 
 #[inline(never)]
 #[target_feature(enable = "avx2")]
 fn apply_fog(fogcol: u32, fog: &[V], colours: &mut [V]) {
+    for (&fog, rgba) in fog.iter().zip(colours) {
+        let fog = min32(max32(signed_right32::<{ FRACTION as i32 }>(fog), zero()), splat(255));
+        *rgba = fogged(*rgba, fog, fogcol);
+    }
+}
+
+/// Each lane of `fog` is 0 to 255.
+#[inline]
+#[target_feature(enable = "avx2")]
+pub fn fogged(rgba: V, fog: V, fogcol: u32) -> V {
     const N: u8 = NONE;
     let far = zip8_low(splat(fogcol as i32), zero());
-    let weights = [
-        pattern([0, N, 0, N, 0, N, N, N, 4, N, 4, N, 4, N, N, N]),
-        pattern([8, N, 8, N, 8, N, N, N, 12, N, 12, N, 12, N, N, N]),
-    ];
-    for (fog, rgba) in fog.iter().zip(colours) {
-        let fog = min32(max32(signed_right32::<{ FRACTION as i32 }>(*fog), zero()), splat(255));
-        let row = |near: V, weights: V| {
-            // Alpha has the full weight, and no fog colour.
-            let weight = or(shuffle8(fog, weights), splat64(256 << 48));
-            right16::<8>(add16(multiply16(sub16(near, far), weight), left16::<8>(far)))
-        };
-        *rgba = pack16(
-            row(zip8_low(*rgba, zero()), weights[0]),
-            row(zip8_high(*rgba, zero()), weights[1]),
-        );
-    }
+    let row = |near: V, weights: [u8; 16]| {
+        // Alpha has the full weight, and no fog colour.
+        let weight = or(shuffle8(fog, pattern(weights)), splat64(256 << 48));
+        right16::<8>(add16(multiply16(sub16(near, far), weight), left16::<8>(far)))
+    };
+    pack16(
+        row(zip8_low(rgba, zero()), [0, N, 0, N, 0, N, N, N, 4, N, 4, N, 4, N, N, N]),
+        row(zip8_high(rgba, zero()), [8, N, 8, N, 8, N, N, N, 12, N, 12, N, 12, N, N, N]),
+    )
 }
 
 #[target_feature(enable = "avx2")]

@@ -25,7 +25,7 @@ pub use std::arch::x86_64::{
     _mm256_mulhi_epi16 as multiply16_high, _mm256_mullo_epi16 as multiply16,
     _mm256_mullo_epi32 as multiply32, _mm256_or_si256 as or, _mm256_packs_epi32 as pack32,
     _mm256_packus_epi16 as pack16, _mm256_permute2x128_si256 as pick_halves,
-    _mm256_permutevar8x32_epi32 as pick,
+    _mm256_permutevar8x32_epi32 as pick, _mm256_max_epu16 as max16_unsigned,
     _mm256_set1_epi16 as splat16, _mm256_set1_epi32 as splat, _mm256_set1_epi64x as splat64,
     _mm256_setzero_si256 as zero, _mm256_shuffle_epi8 as shuffle8, _mm256_shuffle_epi32 as shuffle32,
     _mm256_sign_epi32 as with_sign32, _mm256_slli_epi16 as left16, _mm256_slli_epi32 as left32,
@@ -184,6 +184,15 @@ pub fn sum(values: V) -> i32 {
     _mm_cvtsi128_si32(_mm_add_epi32(two, _mm_shuffle_epi32::<1>(two)))
 }
 
+/// The bits that any lane has.
+#[inline]
+#[target_feature(enable = "avx2")]
+pub fn any_bits(values: V) -> i32 {
+    let four = or(values, pick_halves::<0x01>(values, values));
+    let two = or(four, shuffle32::<0b11_10>(four));
+    _mm256_cvtsi256_si32(or(two, shuffle32::<1>(two)))
+}
+
 /// The four lanes of one half, as doubles.
 #[inline]
 #[target_feature(enable = "avx2")]
@@ -208,6 +217,15 @@ pub fn load128<T: bytemuck::Pod>(value: &T) -> __m128i {
 #[target_feature(enable = "avx2")]
 pub fn load_halves<T: bytemuck::Pod>(lower: &T, upper: &T) -> V {
     _mm256_set_m128i(load128(upper), load128(lower))
+}
+
+/// Asks for the cache line at any address, and for the right to change it.
+#[inline(always)]
+pub fn prefetch_to_write<T>(address: *const T) {
+    // SAFETY: a prefetch never faults. The few hosts with AVX2 that lack this one pass over it.
+    unsafe {
+        std::arch::asm!("prefetchw [{}]", in(reg) address, options(nostack, readonly, preserves_flags));
+    }
 }
 
 /// One quad's words in local memory.
@@ -262,5 +280,34 @@ pub struct Memory<'a>(Words<'a>);
 impl<'a> Memory<'a> {
     pub fn new(memory: &'a LocalMemory) -> Self {
         Self(Words(memory.pointer().cast(), std::marker::PhantomData))
+    }
+
+    /// The first word.
+    #[inline(always)]
+    pub fn pointer(self) -> *const u32 {
+        self.0.0.cast()
+    }
+
+    /// # Safety
+    /// `offset` must be that of an aligned `T` inside local memory, which no other thread is writing.
+    #[inline(always)]
+    pub unsafe fn read<T: bytemuck::Pod>(self, offset: i32) -> T {
+        // SAFETY: the caller's promise.
+        unsafe { self.0.0.byte_add(offset as u32 as usize).cast::<T>().read() }
+    }
+
+    /// # Safety
+    /// As for [`Memory::read`], and no other thread may be reading it.
+    #[inline(always)]
+    pub unsafe fn write<T: bytemuck::Pod>(self, offset: i32, value: T) {
+        // SAFETY: the caller's promise; the words are atomics, so they may change behind `&self`.
+        unsafe { self.0.0.byte_add(offset as u32 as usize).cast::<T>().write(value) }
+    }
+
+    /// `offset` is in bytes.
+    #[inline]
+    #[target_feature(enable = "avx2")]
+    pub fn prefetch(self, offset: i32) {
+        _mm_prefetch::<_MM_HINT_T0>(self.0.0.wrapping_byte_add(offset as u32 as usize).cast());
     }
 }

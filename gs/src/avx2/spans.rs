@@ -187,7 +187,7 @@ impl Queue {
         count: usize,
     ) -> u32 {
         let Program { memory, frame, zbuffer: surface, .. } = *current.program;
-        let (zbuffer, mut pixels) = (ZBuffer::new(current.program), 0u32);
+        let (zbuffer, mut pixels) = (ZBuffer::of(&surface), 0u32);
         for row in 0..count {
             let (spans, y) = (self.rows[row % BLOCK_ROWS], top + 8 * row as i32);
             let below = if row + 1 < count { y + 8 } else { y };

@@ -12,7 +12,7 @@ pub struct DepthPlane {
 }
 
 /// Sloped Z falls short by 2^-11, so that an exact integer stores one less.
-const SHORTFALL: i64 = 32;
+pub const SHORTFALL: i64 = 32;
 
 /// Only a sliver far thinner than a pixel has a step beyond this.
 pub const STEEPEST: f64 = (1u64 << 50) as f64;

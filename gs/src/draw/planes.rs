@@ -5,8 +5,6 @@
 //! next; inside a block, colours use gradients cut to sixteenths. [`Planes`] is that walk in closed
 //! form, in wrapping 32-bit arithmetic.
 
-use std::ops::Range;
-
 use super::{DrawState, Point, Primitive, Shape, Vertex, twice_area};
 
 // The attributes, by their place in every array here. R, G, B and A come first.
@@ -184,22 +182,25 @@ impl Planes {
             Shape::Line | Shape::Triangle => {
                 let (corners, [a, b, c]) = interpolated_triangle(state, primitive);
                 let affine = state.mode.tme() && state.mode.fst();
-                planes.slope(corners, &[values(a), values(b), values(c)], 0..8, affine);
+                planes.slope(corners, &[values(a), values(b), values(c)], affine);
             }
         }
         planes
     }
 
-    /// Sets U and V of a triangle's planes, and leaves the other attributes.
-    pub fn slope_uv(&mut self, state: &DrawState, primitive: &Primitive) {
-        let mut values = [[0; 8]; 3];
-        for (values, uv) in values.iter_mut().zip(vertex_coordinates(state, primitive).0) {
-            values[S..=Q].copy_from_slice(&uv);
-        }
-        self.slope(state.corners(primitive), &values, S..Q, true);
+    /// As [`Planes::new`] for a textured sprite, but with only S, T and Q.
+    #[inline(always)]
+    pub fn of_sprite(state: &DrawState, primitive: &Primitive) -> Self {
+        let (coordinates, exponent) = vertex_coordinates(state, primitive);
+        let q = coordinates[2][2];
+        let mut planes = Self { exponent, q_range: [q; 2], ..Self::default() };
+        planes.origin[Q] = q << FRACTION;
+        planes.stretch(state.corners(primitive), &coordinates, state.mode.fst());
+        planes
     }
 
     /// A sprite varies S along x and T along y, and takes all else from its second vertex.
+    #[inline(always)]
     fn stretch(&mut self, [a, b, _]: [Point; 3], values: &[[i32; 3]; 3], affine: bool) {
         let axis = |from: i32, to: i32, attribute: usize| {
             let (start, end) = (from.min(to), from.max(to));
@@ -220,13 +221,7 @@ impl Planes {
     }
 
     #[inline(always)]
-    fn slope(
-        &mut self,
-        corners: [Point; 3],
-        values: &[[i32; 8]; 3],
-        attributes: Range<usize>,
-        affine: bool,
-    ) {
+    fn slope(&mut self, corners: [Point; 3], values: &[[i32; 8]; 3], affine: bool) {
         let area = twice_area(corners);
         if area == 0 {
             return;
@@ -236,7 +231,7 @@ impl Planes {
         let start = corners[anchor.vertex];
         self.block_start = anchor.block_start;
         self.anchor_y = start.y - 16 * anchor.at_bottom as i32;
-        for attribute in attributes {
+        for attribute in 0..8 {
             let is_coordinate = (S..=Q).contains(&attribute);
             let value = |vertex: usize| values[vertex][attribute] as i64;
             let [across, down] = cross_products(corners, [value(0), value(1), value(2)]);

@@ -8,7 +8,9 @@ use crate::registers::{
 };
 
 /// The attribute registers as a vertex kick found them, and its position.
-#[derive(Clone, Copy, Debug, Default, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, Hash, Serialize, Deserialize, bytemuck::Pod, bytemuck::Zeroable,
+)]
 #[repr(C)]
 pub struct Vertex {
     pub st: u64,

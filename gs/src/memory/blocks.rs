@@ -1,14 +1,10 @@
-//! Copies and texture decoding, a block at a time.
+//! Copies, and the decoding of indexed textures, a block at a time.
 //!
 //! All of it goes through one view of a block: eight rows of eight words, as PSMCT32 shows it.
 
 use std::array::from_fn;
 
-use super::{
-    Area, BLOCKS, Buffer, Format, LocalCopy, LocalMemory, PAGE_BLOCKS, PageSet, Palette, texel_16,
-    texel_24,
-};
-use crate::registers::TexA;
+use super::{Area, BLOCKS, Buffer, Format, LocalCopy, LocalMemory, PAGE_BLOCKS, PageSet, Palette};
 
 pub(super) type Rows = [[u32; 8]; 8];
 
@@ -19,7 +15,25 @@ pub(super) fn packed_row(y: usize) -> (usize, bool) {
     (y & 1 | y >> 2 << 1, (y >> 1 ^ y >> 2) & 1 != 0)
 }
 
+/// Asks for the cache line at any address, where the host has a way to.
+#[inline(always)]
+pub fn prefetch<T>(address: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 host has SSE, and a prefetch never faults.
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T0>(address.cast());
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = address;
+}
+
 impl LocalMemory {
+    #[inline(always)]
+    pub(super) fn prefetch_block(&self, block: u32) {
+        (0..4).for_each(|line| prefetch(self.block_pointer(block).wrapping_byte_add(64 * line)));
+    }
+
     /// The first block, of all of them.
     #[inline(always)]
     pub fn pointer(&self) -> *mut [u64; 32] {
@@ -83,25 +97,17 @@ impl LocalMemory {
 
     /// Decodes the block with its corner at (`x`, `y`). `put` takes eight texels and their place in it.
     #[inline(always)]
-    pub fn decode_block(
+    pub fn decode_indexed_block(
         &self,
         buffer: &Buffer,
         (x, y): (u32, u32),
-        (palette, texa): (&Palette, TexA),
+        palette: &Palette,
         mut put: impl FnMut(usize, usize, [u32; 8]),
     ) {
         let (rows, format) = (self.read_block(buffer.block(x, y)), buffer.format);
         match format {
-            Format::Ct32 => (0..8).for_each(|y| put(0, y, rows[y])),
-            Format::Ct24 => {
-                (0..8)
-                    .for_each(|y| put(0, y, rows[y].map(|word| texel_24(word & 0xff_ffff, texa))));
-            }
-            Format::Ct16 | Format::Ct16S => {
-                for (y, words) in rows.iter().enumerate() {
-                    put(0, y, from_fn(|x| texel_16(words[x] & 0xffff, texa)));
-                    put(8, y, from_fn(|x| texel_16(words[x] >> 16, texa)));
-                }
+            Format::Ct32 | Format::Ct24 | Format::Ct16 | Format::Ct16S => {
+                unreachable!("it is not indexed")
             }
             Format::T8H | Format::T4HL | Format::T4HH => {
                 let index = |word: u32| (word >> format.shift() & format.mask()) as u8 as usize;

@@ -90,6 +90,11 @@ static LAYOUTS: [Layout; 9] = {
 };
 
 impl Format {
+    pub const ALL: [Self; 9] = {
+        use Format::{Ct16, Ct16S, Ct24, Ct32, T4, T4HH, T4HL, T8, T8H};
+        [Ct32, Ct24, Ct16, Ct16S, T8, T4, T8H, T4HL, T4HH]
+    };
+
     /// The Z formats are colour formats with their blocks in another order; see [`Buffer`].
     #[inline]
     pub fn exact(psm: u32) -> Option<Self> {
@@ -175,7 +180,7 @@ impl Buffer {
 
     /// The block that holds a pixel, before the address wraps at the end of memory.
     #[inline(always)]
-    pub fn unwrapped_block(&self, x: u32, y: u32) -> u32 {
+    pub const fn unwrapped_block(&self, x: u32, y: u32) -> u32 {
         let layout = self.format.layout();
         let page = (y >> layout.page_height) * self.pages_per_row + (x >> layout.page_width);
         let column = (x & ((1 << layout.page_width) - 1)) >> layout.block_width;
@@ -192,12 +197,12 @@ impl Buffer {
     }
 
     #[inline(always)]
-    pub fn block(&self, x: u32, y: u32) -> u32 {
+    pub const fn block(&self, x: u32, y: u32) -> u32 {
         self.unwrapped_block(x, y) % BLOCKS as u32
     }
 
     #[inline(always)]
-    pub fn bit_address(&self, x: u32, y: u32) -> u32 {
+    pub const fn bit_address(&self, x: u32, y: u32) -> u32 {
         let in_block = self.format.layout().bits[y as usize % 16][x as usize % 32];
         self.block(x, y) * 2048 + in_block as u32
     }

@@ -18,6 +18,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use twinstep_support::Block;
 use twinstep_support::memory::{SharedGuestMemory, for_guest};
 
+pub use blocks::prefetch;
 pub use clut::{ClutLoad, Palette, has_wide_entries};
 pub use format::{Buffer, Format, narrow_16, texel_16, texel_24, widen_16};
 pub use pages::{PAGES, PageSet};

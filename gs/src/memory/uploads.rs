@@ -6,7 +6,7 @@
 use std::array::from_fn;
 use std::ops::Range;
 
-use super::blocks::{Rows, packed_row};
+use super::blocks::{Rows, packed_row, prefetch};
 use super::{Area, Format, LocalMemory};
 
 /// Coordinates wrap here.
@@ -63,86 +63,107 @@ struct Host<'a> {
 }
 
 impl Host<'_> {
-    /// The bytes of row `y` of the block. Those that lie outside the data are zero.
-    #[inline(always)]
-    fn line<const BYTES: usize>(&self, format: Format, y: usize) -> [u8; BYTES] {
-        let bit = (self.corner + y as isize * self.width) * format.bits() as isize;
-        let line: [u8; BYTES] = self.bytes_at(bit >> 3);
-        if bit % 8 == 0 {
-            return line;
-        }
-        let next: [u8; BYTES] = self.bytes_at((bit >> 3) + 1);
-        from_fn(|index| line[index] >> 4 | next[index] << 4)
-    }
-
-    #[inline(always)]
-    fn bytes_at<const BYTES: usize>(&self, start: isize) -> [u8; BYTES] {
-        match self.bytes.get(start as usize..).and_then(<[u8]>::first_chunk) {
-            Some(bytes) => *bytes,
-            None => self.padded_bytes_at(start),
-        }
-    }
-
-    #[cold]
-    fn padded_bytes_at<const BYTES: usize>(&self, start: isize) -> [u8; BYTES] {
-        let clamp = |index: isize| index.clamp(0, self.bytes.len() as isize);
-        let (from, to, mut bytes) = (clamp(start), clamp(start + BYTES as isize), [0; BYTES]);
-        if from < to {
-            bytes[(from - start) as usize..(to - start) as usize]
-                .copy_from_slice(&self.bytes[from as usize..to as usize]);
-        }
-        bytes
-    }
-
     /// The block's words.
     #[inline(always)]
     fn encode(&self, format: Format) -> Rows {
-        let mut rows = [[0; 8]; 8];
-        for (y, words) in rows.iter_mut().enumerate() {
-            // In the 8- and 4-bit formats, this row of pixels and the one two below share the words.
-            let upper = y & 1 | y >> 1 << 2;
-            *words = match format {
-                Format::Ct32 => bytemuck::cast(self.line::<32>(format, y)),
-                Format::Ct24 => {
-                    let rgb = self.line::<24>(format, y);
-                    from_fn(|x| u32::from_le_bytes([rgb[3 * x], rgb[3 * x + 1], rgb[3 * x + 2], 0]))
-                }
-                Format::Ct16 | Format::Ct16S => {
-                    let pixels: [u16; 16] = bytemuck::cast(self.line::<32>(format, y));
-                    from_fn(|x| pixels[x] as u32 | (pixels[x + 8] as u32) << 16)
-                }
-                Format::T8H => self.line::<8>(format, y).map(|index| (index as u32) << 24),
-                Format::T4HL | Format::T4HH => {
-                    let indices = u32::from_le_bytes(self.line(format, y));
-                    from_fn(|x| (indices >> (4 * x) & 15) << format.shift())
-                }
-                Format::T8 => {
-                    let (upper, lower) = (self.turned_bytes(upper), self.turned_bytes(upper + 2));
-                    let pairs: [u16; 16] = from_fn(|x| upper[x] as u16 | (lower[x] as u16) << 8);
-                    from_fn(|x| pairs[x] as u32 | (pairs[x + 8] as u32) << 16)
-                }
-                Format::T4 => {
-                    let both = [self.turned_nibbles(upper), self.turned_nibbles(upper + 2)];
-                    transpose_nibbles(from_fn(|part| both[part & 1][part >> 1]))
-                }
-            };
+        let (layout, bits) = (format.layout(), format.bits() as isize);
+        let (line, down) = ((bits as usize) << layout.block_width >> 3, 1 << layout.block_height);
+        let (start, pitch) = (self.corner * bits, self.width * bits);
+        if (start | pitch) % 8 == 0 {
+            let (start, pitch) = ((start / 8) as usize, (pitch / 8) as usize);
+            let rest = self.bytes.get(start..);
+            if let Some(data) = rest.and_then(|rest| rest.get(..(down - 1) * pitch + line)) {
+                return encode(format, data, pitch);
+            }
         }
-        rows
+        let mut lines = [0; 256];
+        self.copy_lines(&mut lines[..line * down], line, bits);
+        encode(format, &lines, line)
     }
 
-    /// A row of PSMT8, with the halves of each eight pixels swapped if memory has them so.
+    /// Asks for a block's worth of data, from pixel number `first` after the corner.
     #[inline(always)]
-    fn turned_bytes(&self, y: usize) -> [u8; 16] {
-        let eights: [u64; 2] = bytemuck::cast(self.line::<16>(Format::T8, y));
-        bytemuck::cast(eights.map(|eight| eight.rotate_left(32 * packed_row(y).1 as u32)))
+    fn prefetch(&self, format: Format, first: isize) {
+        let start =
+            self.bytes.as_ptr().wrapping_offset((self.corner + first) * format.bits() as isize / 8);
+        for line in 0..(4 * format.bits()).div_ceil(format.stored_bits()) as usize {
+            prefetch(start.wrapping_add(64 * line));
+        }
     }
 
-    /// The same for PSMT4.
-    #[inline(always)]
-    fn turned_nibbles(&self, y: usize) -> [u32; 4] {
-        let eights: [u32; 4] = bytemuck::cast(self.line::<16>(Format::T4, y));
-        eights.map(|eight| eight.rotate_left(16 * packed_row(y).1 as u32))
+    /// Copies lines that start inside a byte, or reach outside the data.
+    #[inline(never)]
+    fn copy_lines(&self, lines: &mut [u8], length: usize, bits: isize) {
+        for (y, line) in (0..).zip(lines.chunks_exact_mut(length)) {
+            let bit = (self.corner + y * self.width) * bits;
+            let (start, mut padded) = (bit >> 3, [0; 33]);
+            match self.bytes.get(start as usize..).and_then(<[u8]>::first_chunk) {
+                Some(bytes) => padded = *bytes,
+                None if start <= -33 || start >= self.bytes.len() as isize => continue,
+                None => {
+                    let (inside, skipped) =
+                        (&self.bytes[start.max(0) as usize..], (-start).max(0) as usize);
+                    let count = inside.len().min(33 - skipped);
+                    padded[skipped..][..count].copy_from_slice(&inside[..count]);
+                }
+            }
+            if bit % 8 != 0 {
+                let low = u128::from_le_bytes(from_fn(|index| padded[index]));
+                let shifted = low >> 4 | u128::from(padded[16]) << 124;
+                padded[..16].copy_from_slice(&shifted.to_le_bytes());
+            }
+            line.copy_from_slice(&padded[..length]);
+        }
     }
+}
+
+/// A block's words from host data whose rows are `pitch` bytes apart.
+#[inline(always)]
+fn encode(format: Format, data: &[u8], pitch: usize) -> Rows {
+    #[inline(always)]
+    fn line<const BYTES: usize>(data: &[u8], start: usize) -> [u8; BYTES] {
+        *data[start..].first_chunk().expect("the block lies inside the data")
+    }
+    // The two rows of pixels that share a row of words. The turned one is the second in even columns.
+    let sharing = |row: usize| (row & 1 | row >> 1 << 2, (row & 1 | row >> 1 << 2) + 2);
+    let mut rows = [[0; 8]; 8];
+    for (y, words) in rows.iter_mut().enumerate() {
+        *words = match format {
+            Format::Ct32 => bytemuck::cast(line::<32>(data, y * pitch)),
+            Format::Ct24 => {
+                let rgb = line::<24>(data, y * pitch);
+                from_fn(|x| u32::from_le_bytes([rgb[3 * x], rgb[3 * x + 1], rgb[3 * x + 2], 0]))
+            }
+            Format::Ct16 | Format::Ct16S => {
+                let pixels: [u16; 16] = bytemuck::cast(line::<32>(data, y * pitch));
+                from_fn(|x| pixels[x] as u32 | (pixels[x + 8] as u32) << 16)
+            }
+            Format::T8H => line::<8>(data, y * pitch).map(|index| (index as u32) << 24),
+            Format::T4HL | Format::T4HH => {
+                let indices = u32::from_le_bytes(line(data, y * pitch));
+                from_fn(|x| (indices >> (4 * x) & 15) << format.shift())
+            }
+            Format::T8 => {
+                let eights = |y: usize| {
+                    let eights: [u64; 2] = bytemuck::cast(line::<16>(data, y * pitch));
+                    let turn = 32 * packed_row(y).1 as u32;
+                    bytemuck::cast::<_, [u8; 16]>(eights.map(|eight| eight.rotate_left(turn)))
+                };
+                let (upper, lower) = (eights(sharing(y).0), eights(sharing(y).1));
+                let pairs: [u16; 16] = from_fn(|x| upper[x] as u16 | (lower[x] as u16) << 8);
+                from_fn(|x| pairs[x] as u32 | (pairs[x + 8] as u32) << 16)
+            }
+            Format::T4 => {
+                let eights = |y: usize| {
+                    let eights: [u32; 4] = bytemuck::cast(line::<16>(data, y * pitch));
+                    eights.map(|eight| eight.rotate_left(16 * packed_row(y).1 as u32))
+                };
+                let both = [eights(sharing(y).0), eights(sharing(y).1)];
+                transpose_nibbles(from_fn(|part| both[part & 1][part >> 1]))
+            }
+        };
+    }
+    rows
 }
 
 /// Exchanges nibble `i` of word `j` with nibble `j` of word `i`.
@@ -173,6 +194,23 @@ fn cut(range: Range<u32>, size: u32) -> impl Iterator<Item = (u32, Range<u32>)> 
 impl LocalMemory {
     /// [`LocalMemory::upload`], where `bytes` start at the first of `pixels`.
     pub fn upload_blocks(&self, area: &Area, pixels: Range<u32>, bytes: &[u8]) {
+        #[cfg(target_arch = "x86_64")]
+        if crate::avx2::is_supported() {
+            // SAFETY: the host has AVX2.
+            return unsafe { self.upload_with_avx2(area, pixels, bytes) };
+        }
+        self.upload_rows(area, pixels, bytes);
+    }
+
+    /// The same code, which the compiler may give wider vectors.
+    #[cfg(target_arch = "x86_64")]
+    #[target_feature(enable = "avx2,bmi2")]
+    fn upload_with_avx2(&self, area: &Area, pixels: Range<u32>, bytes: &[u8]) {
+        self.upload_rows(area, pixels, bytes);
+    }
+
+    #[inline(always)]
+    fn upload_rows(&self, area: &Area, pixels: Range<u32>, bytes: &[u8]) {
         let (mut next, width) = (pixels.start, area.width);
         // The rest of a row, whole rows, and the start of a row.
         while next < pixels.end {
@@ -189,6 +227,7 @@ impl LocalMemory {
 
     /// Pixels that share a place are in different blocks, which this writes in reading order too.
     /// The corner of `host` is at (0, 0).
+    #[inline(always)]
     fn upload_rectangle(&self, area: &Area, columns: Range<u32>, rows: Range<u32>, host: Host<'_>) {
         macro_rules! specialised {
             ($($format:ident),*) => {
@@ -198,9 +237,13 @@ impl LocalMemory {
                         let layout = FORMAT.layout();
                         let (across, down) = (1 << layout.block_width, 1 << layout.block_height);
                         let buffer = super::Buffer { format: FORMAT, ..area.buffer };
+                        // As many pixels are asked for as are taken, a row of blocks ahead and in order.
+                        let skew = columns.start as isize * (1 - down as isize);
                         for (y, rows) in cut(rows, down) {
                             for (x, columns) in cut(columns.clone(), across) {
                                 let corner = host.corner + x as isize + y as isize * host.width;
+                                host.prefetch(FORMAT, (y + down) as isize * host.width + (x * down) as isize + skew);
+                                self.prefetch_block(buffer.block((x + 4 * across) % SIDE, y % SIDE));
                                 let words = Host { corner, ..host }.encode(FORMAT);
                                 let block = buffer.block(x % SIDE, y % SIDE);
                                 if (columns.len(), rows.len()) == (across as usize, down as usize) {

@@ -18,8 +18,8 @@ const ENOUGH_BYTES: usize = 512 << 10;
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C, align(16))]
 pub struct Record {
-    bounds: [i16; 4],
-    /// The fourth is not used.
+    pub(crate) bounds: [i16; 4],
+    /// The fourth is zero.
     vertices: [u16; 4],
 }
 
@@ -38,8 +38,13 @@ impl Record {
     }
 
     #[inline]
-    pub(crate) fn primitive<'a>(&self, vertices: &'a [Vertex]) -> Primitive<'a> {
-        let vertex = |corner: usize| &vertices[usize::from(self.vertices[corner])];
+    pub(crate) fn vertex(&self, corner: usize) -> usize {
+        self.vertices[corner].into()
+    }
+
+    #[inline]
+    fn primitive<'a>(&self, vertices: &'a [Vertex]) -> Primitive<'a> {
+        let vertex = |corner: usize| &vertices[self.vertex(corner)];
         Primitive { vertices: [vertex(0), vertex(1), vertex(2)], bounds: self.bounds }
     }
 }

@@ -12,18 +12,19 @@ use super::texture_cache::{Entry, TextureCache};
 use super::{Batch, Command, Draw, Rasterizer, Stats, Texels, Undecoded};
 use crate::draw::texture::{MOST_LEVELS, Texture};
 use crate::draw::{DrawState, Primitive};
-use crate::memory::{ClutLoad, LocalMemory, PAGE_WORDS, PageSet};
+use crate::memory::{ClutLoad, LocalMemory, PageSet};
 use crate::renderer::{Fault, Renderer};
 
 /// Bounding one primitive's texels takes about as long as decoding this many.
 const TEXELS_PER_FOOTPRINT: usize = 64;
 /// A texture up to this size is decoded whole at once.
 const SMALL_TEXTURE: usize = 128 * 128;
-/// A pixel whose texels come straight from memory takes about as long as decoding this many: on the
-/// fast path, and on the plain one. Setting up a primitive takes as long as a few pixels.
+/// A pixel whose texels come straight from memory takes about as long as decoding this many.
+/// Setting up a primitive takes as long as a few pixels.
 const TEXELS_PER_PIXEL: u64 = 16;
-const TEXELS_PER_PLAIN_PIXEL: u64 = 128;
 const PIXELS_PER_PRIMITIVE: u64 = 4;
+/// On its own target, a primitive whose bounds hold no more pixels than this is not worth decoding for.
+const FEW_PIXELS: u64 = 256;
 /// How much decoded texture may pile up behind queued draws.
 const MOST_QUEUED_BYTES: usize = 64 << 20;
 
@@ -62,7 +63,6 @@ pub struct Director {
     textures: TextureCache,
     /// For draws that sample their own target.
     scratch: Levels,
-    earlier_pages: Option<Arc<LocalMemory>>,
     /// What such draws have earned towards a new `scratch`, in texels.
     scratch_savings: u64,
     colours: Colours,
@@ -122,7 +122,6 @@ impl Director {
             bands: Bands::spawn(&memory, if workers > 1 { workers } else { 0 }).unwrap_or_default(),
             textures: TextureCache::default(),
             scratch: Levels::default(),
-            earlier_pages: None,
             scratch_savings: 0,
             colours: Colours::default(),
             last_clut: None,
@@ -186,7 +185,7 @@ impl Director {
                 let palette = self.colours.palette.clone();
                 match sampling {
                     Sampling::Undecoded => {
-                        Source::Undecoded(Undecoded { palette, overwritten: None })
+                        Source::Undecoded(Undecoded { palette, own_target: false })
                     }
                     _ => Source::Memory(palette),
                 }
@@ -196,7 +195,7 @@ impl Director {
             self.bands.queue(batch, command, source, &targets, sampled);
         } else {
             self.bands.wait();
-            self.bands.stats += self.painter.paint(work, &source).stats(state.shape);
+            self.paint(work, &source);
         }
         self.note_write(&targets.written);
     }
@@ -222,9 +221,12 @@ impl Director {
         }
         let mut footprint = Footprint::EVERYTHING;
         if worth_bounding || pages.meets(written) || !complete && self.bands.is_writing(&pages) {
-            footprint = Footprint::of_all(work.state, texture, work.primitives);
-            if pages.meets(written) && footprint.pages(texture).meets(written) {
-                return Sampling::OwnTarget;
+            // The first primitive usually tells, and spares the others' footprints.
+            for count in [1, work.primitives.len()] {
+                footprint = Footprint::of_all(work.state, texture, work.primitives.part(0..count));
+                if pages.meets(written) && footprint.pages(texture).meets(written) {
+                    return Sampling::OwnTarget;
+                }
             }
         }
         let whole = footprint == Footprint::EVERYTHING && !pages.meets(written);
@@ -272,62 +274,47 @@ impl Director {
         true
     }
 
-    /// Each primitive must see the ones before it, so its few blocks are decoded just before it.
+    /// Each primitive must see the ones before it. A large one has its few blocks decoded just before
+    /// it, and the others read their texels from memory.
     fn draw_from_own_target(&mut self, work: Work<'_>, texture: &Texture) {
         self.bands.wait();
-        let direct = Source::Memory(self.colours.palette.clone());
-        let pixels: u64 = work.primitives.iter().map(|each| work.state.pixels(&each)).sum();
-        if pixels < PIXELS_PER_PRIMITIVE * work.primitives.len() as u64 {
-            self.bands.stats += self.painter.paint(work, &direct).stats(work.state.shape);
-            return;
-        }
-        let has_scratch = self.size_scratch(work, texture);
-        let decoded = Source::Decoded(self.scratch.clone());
+        let palette = self.colours.palette.clone();
+        let (undecoded, mut drawn) =
+            (Source::Undecoded(Undecoded { palette, own_target: true }), 0);
         for (index, primitive) in work.primitives.iter().enumerate() {
+            if primitive.bounds().area() <= FEW_PIXELS {
+                continue;
+            }
             let footprint = Footprint::of(work.state, texture, &primitive);
             let rects = || {
                 let of_level =
                     |level| footprint.rects(texture, level).map(move |rect| (level, rect));
                 texture.used_levels().flat_map(of_level)
             };
-            let decoding =
-                if has_scratch { rects().map(|(_, rect)| rect.area()).sum() } else { u64::MAX };
-            let plain =
-                (work.state.pixels(&primitive) + PIXELS_PER_PRIMITIVE) * TEXELS_PER_PLAIN_PIXEL;
-            let undecoded = self.undecoded_within(decoding.min(plain), work.state, &primitive);
-            let source = if let Some(source) = &undecoded {
-                source
-            } else if decoding > plain {
-                &direct
-            } else {
-                for (level, rect) in rects() {
-                    let colours = (&*self.colours.palette, self.colours.texa);
-                    if let Some(texels) = &self.scratch[level] {
-                        texels.decode(&self.memory, &texture.levels[level].buffer, colours, rect);
-                    }
-                }
-                &decoded
-            };
             let one = Work { primitives: work.primitives.part(index..index + 1), ..work };
-            self.bands.stats += self.painter.paint(one, source).stats(work.state.shape);
+            let decoding: u64 = rects().map(|(_, rect)| rect.area()).sum();
+            if decoding > allowance(work.state, &primitive) || !self.size_scratch(one, texture) {
+                continue;
+            }
+            self.paint(Work { primitives: work.primitives.part(drawn..index), ..work }, &undecoded);
+            for (level, rect) in rects() {
+                let colours = (&*self.colours.palette, self.colours.texa);
+                if let Some(texels) = &self.scratch[level] {
+                    texels.decode(&self.memory, &texture.levels[level].buffer, colours, rect);
+                }
+            }
+            self.paint(one, &Source::Decoded(self.scratch.clone()));
+            drawn = index + 1;
         }
+        let rest = work.primitives.part(drawn..work.primitives.len());
+        self.paint(Work { primitives: rest, ..work }, &undecoded);
     }
 
-    /// Copies the pages that `primitive` writes, for it to sample, unless that and drawing it would
-    /// take longer than decoding `limit` texels.
-    fn undecoded_within(
-        &mut self,
-        limit: u64,
-        state: &DrawState,
-        primitive: &Primitive,
-    ) -> Option<Source> {
-        let pages = limit.checked_sub(allowance(state, primitive))? / u64::from(PAGE_WORDS);
-        let written = (pages > 0).then(|| Targets::of(state, primitive.bounds()).written);
-        let written = written.filter(|written| u64::from(written.len()) <= pages)?;
-        let earlier = self.earlier_pages.get_or_insert_default().clone();
-        earlier.copy_pages_from(&self.memory, &written);
-        let palette = self.colours.palette.clone();
-        Some(Source::Undecoded(Undecoded { palette, overwritten: Some((written, earlier)) }))
+    /// Draws on this thread, while the bands are idle.
+    fn paint(&mut self, work: Work<'_>, source: &Source) {
+        if !work.primitives.is_empty() {
+            self.bands.stats += self.painter.paint(work, source).stats(work.state.shape);
+        }
     }
 }
 

@@ -18,24 +18,27 @@ pub enum Source {
     Undecoded(Undecoded),
 }
 
-/// A thread's share of the screen: every so many strips of 16 rows.
+/// A thread's share of the screen: every so many strips of rows.
 pub struct Band {
     /// For each strip, the first of this share's that is not above it.
     next: [u8; 256],
+    log2_rows: u32,
     whole: bool,
 }
 
 impl Band {
     pub const ALL: Self = Self::new(0, 1);
-    const LOG2_ROWS: u32 = 4;
 
     pub const fn new(index: usize, count: usize) -> Self {
+        // A triangle that meets two strips is set up twice, so a few threads have taller ones. Either
+        // way a thread's strips are at least 32 rows apart.
+        let log2_rows = if count <= 4 { 5 } else { 4 };
         let (mut next, mut strip) = ([u8::MAX; 256], 0);
-        while strip <= 2048 >> Self::LOG2_ROWS {
+        while strip <= 2048 >> log2_rows {
             next[strip] = (strip + (index + count - strip % count) % count) as u8;
             strip += 1;
         }
-        Self { next, whole: count == 1 }
+        Self { next, log2_rows, whole: count == 1 }
     }
 
     #[inline]
@@ -43,10 +46,15 @@ impl Band {
         self.whole
     }
 
+    #[inline]
+    pub fn strip_rows(&self) -> i32 {
+        1 << self.log2_rows
+    }
+
     /// The top of the first of this share's strips that reaches row `y` or lies below it.
     #[inline]
-    fn next_strip(&self, y: i32) -> i32 {
-        (self.next[(y >> Self::LOG2_ROWS) as u8 as usize] as i32) << Self::LOG2_ROWS
+    pub fn next_strip(&self, y: i32) -> i32 {
+        (self.next[(y >> self.log2_rows) as u8 as usize] as i32) << self.log2_rows
     }
 
     #[inline]
@@ -61,7 +69,7 @@ impl Band {
 
     /// The parts of `bounds` in this share, from the top.
     pub fn parts(&self, bounds: Rect) -> impl Iterator<Item = Rect> {
-        let height = if self.whole { 2048 } else { 1 << Self::LOG2_ROWS };
+        let height = if self.whole { 2048 } else { self.strip_rows() };
         let from = move |y: i32| {
             let strip = self.next_strip(y);
             let part =

@@ -58,22 +58,40 @@ impl Texels {
         &self,
         memory: &LocalMemory,
         buffer: &Buffer,
-        colours: (&Palette, TexA),
+        (palette, texa): (&Palette, TexA),
         rect: Rect,
     ) {
+        #[cfg(target_arch = "x86_64")]
+        assert!(crate::avx2::is_supported(), "only the fast rasterizer has decoded textures");
+        #[cfg(not(target_arch = "x86_64"))]
+        let _ = texa;
         let (layout, stride) = (buffer.format.layout(), self.stride() as usize);
         let (across, down) = (1 << layout.block_width, 1 << layout.block_height);
         let columns = rect.left as u32 & !(across - 1)..self.size[0].min(rect.right as u32);
         let rows = rect.top as u32 & !(down - 1)..self.size[1].min(rect.bottom as u32);
         for y in rows.step_by(down as usize) {
             let line = self.pointer().wrapping_add(y as usize * stride);
-            for x in columns.clone().step_by(across as usize) {
-                memory.decode_block(buffer, (x, y), colours, |column, row, texels| {
-                    let place = line.wrapping_add(row * stride + x as usize + column);
-                    // SAFETY: the block starts inside the texture, whose sides are powers of two
-                    // and whose storage is at least one block wide and high.
-                    unsafe { place.cast::<[u32; 8]>().write(texels) };
-                });
+            if buffer.format.is_indexed() {
+                for x in columns.clone().step_by(1 << layout.block_width) {
+                    memory.decode_indexed_block(buffer, (x, y), palette, |column, row, texels| {
+                        let place = line.wrapping_add(row * stride + x as usize + column);
+                        // SAFETY: the block starts inside the texture, whose sides are powers of two
+                        // and whose storage is at least one block wide and high.
+                        unsafe { place.cast::<[u32; 8]>().write(texels) };
+                    });
+                }
+            } else {
+                #[cfg(target_arch = "x86_64")]
+                // SAFETY: as above, and the host has AVX2.
+                unsafe {
+                    crate::avx2::decode_colours(
+                        memory,
+                        (buffer, texa),
+                        (columns.clone(), y),
+                        line,
+                        stride,
+                    );
+                }
             }
             for row in (0..down as usize).filter(|_| columns.start == 0) {
                 let first = line.wrapping_add(row * stride);

@@ -3,17 +3,15 @@
 //! A draw that shrinks a large texture uses few of its texels, and decoding the rest would take far
 //! longer than drawing does.
 
-use std::hint::select_unpredictable;
 use std::sync::Arc;
 
 use crate::draw::texture::Texture;
-use crate::memory::{LocalMemory, PAGE_WORDS, PageSet, Palette};
+use crate::memory::{LocalMemory, Palette};
 
 pub struct Undecoded {
     pub palette: Arc<Palette>,
-    /// For a primitive that samples its own target: the pages that it writes, and a memory that has
-    /// those as they were before it.
-    pub overwritten: Option<(PageSet, Arc<LocalMemory>)>,
+    /// The draw may write pixels that it samples.
+    pub own_target: bool,
 }
 
 #[cfg_attr(not(target_arch = "x86_64"), allow(dead_code))]
@@ -28,16 +26,8 @@ impl Undecoded {
         for texel in &mut *texels {
             *texel = buffer.bit_address(*texel % Self::STRIDE, *texel / Self::STRIDE);
         }
-        if let Some((pages, earlier)) = &self.overwritten {
-            for texel in &mut *texels {
-                let is_overwritten = pages.contains(*texel / (32 * PAGE_WORDS));
-                let memory = select_unpredictable(is_overwritten, &**earlier, memory);
-                *texel = memory.read_at(*texel, buffer.format);
-            }
-        } else {
-            for texel in &mut *texels {
-                *texel = memory.read_at(*texel, buffer.format);
-            }
+        for texel in &mut *texels {
+            *texel = memory.read_at(*texel, buffer.format);
         }
         for texel in texels {
             *texel = texture.colour(*texel, buffer.format, &self.palette);

@@ -1,10 +1,11 @@
 //! The fast rasterizer, on any number of threads, against the plain one.
 
 use twinstep_gs::registers::{Frame, Scissor, Tex0, address};
-use twinstep_gs::{Gs, Rasterizer, Stats};
+use twinstep_gs::{Gs, Path, Rasterizer, Stats};
 
 use crate::random::{Scene, make_noise};
 use crate::support::{CT32, Drive, Rng, SPRITE, T4, T8, cases, xyz};
+use crate::workloads;
 
 const STEPS: u64 = 250;
 
@@ -47,6 +48,47 @@ fn every_path_draws_what_the_plain_one_does() {
         }
     }
     assert!(10 * busy >= 9 * scenes, "only {busy} of {scenes} scenes draw much");
+}
+
+/// Plays `steps` of one workload for each 10,000 cases, and names the first step that differs.
+fn check_workload(steps: u64, step: fn(&mut Rng) -> Vec<u128>) {
+    const RUN: u64 = 50;
+    for seed in 0..(cases(10_000) * steps / 10_000).div_ceil(RUN) {
+        let after = |steps: u64, path| {
+            let (mut gs, mut rng) = (play(seed, 0, path), Rng(seed));
+            (0..steps).for_each(|_| gs.send(&step(&mut rng)));
+            outcome(gs)
+        };
+        let plain = |steps| after(steps, (Rasterizer::Plain, 0));
+        let expected = plain(RUN);
+        assert_ne!(expected.0, plain(0).0, "seed {seed} changes nothing");
+        for path in [(Rasterizer::Fast, 0), (Rasterizer::Fast, [2, 3, 4, 5][seed as usize % 4])] {
+            if after(RUN, path) != expected {
+                let step = (1..=RUN).find(|&steps| after(steps, path) != plain(steps));
+                panic!("{path:?} differs on seed {seed}, at step {step:?}");
+            }
+        }
+    }
+}
+
+#[test]
+fn meshes_of_small_triangles_draw_the_same() {
+    check_workload(1500, workloads::mesh);
+}
+
+#[test]
+fn textured_sprites_draw_the_same() {
+    check_workload(1500, workloads::sprites);
+}
+
+#[test]
+fn primitives_that_sample_their_own_target_draw_the_same() {
+    check_workload(1500, workloads::feedback);
+}
+
+#[test]
+fn uploads_of_any_rectangle_store_the_same() {
+    check_workload(1000, workloads::upload);
 }
 
 /// The 32-bit textures span all memory, so those sprites sample their own target.
@@ -92,6 +134,31 @@ fn packed_vertices_draw_the_same_whole_as_in_pieces() {
         triangles += whole.2.triangles;
     }
     assert!(triangles > 1000);
+}
+
+#[test]
+fn whole_vertices_stop_at_the_quadword_that_passes_a_time_limit() {
+    let (mut scene, mut rng, mut stops) = (Scene::new(3), Rng(4), 0);
+    let (mut whole, mut pieces) = (Gs::new(), Gs::new());
+    for _ in 0..cases(10_000).div_ceil(50) {
+        let data = scene.packed_step();
+        let mut rest = &data[..];
+        while !rest.is_empty() {
+            let limit = u64::from(rng.below(3000));
+            let (fed, mut spent) = (whole.feed_within(Path::Three, rest, limit), 0);
+            for quadword in rest[..fed.taken].chunks(1) {
+                assert!(spent <= limit);
+                pieces.send(quadword);
+                spent += pieces.take_cycles();
+            }
+            assert_eq!(whole.take_cycles(), spent);
+            rest = &rest[fed.taken..];
+            assert!(spent > limit || fed.ended || rest.is_empty());
+            stops += u32::from(spent > limit);
+        }
+    }
+    assert!(stops > 100);
+    assert_eq!(outcome(whole), outcome(pieces));
 }
 
 #[test]

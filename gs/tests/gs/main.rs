@@ -11,3 +11,4 @@ mod random;
 mod shapes;
 mod support;
 mod textures;
+mod workloads;
