@@ -229,12 +229,18 @@ impl Scan<'_> {
             // A trap leaves ra as it was, so a return may follow. A call does not.
             Shape::Leaf if last == Op::Syscall && (sequel == Sequel::MayRun || is_return) => true,
             Shape::Endless if sequel == Sequel::MayRun => true,
+            // No compiler leaves such an instruction unreached, and assembly keeps to no alignment.
+            Shape::Leaf if self.code.instruction(next).is_some_and(is_from_assembly) => false,
             Shape::Leaf | Shape::Endless => {
                 !clues.is_pointed_to(next)
                     && !clues.is_aligned_like_neighbours(next, self.code.start)
             }
         }
     }
+}
+
+fn is_from_assembly(i: Instruction) -> bool {
+    i.op == Op::Sync || matches!(i.coprocessor(), Some(0 | 2))
 }
 
 impl Surroundings for Scan<'_> {

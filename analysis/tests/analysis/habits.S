@@ -223,6 +223,26 @@ careless_store:
         sw      $16, %lo(counter)($17)
         end     careless
 
+# Routines in assembly follow each other with no padding, though their neighbours are aligned.
+        begin   get_status
+        mfc0    $2, $12
+        jr      $ra
+        nop
+        end     get_status
+
+        .macro  packed name, instruction:vararg
+        .type   \name, @function
+        .globl  \name
+\name:  \instruction
+        jr      $ra
+        nop
+        end     \name
+        .endm
+
+        packed  set_status, mtc0 $4, $12
+        packed  barrier, sync
+        packed  get_vpu_status, cfc2 $2, $29
+
 # Microcode and text among the code.
         .balign 16
 microcode:
