@@ -102,6 +102,11 @@ impl<O: Observer> Environment for Detached<'_, O> {
     }
 
     #[inline(always)]
+    fn comparison(&mut self, pc: u32, holds: bool) {
+        self.observer.comparison(pc, holds);
+    }
+
+    #[inline(always)]
     fn instruction_at(&mut self, pc: u32) -> Option<u32> {
         self.observer.instruction_at(pc)
     }

@@ -16,6 +16,9 @@ pub trait Observer {
     /// A conditional branch, or a conditional move.
     fn condition(&mut self, _pc: u32, _holds: bool) {}
 
+    /// In a detached run, SLT or one of its kin.
+    fn comparison(&mut self, _pc: u32, _holds: bool) {}
+
     /// Called after an access that [`Ee::run_observed`](crate::Ee::run_observed) has made, which
     /// then stops at the end of the instruction.
     fn outside(&mut self, _access: Access, _read: u128) {}

@@ -23,6 +23,10 @@ pub trait Environment {
     /// A conditional branch, or a conditional move.
     fn condition(&mut self, _pc: u32, _holds: bool) {}
 
+    /// Hears the result of SLT or one of its kin.
+    #[inline(always)]
+    fn comparison(&mut self, _pc: u32, _holds: bool) {}
+
     /// The instruction at an address where no memory is mapped.
     fn instruction_at(&mut self, _pc: u32) -> Option<u32> {
         None

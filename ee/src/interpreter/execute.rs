@@ -40,8 +40,8 @@ impl Core {
             Op::Daddiu => regs.set(rt, s.wrapping_add(signed)),
             Op::Addi => regs.set(rt, unless_overflow((s as i32).checked_add(i.signed()))?),
             Op::Daddi => regs.set(rt, unless_overflow((s as i64).checked_add(signed as i64))?),
-            Op::Slti => regs.set(rt, ((s as i64) < signed as i64).into()),
-            Op::Sltiu => regs.set(rt, (s < signed).into()),
+            Op::Slti => regs.set(rt, compared(env, regs.pc, (s as i64) < signed as i64)),
+            Op::Sltiu => regs.set(rt, compared(env, regs.pc, s < signed)),
             Op::Andi => regs.set(rt, s & u64::from(i.unsigned())),
             Op::Ori => regs.set(rt, s | u64::from(i.unsigned())),
             Op::Xori => regs.set(rt, s ^ u64::from(i.unsigned())),
@@ -59,8 +59,8 @@ impl Core {
             Op::Or => regs.set(rd, s | t),
             Op::Xor => regs.set(rd, s ^ t),
             Op::Nor => regs.set(rd, !(s | t)),
-            Op::Slt => regs.set(rd, ((s as i64) < t as i64).into()),
-            Op::Sltu => regs.set(rd, (s < t).into()),
+            Op::Slt => regs.set(rd, compared(env, regs.pc, (s as i64) < t as i64)),
+            Op::Sltu => regs.set(rd, compared(env, regs.pc, s < t)),
             Op::Movz | Op::Movn => {
                 let moves = (t == 0) == (i.op == Op::Movz);
                 env.condition(regs.pc, moves);
@@ -177,4 +177,10 @@ impl Core {
         }
         Ok(())
     }
+}
+
+#[inline(always)]
+fn compared(env: &mut impl Environment, pc: u32, holds: bool) -> u64 {
+    env.comparison(pc, holds);
+    holds.into()
 }

@@ -62,7 +62,7 @@ fn right_functions_pass_however_they_are_built() {
     ] {
         rebuild(&rig, compiling, linking);
         rig.run("diff game.elf --against mine.elf --cases 300 --json verdicts.json").expect(0);
-        assert!(verdicts(&rig).len() >= 44, "{compiling}");
+        assert!(verdicts(&rig).len() >= 47, "{compiling}");
     }
 }
 
@@ -80,7 +80,7 @@ fn every_planted_fault_is_caught_and_replays() {
             "{verdict}"
         );
     }
-    assert_eq!(verdicts(&rig).len(), 45);
+    assert_eq!(verdicts(&rig).len(), 48);
     ran.says("call 2: original flush, twin emit")
         .says("call 1 (eleven): sp+0x10: original -1, twin 1")
         .says("a0 = -559038737 (0xdeadbeef)")
@@ -90,11 +90,11 @@ fn every_planted_fault_is_caught_and_replays() {
         .says("the original stores it at missing_zero+0x");
     rig.run("diff game.elf --against mine.elf --replay twinstep-cases")
         .expect(1)
-        .says("0 of 40 functions");
+        .says("0 of 43 functions");
     rebuild(&rig, "-O1 -G8", &format!("-Ttext=0x100000 {DECLARED}"));
     rig.run("diff game.elf --against mine.elf --replay twinstep-cases")
         .expect(0)
-        .says("40 of 40 functions");
+        .says("43 of 43 functions");
 }
 
 #[test]

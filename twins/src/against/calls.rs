@@ -118,6 +118,17 @@ impl Calls {
             .map_or_else(|| self.callees.find(pc).is_some(), |back| back.pc == pc)
     }
 
+    /// Whether the original is in a callee whose very code the twin runs too.
+    #[inline]
+    pub fn is_in_shared_callee(&self) -> bool {
+        let log = &self.logs[ORIGINAL];
+        let is_shared = |call: &Call| {
+            let callee = &self.callees.all[call.callee];
+            !(callee.is_pure && callee.may_be_inlined)
+        };
+        log.inside.is_some() && log.calls.last().is_some_and(is_shared)
+    }
+
     fn arguments<'a>(&'a self, callee: &'a Callee) -> impl Iterator<Item = &'a Argument> {
         callee.arguments.iter().chain(self.registers.iter().filter(|_| callee.is_open))
     }

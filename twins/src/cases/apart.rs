@@ -6,6 +6,7 @@ use twinstep_pack::__private::{ARENA, Random, Shape};
 use twinstep_pack::Value;
 use twinstep_pack::ported::__NEVER_REACHED;
 
+use super::thresholds::Decisions;
 use crate::abi::{self, Frame, RA, Results, V0};
 use crate::against::calls::{Arrival, ORIGINAL, scrub_stack};
 use crate::check::crossing::Crossing;
@@ -36,6 +37,8 @@ pub struct Apart {
     pub original_work: u64,
     /// The original is stopped after this many instructions, if that is less than the budget.
     pub most_instructions: u64,
+    /// The original's, since they were last cleared.
+    pub decisions: Decisions,
 }
 
 /// The answers of one comparison.
@@ -46,7 +49,7 @@ pub struct Answers<'a> {
 
 impl Apart {
     pub fn new(check: Check) -> Self {
-        let (journal, stubs, recorded) = Default::default();
+        let (journal, stubs, recorded, decisions) = Default::default();
         Self {
             check,
             journal,
@@ -57,6 +60,7 @@ impl Apart {
             work: 0,
             original_work: 0,
             most_instructions: u64::MAX,
+            decisions,
         }
     }
 
@@ -103,7 +107,7 @@ impl Apart {
         budget: &mut u64,
         different: &mut Option<Outcome>,
     ) -> Result<Outcome, Stop> {
-        let Self { check, journal, stubs, is_made_up, .. } = self;
+        let Self { check, journal, stubs, is_made_up, decisions, .. } = self;
         let mut ends_run = |check: &mut Check, core: &Core, outcome: Option<Outcome>| {
             if let Some(Outcome::Different(differences)) = &outcome
                 && *is_made_up
@@ -121,8 +125,11 @@ impl Apart {
         let mut answers = Answers::new(&self.recorded, self.seed);
         let mut read = None;
         loop {
-            let exit =
-                core.run_detached(budget, read.take(), &mut Watcher { check, journal, stubs });
+            let exit = core.run_detached(
+                budget,
+                read.take(),
+                &mut Watcher { check, journal, stubs, decisions },
+            );
             let (pc, mut has_jumped) = (core.regs.pc, true);
             *budget = budget.saturating_sub(if exit == DetachedExit::Stopped {
                 0
@@ -305,6 +312,7 @@ struct Watcher<'a> {
     check: &'a mut Check,
     journal: &'a mut Journal,
     stubs: &'a Stubs,
+    decisions: &'a mut Decisions,
 }
 
 impl Observer for Watcher<'_> {
@@ -333,6 +341,14 @@ impl Observer for Watcher<'_> {
     #[inline]
     fn condition(&mut self, pc: u32, holds: bool) {
         self.check.condition(pc, holds);
+        self.comparison(pc, holds);
+    }
+
+    #[inline]
+    fn comparison(&mut self, pc: u32, holds: bool) {
+        if !self.check.side.calls.as_ref().is_some_and(|calls| calls.is_in_shared_callee()) {
+            self.decisions.note(pc, holds);
+        }
     }
 
     #[inline]

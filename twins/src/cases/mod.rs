@@ -8,7 +8,7 @@
 //! or run away. What it learns of the word that an instruction loads is that site's *lesson*.
 //!
 //! A study is slow, so most cases are drafts that reached a new way of a branch, with a few inputs
-//! changed.
+//! changed. Others close in on the *thresholds* of its comparisons.
 
 pub mod apart;
 pub mod bench;
@@ -20,4 +20,5 @@ mod search;
 pub mod shrink;
 mod stage;
 mod study;
+mod thresholds;
 pub mod verdict;

@@ -32,7 +32,9 @@ const MOST_FRUITLESS: u64 = 2000;
 const MOST_WASTED: u64 = 20;
 const MOST_OBSTACLES: usize = 4;
 const MOST_DOUBTED: u64 = 4;
+/// Progress is told after this many cases, or sooner after this many instructions.
 const PROGRESS_STEP: u64 = 4096;
+const PROGRESS_WORK: u64 = 2_000_000;
 /// A way that no case has been verified on is worth this many studies, whatever they cost.
 const STUDIES_FOR_A_WAY: u8 = 12;
 /// A changed draft is stopped and looked at once it has run this much longer than its like.
@@ -144,7 +146,7 @@ impl<'a> Run<'a> {
     /// `progress` hears how many cases are done, now and then.
     pub fn run(mut self, progress: &mut dyn FnMut(u64)) -> Result<Verdict> {
         let (plan, recorded) = (self.plan, self.stage.recorded.len() as u64);
-        let (mut number, mut fruitless) = (0, 0);
+        let (mut number, mut fruitless, mut told_at) = (0, 0, 0);
         let mut wanted = plan.cases.saturating_add(recorded);
         let mut draft = Draft::new(Base::Recorded(0), 0);
         while self.verdict.mismatch.is_none() {
@@ -175,7 +177,8 @@ impl<'a> Run<'a> {
             self.try_case(&mut draft, kind, number, &mut random)?;
             self.stage.clear();
             fruitless = if self.verdict.verified > verified { 0 } else { fruitless + 1 };
-            if number % PROGRESS_STEP == 0 {
+            if number % PROGRESS_STEP == 0 || self.search.work - told_at > PROGRESS_WORK {
+                told_at = self.search.work;
                 progress(self.verdict.verified);
             }
         }
@@ -207,7 +210,8 @@ impl<'a> Run<'a> {
                 refusal = self.search.student.study(&mut self.stage, draft, new_words, random)?;
                 self.wasted += refusal.as_ref().map_or(0, |_| self.search.student.cost - cost);
             }
-            let is_guess = matches!(kind, Kind::Changed(_)) && !is_shaped && to_study.is_none();
+            let is_guess =
+                matches!(kind, Kind::Changed(_) | Kind::Probe) && !is_shaped && to_study.is_none();
             self.stage.place(draft)?;
             self.stage.apart.is_made_up = kind != Kind::Recorded;
             self.stage.apart.most_instructions = if is_guess || refusal.is_some() && !is_shaped {
@@ -217,6 +221,11 @@ impl<'a> Run<'a> {
             };
             let (mut outcome, step, work) = self.compare();
             self.search.charge(kind, work + CASE_COST);
+            if to_study.is_none() {
+                let decisions = &self.stage.apart.decisions.list[..];
+                let agreed = (outcome == Outcome::Same).then_some(decisions);
+                self.search.note_decisions(kind, draft, agreed);
+            }
             if let Some(calls) = self.stage.calls() {
                 if step == 1 && calls.apply_remedy() {
                     if matches!(draft.base, Base::Made(_)) {
@@ -274,7 +283,7 @@ impl<'a> Run<'a> {
                     self.note_verified();
                     self.stage.clear();
                     self.search.student.study(&mut self.stage, draft, NewWords::Kept, random)?;
-                    self.search.keep(draft, true, work, random);
+                    self.search.keep((draft, &self.stage.apart.decisions.list), true, work, random);
                     return Ok(());
                 }
             }
@@ -291,7 +300,12 @@ impl<'a> Run<'a> {
                         } else if !is_shaped {
                             self.search.student.add_twins_words(&self.stage, draft);
                         }
-                        self.search.keep(draft, has_new_way, work, random);
+                        self.search.keep(
+                            (draft, &self.stage.apart.decisions.list),
+                            has_new_way,
+                            work,
+                            random,
+                        );
                     }
                 }
                 Outcome::Different(differences) => self.report(draft, differences, number, step),
@@ -313,6 +327,7 @@ impl<'a> Run<'a> {
     fn compare(&mut self) -> (Outcome, u64, u64) {
         let (Stage { core, apart, changed_vu0, .. }, steps) = (&mut self.stage, self.plan.steps);
         let (mut step, mut work) = (1, 0);
+        apart.decisions.clear();
         self.case_ways.fill(false);
         loop {
             // Where the two agree, the original's state is the twin's too.

@@ -8,6 +8,7 @@ use super::draft::{Base, Draft, Flip, Home, Input, Role};
 use super::lessons::{Lessons, Origin};
 use super::stage::Stage;
 use super::study::{NewWords, Student};
+use super::thresholds::Thresholds;
 use crate::Result;
 use crate::check::places::{self, Places};
 
@@ -20,6 +21,8 @@ const MOST_SPARE: usize = 48;
 const MOST_KEPT: usize = 2048;
 /// One comparison's flips are tried in turn this often. After that they are picked by chance.
 const MOST_TRIES: u32 = 64;
+/// One case in this many looks for a threshold: while flips wait to be tried, and after that.
+const PROBE_EVERY: [u64; 2] = [12, 3];
 
 /// Where a case has come from.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -32,11 +35,14 @@ pub enum Kind {
     New,
     /// From this one of the kept drafts, or else from a recorded call.
     Changed(Option<usize>),
+    /// Between two cases that lie on either side of a threshold.
+    Probe,
 }
 
 struct Kept {
     draft: Draft,
     flips: Vec<Flip>,
+    decisions: Vec<u32>,
     /// Instructions that its changed copies have run.
     spent: u64,
 }
@@ -52,12 +58,14 @@ pub struct Search {
     /// Flips that have not been tried, by kept draft. The last comes first.
     untried: Vec<(usize, Flip)>,
     tries: FxHashMap<u32, u32>,
+    thresholds: Thresholds,
     studied: u64,
+    made: u64,
 }
 
 impl Search {
     pub fn new(stage: &Stage<'_>) -> Self {
-        let (kept, spare, untried, tries) = Default::default();
+        let (kept, spare, untried, tries, thresholds) = Default::default();
         let mut student = Student::new(Lessons::new(stage.ground.room.clone()));
         student.has_found_more = stage.hook.rebuilt.is_some();
         Self {
@@ -68,7 +76,9 @@ impl Search {
             recorded: stage.recorded.iter().map(|_| None).collect(),
             untried,
             tries,
+            thresholds,
             studied: 0,
+            made: 0,
         }
     }
 
@@ -85,6 +95,12 @@ impl Search {
         made: Random,
         random: &mut Random,
     ) -> Kind {
+        self.made += 1;
+        if self.made.is_multiple_of(PROBE_EVERY[usize::from(self.untried.is_empty())])
+            && self.thresholds.probe(draft, &self.student.lessons)
+        {
+            return Kind::Probe;
+        }
         let (choice, is_declared) = (random.below(8), is_shaped || !self.student.has_found_more);
         let is_early = self.studied < FIRST_STUDIES && self.student.cost < 1000 * FREE_STUDY;
         let kind = match choice {
@@ -194,7 +210,8 @@ impl Search {
         if !stage.is_shaped() {
             let mut studied = draft.clone();
             if self.student.study(stage, &mut studied, NewWords::Kept, random)?.is_none() {
-                return Ok(Kept { draft: studied, flips: self.student.flips.clone(), spent: 0 });
+                let flips = self.student.flips.clone();
+                return Ok(Kept { draft: studied, flips, decisions: Vec::new(), spent: 0 });
             }
         }
         stage.place(&draft)?;
@@ -211,7 +228,7 @@ impl Search {
             draft.inputs.push(Input { home, layout, role: Role::Number, site, value });
         }
         stage.clear();
-        Ok(Kept { draft, flips: Vec::new(), spent: 0 })
+        Ok(Kept { draft, flips: Vec::new(), decisions: Vec::new(), spent: 0 })
     }
 
     pub fn charge(&mut self, kind: Kind, work: u64) {
@@ -221,11 +238,29 @@ impl Search {
         }
     }
 
+    /// Takes a draft as [`Self::next`] made it, with the original's decisions if the two sides agreed.
+    pub fn note_decisions(&mut self, kind: Kind, draft: &Draft, decisions: Option<&[u32]>) {
+        match (kind, decisions) {
+            (Kind::Probe, _) => self.thresholds.narrow(draft, decisions),
+            (Kind::Changed(Some(index)), Some(decisions)) => {
+                let parent = &self.kept[index];
+                self.thresholds.offer((&parent.draft, &parent.decisions), (draft, decisions));
+            }
+            _ => {}
+        }
+    }
+
     /// Keeps a draft that has just been studied and verified.
-    pub fn keep(&mut self, draft: &Draft, has_new_way: bool, work: u64, random: &mut Random) {
+    pub fn keep(
+        &mut self,
+        (draft, decisions): (&Draft, &[u32]),
+        has_new_way: bool,
+        work: u64,
+        random: &mut Random,
+    ) {
         let least_spent = self.kept.iter().map(|kept| kept.spent).min().unwrap_or(0);
         let (draft, flips) = (draft.clone(), self.student.flips.clone());
-        let kept = Kept { draft, flips, spent: least_spent + work };
+        let kept = Kept { draft, flips, decisions: decisions.into(), spent: least_spent + work };
         if self.kept.len() >= MOST_KEPT || !has_new_way && self.spare.len() >= MOST_SPARE {
             if !self.spare.is_empty() {
                 let index = random.pick(&self.spare);
