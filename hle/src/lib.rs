@@ -66,8 +66,8 @@ pub use twinstep_pack::{
     VarArgs, Vec4, export,
 };
 pub use twinstep_twins::{
-    AnyValue, CallRegisters, Callable, ClosureHook, Directory, GuestMemory, GuestType, Heap,
-    Invocation, Invoked, PreparedCall, Returned, Route, Step, TypeField, TypeForm, Way, When,
+    AnyValue, CallRegisters, Callable, CaseShaper, ClosureHook, Directory, GuestMemory, GuestType,
+    Heap, Invocation, Invoked, PreparedCall, Returned, Route, Step, TypeField, TypeForm, Way, When,
     Write, on_thread_stack,
 };
 pub use twinstep_twins::{

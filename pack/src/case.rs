@@ -45,6 +45,7 @@ pub fn make_up(
     random: Random,
     (function, twin): (&Declaration, &Twin),
     globals: &[(Variable, u32)],
+    stubbed: impl Iterator<Item = &'static Declaration>,
     words: &mut [u64],
 ) -> Option<Maker> {
     let mut maker = Maker { random, free: ARENA.start };
@@ -53,7 +54,7 @@ pub fn make_up(
             case.fill_at(address, global.layout, 0);
         }
         case.fill_arguments(&function.parameters, twin.aliasing, words);
-        twin.calls.iter().for_each(|callee| case.make_stub(callee()));
+        stubbed.for_each(|callee| case.make_stub(callee));
     });
     filled.then_some(maker)
 }

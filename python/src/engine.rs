@@ -7,9 +7,10 @@ use std::time::{Duration, Instant};
 
 use pyo3::prelude::*;
 use twinstep_formats::Elf;
-use twinstep_hle::{Event, Game, Notice};
+use twinstep_hle::{Event, Game, Notice, Rewind};
 
 use crate::errors::{OrRaise, error, guest_ended, printable};
+use crate::iop::IopLink;
 use crate::logging;
 use crate::options::Options;
 
@@ -23,6 +24,9 @@ pub struct Engine {
     is_interrupted: AtomicBool,
     /// The game's frame, which can be read while it runs.
     frame: AtomicU64,
+    /// The recent past, and the bytes that it may take. With none, nothing is kept.
+    rewind: Mutex<(Rewind, usize)>,
+    pub iop: Arc<IopLink>,
 }
 
 pub struct State {
@@ -60,6 +64,11 @@ impl Engine {
         verb(self.state()?.game()?)
     }
 
+    /// For a verb that changes the guest in a way that a recording holds only between frames.
+    pub fn changing<R>(&self, verb: impl FnOnce(&mut Game) -> PyResult<R>) -> PyResult<R> {
+        self.briefly(|game| game.check_recordable().or_raise().and_then(|()| verb(game)))
+    }
+
     /// Lets Python's other threads run meanwhile.
     pub fn without_gil<R: Send>(
         &self,
@@ -68,6 +77,7 @@ impl Engine {
     ) -> PyResult<R> {
         let mut state = self.state()?;
         let game = state.game()?;
+        self.iop.is_recording.store(game.is_recording(), Relaxed);
         let result = py.detach(|| verb(game));
         self.frame.store(game.frame().since_power_on, Relaxed);
         result
@@ -81,9 +91,30 @@ impl Engine {
         self.is_interrupted.load(Relaxed)
     }
 
+    pub fn rewind(&self) -> MutexGuard<'_, (Rewind, usize)> {
+        self.rewind.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// For a verb after which the kept snapshots are not the game's past.
+    pub fn jumping(
+        &self,
+        py: Python<'_>,
+        verb: impl FnOnce(&mut Game) -> twinstep_hle::Result<()> + Send,
+    ) -> PyResult<()> {
+        self.without_gil(py, |game| {
+            verb(game).or_raise()?;
+            self.rewind().0 = Rewind::default();
+            Ok(())
+        })
+    }
+
     /// The guest's end is an error here.
-    fn take_event(&self, game: &Game, event: Event) -> PyResult<Event> {
+    fn take_event(&self, game: &mut Game, event: Event) -> PyResult<Event> {
         self.frame.store(game.frame().since_power_on, Relaxed);
+        if event == Event::Frame {
+            let (rewind, budget) = &mut *self.rewind();
+            rewind.note(game, *budget);
+        }
         if let Event::Stopped(stop) = &event { Err(guest_ended(game, stop)) } else { Ok(event) }
     }
 }
@@ -121,7 +152,8 @@ impl Engine {
         let frame = game.frame().since_power_on.into();
         let (has_lent_ram, is_closed, elf, told) = Default::default();
         let state = Mutex::new(State { game: Some(game), has_lent_ram, is_closed, elf, told });
-        Ok(Self { state, is_interrupted: false.into(), frame })
+        let (is_interrupted, rewind, iop) = Default::default();
+        Ok(Self { state, is_interrupted, frame, rewind, iop })
     }
 
     fn check_available(&self) -> PyResult<()> {

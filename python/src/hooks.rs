@@ -2,12 +2,13 @@
 
 use std::panic::{self, AssertUnwindSafe};
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use pyo3::prelude::*;
 use pyo3::types::PyWeakrefReference;
 use serde_json::json;
-use twinstep_hle::analysis::Plan;
-use twinstep_hle::{ClosureHook, Mismatch, When, packs};
+use twinstep_hle::analysis::{Paired, Plan};
+use twinstep_hle::{AnyValue, CaseShaper, ClosureHook, Mismatch, When, packs};
 
 use crate::engine::Engine;
 use crate::errors::{OrRaise, choose, printable};
@@ -16,6 +17,8 @@ use crate::{files, options, twin};
 
 /// Its fields as JSON, its text, and its case file.
 type MismatchParts = (String, String, String);
+/// A function's name, and the name of its hook or else why it has none.
+type PairedParts = (String, Option<String>, Option<String>);
 /// Cases, seed, steps, captures, stubs, compared calls, and whether to shrink.
 type PlanParts = (u64, u64, u64, Vec<String>, Vec<(String, Vec<String>)>, Vec<String>, bool);
 
@@ -24,6 +27,15 @@ struct Interrupted;
 
 fn parts(mismatch: &Mismatch) -> MismatchParts {
     (json!(mismatch).to_string(), printable(mismatch), mismatch.case_file())
+}
+
+/// Python's side takes a seed for its random numbers before the arguments.
+fn shaper(cases: Py<PyWeakrefReference>) -> Arc<CaseShaper> {
+    Arc::new(move |case, mut arguments| {
+        let seed = (0..4).fold(0, |seed, _| seed << 16 | i128::from(case.int(0..=0xffff)));
+        arguments.insert(0, AnyValue::Integer(seed));
+        twin::run(&cases, case, arguments)
+    })
 }
 
 #[pymethods]
@@ -39,13 +51,17 @@ impl Engine {
         at: Option<u32>,
         cycles: u32,
         uses: Vec<String>,
+        calls: Vec<PyRef<'_, Function>>,
+        cases: Option<Py<PyWeakrefReference>>,
     ) -> PyResult<String> {
         let times = [("instead", When::Instead), ("before", When::Before), ("after", When::After)];
         let when = at.map_or_else(|| choose("when", when, &times), |at| Ok(When::At(at)))?;
-        let how = ClosureHook { when, mode: options::mode(mode)?, cycles, uses };
+        let (calls, cases) = (calls.iter().map(|it| it.0.clone()).collect(), cases.map(shaper));
+        let how = ClosureHook { when, mode: options::mode(mode)?, cycles, uses, calls, cases };
         self.without_gil(py, |game| {
             let body = move |guest: &mut twinstep_hle::Guest<'_>, arguments| {
                 twin::run(&twin, guest, arguments)
+                    .map(|mut it| it.pop().unwrap_or(AnyValue::Nothing))
             };
             game.hook_closure(&function.0, &how, body).or_raise()
         })
@@ -62,8 +78,19 @@ impl Engine {
         })
     }
 
+    fn pair(
+        &self,
+        py: Python<'_>,
+        build: PathBuf,
+        functions: Vec<String>,
+    ) -> PyResult<Vec<PairedParts>> {
+        let paired = self.without_gil(py, |game| game.pair(build, &functions).or_raise())?;
+        let parts = |it: Paired| (it.name, it.hook.clone().ok(), it.hook.err().map(printable));
+        Ok(paired.into_iter().map(parts).collect())
+    }
+
     fn set_mode(&self, hook: &str, mode: &str) -> PyResult<()> {
-        self.briefly(|game| game.set_mode(hook, options::mode(mode)?).or_raise())
+        self.changing(|game| game.set_mode(hook, options::mode(mode)?).or_raise())
     }
 
     fn set_budget(&self, instructions: u64) -> PyResult<()> {

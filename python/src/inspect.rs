@@ -3,16 +3,31 @@
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use serde_json::json;
-use twinstep_hle::debug::{Watch, Watchpoint};
-use twinstep_hle::{Game, Json, Replay};
+use twinstep_hle::analysis::{Analysis, Function};
+use twinstep_hle::debug::{Thread, Watch, Watchpoint};
+use twinstep_hle::{Game, Json, Renderer, Replay};
 
 use crate::engine::Engine;
 use crate::errors::{OrRaise, choose, printable};
 
+pub fn threads(all: &[Thread]) -> Json {
+    let fields = |it: &Thread| json!({"id": it.id, "description": it.description, "is_running": it.is_running});
+    all.iter().map(fields).collect()
+}
+
+fn found_functions(analysis: &Analysis) -> Json {
+    let fields = |it: &Function| json!({"name": analysis.name_of(it), "address": it.address, "size": it.size, "named": it.name.is_some()});
+    analysis.functions().iter().map(fields).collect()
+}
+
 fn tell(game: &mut Game, topic: &str) -> PyResult<Json> {
     Ok(match topic {
         "bindings" => json!(game.bindings()),
+        "cards" => json!([0, 1].map(|port| game.card(port).map(|path| path.to_string_lossy()))),
+        "cycles_per_frame" => json!(game.cycles_per_frame()),
+        "device_registers" => json!(game.device_registers()),
         "diagnosis" => json!(printable(game.diagnosis())),
+        "folded_stacks" => json!(game.folded_stacks()),
         "functions" => {
             let image = game.image().or_raise()?;
             let described = image.functions().into_iter().map(|found| {
@@ -24,9 +39,17 @@ fn tell(game: &mut Game, topic: &str) -> PyResult<Json> {
             });
             described.collect()
         }
+        "functions_in_ee_memory" => found_functions(&game.analyse_ee_memory().or_raise()?),
+        "functions_in_iop_memory" => found_functions(&game.analyse_iop_memory()),
+        "gs_dump_frames" => json!(game.gs_dump_frames()),
         "hooks" => json!(game.hooks()),
-        "iop_modules" => game.iop_modules().iter().map(printable).collect(),
+        "is_recording" => json!(game.is_recording()),
+        "is_scripted" => json!(game.is_scripted()),
         "profile" => json!(game.profile()),
+        "renderer" => match game.renderer() {
+            Renderer::Software => json!(["software", 1]),
+            Renderer::Gpu { scale } => json!(["gpu", scale]),
+        },
         "replay" => json!(game.replay().map(|verdict| match verdict {
             Replay::Matched => "matched",
             Replay::Unfinished => "unfinished",
@@ -35,18 +58,41 @@ fn tell(game: &mut Game, topic: &str) -> PyResult<Json> {
         })),
         "script_end" => json!(game.script_end()),
         "shortcomings" => game.shortcomings().iter().map(printable).collect(),
+        "take_late_results" => (game.take_late_results().iter())
+            .map(|it| {
+                json!({
+                    "frame": it.frame, "cycle": it.cycle, "function": it.function,
+                    "called_at": it.called_at, "result": it.result, "text": printable(it),
+                })
+            })
+            .collect(),
         "take_trace" => (game.take_trace().iter())
             .map(|call| {
                 json!({
                     "frame": call.frame, "cycle": call.cycle, "function": call.function,
-                    "arguments": call.arguments, "caller": call.caller, "text": printable(call),
+                    "arguments": call.arguments, "caller": call.caller, "result": call.result,
+                    "text": printable(call),
                 })
             })
             .collect(),
-        "threads" => (game.threads().iter())
-            .map(|it| json!({"id": it.id, "description": it.description, "is_running": it.is_running}))
+        "take_writes" => (game.take_writes().iter())
+            .map(|it| {
+                json!({
+                    "frame": it.frame, "cycle": it.cycle, "path": it.path, "address": it.address,
+                    "old": it.old, "new": it.new, "pc": it.pc, "writer": it.writer, "text": printable(it),
+                })
+            })
             .collect(),
+        "threads" => threads(&game.threads()),
         "unimplemented" => json!(game.unimplemented()),
+        "vu_registers" => (game.vu_registers().iter())
+            .map(|it| {
+                json!({
+                    "vf": it.vf, "vi": it.vi, "acc": it.acc, "q": it.q, "p": it.p, "i": it.i, "mac": it.mac,
+                    "status": it.status, "clip": it.clip, "pc": it.pc, "is_running": it.is_running,
+                })
+            })
+            .collect(),
         "wants" => game.wants().iter().map(printable).collect(),
         "work" => json!(game.work()),
         _ => return Err(PyValueError::new_err(format!("there is no topic {topic:?}"))),
@@ -97,6 +143,10 @@ impl Engine {
         }
         self.state()?.game()?.stop_tracing();
         Ok(())
+    }
+
+    fn log_writes(&self, path: &str) -> PyResult<()> {
+        self.briefly(|game| game.log_writes(path).or_raise())
     }
 
     fn start_profile(&self) -> PyResult<()> {

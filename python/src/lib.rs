@@ -6,12 +6,16 @@
 #![allow(clippy::needless_pass_by_value, clippy::trivially_copy_pass_by_ref)]
 
 mod calls;
+mod cards;
+mod changes;
+mod drawing;
 mod engine;
 mod errors;
 mod files;
 mod floats;
 mod hooks;
 mod inspect;
+mod iop;
 mod logging;
 mod memory;
 mod names;
@@ -31,6 +35,8 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("EE_HZ", twinstep_hle::EE_HZ)?;
     module.add("SAMPLE_RATE", twinstep_hle::SAMPLE_RATE)?;
     module.add("GPR_NAMES", twinstep_hle::debug::GPR_NAMES)?;
+    module.add_class::<cards::Card>()?;
+    module.add_class::<drawing::Draws>()?;
     module.add_class::<engine::Engine>()?;
     module.add_class::<memory::Ram>()?;
     module.add_class::<names::Directory>()?;

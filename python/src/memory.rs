@@ -33,23 +33,38 @@ impl Engine {
     }
 
     fn write_memory(&self, address: u32, bytes: &[u8]) -> PyResult<()> {
-        self.briefly(|game| game.write_memory(address, bytes).or_raise())
+        self.changing(|game| game.write_memory(address, bytes).or_raise())
+    }
+
+    fn inspect_memory(&self, address: u32, bytes: u32) -> PyResult<Vec<u8>> {
+        let mut out = vec![0; check_size(bytes)?];
+        self.briefly(|game| game.inspect_memory(address, &mut out).or_raise()).map(|()| out)
+    }
+
+    fn alter_memory(&self, address: u32, bytes: &[u8]) -> PyResult<()> {
+        self.changing(|game| {
+            if game.read_memory(address, &mut vec![0; bytes.len()]).is_err() {
+                let place = format!("{address:#010x}");
+                game.check_not_recording(&place, "a write outside RAM").or_raise()?;
+            }
+            game.alter_memory(address, bytes).or_raise()
+        })
     }
 
     fn alloc(&self, bytes: u32, align: u32) -> PyResult<u32> {
-        self.briefly(|game| game.heap().alloc(bytes, align).or_raise())
+        self.changing(|game| game.heap().alloc(bytes, align).or_raise())
     }
 
     fn free(&self, address: u32) -> PyResult<()> {
-        self.briefly(|game| game.heap().free(address).or_raise())
+        self.changing(|game| game.heap().free(address).or_raise())
     }
 
     fn free_all(&self) -> PyResult<()> {
-        self.briefly(|game| game.heap().free_all().or_raise())
+        self.changing(|game| game.heap().free_all().or_raise())
     }
 
     fn set_heap(&self, start: u32, end: u32) -> PyResult<()> {
-        self.briefly(|game| game.heap().move_to(start..end).or_raise())
+        self.changing(|game| game.heap().move_to(start..end).or_raise())
     }
 
     fn load_overlay(&self, py: Python<'_>, name: &str) -> PyResult<()> {

@@ -51,15 +51,20 @@ pub fn mode(name: &str) -> PyResult<Mode> {
     name.parse().map_err(invalid)
 }
 
+pub fn renderer(name: &str, scale: u32) -> PyResult<Renderer> {
+    let renderers = [("software", Renderer::Software), ("gpu", Renderer::Gpu { scale })];
+    match choose("renderer", name, &renderers)? {
+        Renderer::Software if scale != 1 => {
+            Err(invalid("only the renderer `gpu` has another scale than 1"))
+        }
+        renderer => Ok(renderer),
+    }
+}
+
 impl Options {
     pub fn start(self) -> PyResult<Game> {
         let machine = self.machine()?;
-        let renderers =
-            [("software", Renderer::Software), ("gpu", Renderer::Gpu { scale: self.scale })];
-        let renderer = choose("renderer", &self.renderer, &renderers)?;
-        if renderer == Renderer::Software && self.scale != 1 {
-            return Err(invalid("only the renderer `gpu` has another scale than 1"));
-        }
+        let renderer = renderer(&self.renderer, self.scale)?;
         let chosen = self.hle.into_iter().map(|(hook, name)| Ok((hook, mode(&name)?)));
         let otherwise = self.at_main.then(|| Ok(("all".into(), Mode::Off)));
         let loaded = self.packs.iter().map(|path| packs::load(path).or_raise());

@@ -34,7 +34,7 @@ fn readings(stick: Stick) -> PyResult<[u8; 2]> {
 #[pymethods]
 impl Engine {
     fn push(&self, buttons: Vec<String>, is_down: bool) -> PyResult<()> {
-        self.briefly(|game| {
+        self.changing(|game| {
             let force = if is_down { u8::MAX } else { 0 };
             let pad = push(game.pad(0).unwrap_or_default(), &buttons, force)?;
             game.set_pad(0, Some(pad));
@@ -48,8 +48,10 @@ impl Engine {
             push(PadState { left, right, ..PadState::default() }, &buttons, u8::MAX)
         });
         let (port, pad) = (check_port(port)?, pad.transpose()?);
-        self.state()?.game()?.set_pad(port, pad);
-        Ok(())
+        self.changing(|game| {
+            game.set_pad(port, pad);
+            Ok(())
+        })
     }
 
     fn pad(&self, port: usize) -> PyResult<Option<PadReport>> {

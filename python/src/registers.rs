@@ -5,6 +5,7 @@ use pyo3::prelude::*;
 use twinstep_hle::debug::EeRegisters;
 
 use crate::engine::Engine;
+use crate::errors::OrRaise;
 
 /// A record of the registers.
 #[pyclass(frozen, module = "twinstep._native")]
@@ -51,6 +52,7 @@ impl Engine {
 
     fn set_register(&self, bank: &str, number: usize, bits: u128) -> PyResult<()> {
         self.briefly(|game| {
+            game.check_not_recording(bank, "a change to a register").or_raise()?;
             let mut registers = game.registers();
             match (bank, number % 32) {
                 ("gpr", number @ 1..) => registers.gpr[number] = bits,

@@ -16,7 +16,8 @@ use crate::registers::out_of_reach;
 
 pub enum Need {
     Errand(Box<dyn FnOnce(&mut Guest<'_>) -> Answer + Send>),
-    Finish(AnyValue),
+    /// With a twin's result, or with the arguments of a case.
+    Finish(Vec<AnyValue>),
     Fail(String),
 }
 
@@ -102,7 +103,12 @@ impl Request {
     #[staticmethod]
     fn finish(function: Option<&Function>, result: Any) -> PyResult<Self> {
         function.map(|it| it.0.check_result(&result.0)).transpose().map_err(calls::type_error)?;
-        Ok(Self::of(Need::Finish(result.0)))
+        Ok(Self::of(Need::Finish(vec![result.0])))
+    }
+
+    #[staticmethod]
+    fn finish_case(arguments: Vec<Any>) -> Self {
+        Self::of(Need::Finish(arguments.into_iter().map(|Any(value)| value).collect()))
     }
 
     #[staticmethod]

@@ -1,4 +1,4 @@
-//! Snapshots and save states.
+//! Snapshots, save states and rewinding.
 
 use std::path::PathBuf;
 
@@ -6,7 +6,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyType;
 
 use crate::engine::Engine;
-use crate::errors::OrRaise;
+use crate::errors::{OrRaise, error};
 
 /// All of a game at one moment. `bytes(snapshot)` is a save state, and `Snapshot(data)` reads one.
 #[pyclass(frozen, module = "twinstep")]
@@ -35,7 +35,7 @@ impl Engine {
     }
 
     fn restore(&self, py: Python<'_>, snapshot: &Snapshot) -> PyResult<()> {
-        self.without_gil(py, |game| game.restore(&snapshot.0).or_raise())
+        self.jumping(py, |game| game.restore(&snapshot.0))
     }
 
     fn save_state(&self, py: Python<'_>, path: PathBuf) -> PyResult<()> {
@@ -43,6 +43,22 @@ impl Engine {
     }
 
     fn load_state(&self, py: Python<'_>, path: PathBuf) -> PyResult<()> {
-        self.without_gil(py, |game| game.load_state(path).or_raise())
+        self.jumping(py, |game| game.load_state(path))
+    }
+
+    fn keep_past(&self, py: Python<'_>, budget: usize) -> PyResult<()> {
+        self.without_gil(py, |game| {
+            let (rewind, kept_budget) = &mut *self.rewind();
+            *kept_budget = budget;
+            rewind.note(game, budget);
+            Ok(())
+        })
+    }
+
+    fn step_back(&self, py: Python<'_>) -> PyResult<bool> {
+        self.without_gil(py, |game| match &mut *self.rewind() {
+            (_, 0) => Err(error("no past is being kept: call keep_past first")),
+            (rewind, _) => rewind.step_back(game).or_raise(),
+        })
     }
 }

@@ -16,7 +16,7 @@ use crate::calls::Any;
 use crate::requests::{Answer, Need, Request};
 
 /// `None` while the interpreter is shutting down.
-fn in_python<R>(work: impl FnOnce(Python<'_>) -> R + Send) -> Option<R> {
+pub fn in_python<R>(work: impl FnOnce(Python<'_>) -> R + Send) -> Option<R> {
     on_thread_stack(|| Python::try_attach(work))
 }
 
@@ -25,7 +25,7 @@ pub fn run(
     twin: &Py<PyWeakrefReference>,
     guest: &mut Guest<'_>,
     arguments: Vec<AnyValue>,
-) -> Result<AnyValue, String> {
+) -> Result<Vec<AnyValue>, String> {
     let mut run = Run(None);
     let mut need = in_python(|py| run.begin(twin.bind(py), arguments));
     loop {

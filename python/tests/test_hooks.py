@@ -296,3 +296,56 @@ def test_without_debug_information_annotations_give_the_types(bare):
     bare.hook("twice", lambda g, n: 2 * n)
     bare.run(2)
     bare.assert_verified()
+
+
+def test_declared_calls_are_compared_by_their_order_and_arguments(compiled):
+    def swapped(g, n):
+        return (g.call("ask", 1) + g.call("ask", n)) % 2**32
+
+    compiled.hook("ask_twice", lambda g, n: (g.call("ask", n) + g.call("ask", 1)) % 2**32, calls=["ask"])
+    compiled.run(4)
+    compiled.assert_verified()
+    assert compiled.diff("ask_twice", 100)
+    compiled.hook("ask_twice", swapped, calls=["ask"])
+    assert "ask" in compiled.diff("ask_twice", 100).mismatch.differences[0].place
+    with pytest.raises(twinstep.Error, match="a mod is not compared"):
+        compiled.hook("ask_twice", swapped, when="before", calls=["ask"])
+
+
+def test_a_cases_function_narrows_what_diff_makes_up(compiled):
+    totals = []
+
+    def short_list(g, node):
+        head = None
+        for _ in range(g.random.randrange(4)):
+            head = g.new("Node", next=head, low=g.random.randrange(8))
+        return (head,)
+
+    def total(g, node):
+        totals.append(0)
+        while node:
+            totals[-1] += node.low
+            node = node.next
+        return totals[-1]
+
+    compiled.hook("total", total)
+    assert not compiled.diff("total", 200)
+    compiled.hook("total", total, cases=short_list)
+    runs = []
+    for seed in [1, 1, 2]:
+        totals.clear()
+        assert compiled.diff("total", 200, seed=seed)
+        runs.append(totals.copy())
+    assert runs[0] == runs[1] != runs[2] and len(set(runs[0])) > 10
+    compiled.hook("total", total, cases=lambda g, node: node)
+    with pytest.raises(TypeError, match="a tuple of all 1 arguments"):
+        compiled.diff("total", 200)
+
+
+def test_another_builds_functions_are_twins(elf):
+    with twinstep.Game(elf.with_name("bare.elf"), against=elf, hle={"thirteen": "verify"}) as game:
+        game.run(6)
+        game.assert_verified()
+        found, missing = game.pair(elf, "twice=thrice", "nothing")
+        assert (found.hook, missing.hook) == ("twice", None) and "nothing" in missing.error
+        assert game.diff("twice", 100).mismatch

@@ -8,10 +8,13 @@ True
 """
 
 from ._native import EE_HZ, SAMPLE_RATE, Snapshot, __version__
+from .cards import Card
+from .drawing import Draw, Draws
 from .errors import Abandoned, Error, GuestError
 from .floats import F32
 from .game import Game
-from .guest import Guest
+from .guest import Guest, MadeUpGuest
+from .iop import Iop, IopRegisters
 from .memory import Memory
 from .picture import Picture
 from .registers import Registers
@@ -42,14 +45,20 @@ __all__ = [
     "ArrayView",
     "Binding",
     "Called",
+    "Card",
     "Case",
     "Difference",
+    "Draw",
+    "Draws",
     "Error",
     "Event",
     "Game",
     "Guest",
     "GuestError",
     "HookReport",
+    "Iop",
+    "IopRegisters",
+    "MadeUpGuest",
     "Memory",
     "Mismatch",
     "Overlay",

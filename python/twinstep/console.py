@@ -104,6 +104,11 @@ class Console:
         return self._engine.cycles()
 
     @property
+    def cycles_per_frame(self) -> int:
+        """The length of a frame in the present video mode."""
+        return int(self._tell("cycles_per_frame"))
+
+    @property
     def state_hash(self) -> str:
         """A hash of the guest's memories and registers, as in the report."""
         return self._engine.state_hash()
@@ -136,13 +141,18 @@ class Console:
     @property
     def iop_modules(self) -> list[str]:
         """A line for each module that the IOP has loaded."""
-        return list(self._tell("iop_modules"))
+        return self._engine.iop_modules()
 
     @property
     def script_end(self) -> int | None:
         """The number of frames after which the script says `end`, if it does."""
         end: int | None = self._tell("script_end")
         return end
+
+    @property
+    def is_scripted(self) -> bool:
+        """Whether the script has lines still to come."""
+        return bool(self._tell("is_scripted"))
 
     @property
     def replay(self) -> str | None:
@@ -212,3 +222,16 @@ class Console:
         """Carries on from a save state."""
         with self._running():
             self._engine.load_state(path)
+
+    def keep_past(self, megabytes: int = 256) -> None:
+        """Takes a snapshot now and after each second of play, for `rewind`. The oldest go when they need more room.
+
+        0 stops that. A restore, a reset or the start of a recording forgets them.
+        """
+        with self._running():
+            self._engine.keep_past(megabytes << 20)
+
+    def rewind(self) -> bool:
+        """Goes back about a second, as the window's key does. Returns whether there was a past to go to."""
+        with self._running():
+            return self._engine.step_back()

@@ -5,18 +5,20 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, SupportsIndex
 
 from . import _native
-from .access import Access
+from .changing import Changing
 from .console import Path
+from .debugging import Debugging
+from .drawing import Drawing
 from .floats import F32
 from .hooking import Hooking, Mode
 from .program import FunctionName, lift
 from .registers import Registers
-from .reports import Called, Overlay, Record, Step, Write
+from .reports import Called, Overlay, Step, Write
 
 _PLAIN_NUMBERS = frozenset([int, float, F32])
 
 
-class Game(Hooking, Access):
+class Game(Hooking, Changing, Drawing, Debugging):
     """A PlayStation 2 that is running a disc image, an ELF, an IOP module or `demo`, the built-in disc.
 
     It stands before its first instruction, or at `state`. With `at_main` it has run its start-up code,
@@ -170,62 +172,3 @@ class Game(Hooking, Access):
         """Unless it is there, puts an overlay in memory and runs its constructors: `gcmn` or `GCMN.PRG`."""
         with self._running():
             self._engine.load_overlay(name)
-
-    def describe(self, address: SupportsIndex) -> str:
-        """`CLOUD::Move+0x1c`, by the overlay that is in memory; or else the address."""
-        return self._engine.describe(operator.index(address))
-
-    @property
-    def functions(self) -> list[Record]:
-        """Every named function's `name`, `symbol`, `address`, `size` and `overlay`."""
-        return Record._parse_list(self._engine.tell("functions"))
-
-    @property
-    def registers(self) -> Registers:
-        """The EE's registers as they are now, to read and to set."""
-        return Registers(self._engine.get_register, self._engine.set_register)
-
-    @property
-    def threads(self) -> list[Record]:
-        """Each EE thread's `id`, `description` and `is_running`."""
-        return Record._parse_list(self._engine.tell("threads"))
-
-    def saved_registers(self, thread: int) -> Registers | None:
-        """The registers of a thread that is not running."""
-        saved = self._engine.saved_registers(thread)
-        return None if saved is None else Registers(saved.get)
-
-    def set_breakpoint(self, where: FunctionName, on: bool = True) -> None:
-        """Sets or clears a breakpoint, at which `resume` returns."""
-        self._engine.set_breakpoint(self.address(where) if isinstance(where, str) else operator.index(where), on)
-
-    def set_watchpoints(self, *places: str | range, kind: Literal["read", "write", "access"] = "write") -> None:
-        """Replaces the watchpoints, at which `resume` returns. Each is a path or a range of addresses."""
-
-        def extent(place: str | range) -> tuple[int, int]:
-            if isinstance(place, range):
-                return place.start, len(place)
-            address, described = self._locate(place)
-            return address, described.size
-
-        self._engine.set_watchpoints([extent(place) for place in places], kind)
-
-    def trace(self, pattern: str) -> None:
-        """Logs each call that the running game makes of the functions that fit, where `*` is any text."""
-        self._engine.trace(pattern)
-
-    def stop_tracing(self) -> None:
-        """Undoes every `trace`."""
-        self._engine.trace(None)
-
-    def take_trace(self) -> list[Record]:
-        """The calls since the last time: `frame`, `cycle`, `function`, `arguments`, `caller`, and a line of `text`."""
-        return Record._parse_list(self._engine.tell("take_trace"))
-
-    def start_profile(self) -> None:
-        """Counts guest cycles by function from now on."""
-        self._engine.start_profile()
-
-    def profile(self) -> list[Record]:
-        """The functions that have taken cycles since `start_profile`, the busiest first."""
-        return Record._parse_list(self._engine.tell("profile"))

@@ -1,6 +1,7 @@
 """The game, as a Python twin sees it."""
 
 import operator
+import random
 from collections.abc import Callable
 from typing import Any, SupportsIndex
 
@@ -114,3 +115,10 @@ class Guest(Access):
     def mark_dead(self, address: SupportsIndex, size: int) -> None:
         """Declares that nothing reads these bytes after the call, so that they are not compared."""
         self._ask(Request.mark_dead(operator.index(address), size))
+
+
+class MadeUpGuest(Guest):
+    """The first argument of a hook's `cases` function. What it writes is part of the case."""
+
+    random: random.Random
+    """It is seeded for this case. Any other source of chance would make a case that cannot be run again."""

@@ -7,8 +7,8 @@ from typing import Any, Literal
 
 from .console import Console, Path
 from .program import FunctionName
-from .reports import Binding, Case, HookReport, Mismatch, Verdict
-from .twins import Body, Stub, Twin, guess_prototype
+from .reports import Binding, Case, HookReport, Mismatch, Record, Verdict
+from .twins import Body, Shaper, Stub, Twin, guess_prototype
 from .types import VOID
 
 Mode = Literal["off", "sample", "verify", "auto", "native"]
@@ -28,6 +28,8 @@ class Hooking(Console):
         at: int | None = None,
         cycles: int = 20,
         uses: Sequence[str] = (),
+        calls: Sequence[FunctionName] = (),
+        cases: Body | None = None,
     ) -> str:
         """Makes `twin(g, *arguments)` the twin of a guest function, in place of any other. Returns the hook's name.
 
@@ -40,7 +42,12 @@ class Hooking(Console):
         at: the offset of an instruction in the function, before which `twin(g)` runs as a mod.
         cycles: what a native call charges the guest.
         uses: the globals that `diff` fills with made-up values, each perhaps with a `:type`.
+        calls: the callees whose calls are compared, by their order and their arguments. `diff` stubs them.
+        cases: `cases(g, *arguments)` narrows each case that `diff` has made up. It changes memory through
+            `g`, takes chances from `g.random`, and returns the arguments to use, or `None` to keep them.
         """
+        if isinstance(calls, str):
+            raise TypeError(f"`calls` is a list of functions, as in [{calls!r}]")
         if not callable(twin):
             raise TypeError(f"a twin is a function of the guest and the arguments, and this is {twin!r}")
         if at is not None and when != "instead":
@@ -60,8 +67,14 @@ class Hooking(Console):
             takes.append(gives)
         made = Twin(self._twins, program, hooked, twin, takes, gives, may_return_none=is_guessed)
         mode = mode or ("verify" if when == "instead" and at is None else "native")
+        callees = [program.function(self.memory, callee).native for callee in calls]
+        if cases is not None:
+            made.shaper = Shaper(self._twins, program, hooked, cases, takes, VOID, may_return_none=True)
+        shaper = None if made.shaper is None else weakref.ref(made.shaper)
         with self._running():
-            made.name = self._engine.hook(hooked.native, weakref.ref(made), mode, when, at, cycles, uses)
+            made.name = self._engine.hook(
+                hooked.native, weakref.ref(made), mode, when, at, cycles, uses, callees, shaper
+            )
             self._twins.by_place[hooked.native.key, when, at] = made
         return made.name
 
@@ -85,6 +98,15 @@ class Hooking(Console):
         """Binds the hooks of a built pack, or of a pack's crate."""
         with self._running():
             self._engine.load_pack(path, mode)
+
+    def pair(self, build: Path, *functions: str) -> list[Record]:
+        """Makes hooks whose twins are functions of another ELF: those that are named, or all that the game has too.
+
+        Each function comes back with its `name`, and with the name of its `hook` or else the `error`.
+        """
+        with self._running():
+            paired = self._engine.pair(build, functions)
+        return [Record(name=name, hook=hook, error=error) for name, hook, error in paired]
 
     def set_mode(self, hook: FunctionName, mode: Mode) -> None:
         """Sets the mode of one hook, or of `all`."""

@@ -1,4 +1,4 @@
-"""The EE's memory, by address."""
+"""A processor's memory, by address."""
 
 import operator
 from collections.abc import Callable
@@ -17,11 +17,13 @@ _LONGEST_STRING = 1 << 16
 class Memory:
     """RAM and the scratchpad. An index is an address, and a slice is `bytes`."""
 
-    def __init__(self, read: Callable[[int, int], bytes], write: Callable[[int, bytes], None]) -> None:
-        self._read, self._write = read, write
+    def __init__(
+        self, read: Callable[[int, int], bytes], write: Callable[[int, bytes], None], ram_bytes: int = RAM_BYTES
+    ) -> None:
+        self._read, self._write, self._ram_bytes = read, write, ram_bytes
 
     def __len__(self) -> int:
-        return RAM_BYTES
+        return self._ram_bytes
 
     @overload
     def __getitem__(self, where: SupportsIndex) -> int: ...
@@ -29,7 +31,7 @@ class Memory:
     def __getitem__(self, where: slice) -> bytes: ...
     def __getitem__(self, where: SupportsIndex | slice) -> int | bytes:
         if isinstance(where, slice):
-            return self._read(*_extent(where))
+            return self._read(*_extent(where, len(self)))
         return self._read(operator.index(where), 1)[0]
 
     @overload
@@ -39,7 +41,7 @@ class Memory:
     def __setitem__(self, where: SupportsIndex | slice, value: "int | Buffer") -> None:
         if not isinstance(where, slice):
             return self.store(where, 1, value)  # type: ignore[arg-type]
-        (start, size), data = _extent(where), memoryview(value).tobytes()  # type: ignore[arg-type]
+        (start, size), data = _extent(where, len(self)), memoryview(value).tobytes()  # type: ignore[arg-type]
         if len(data) != size:
             raise ValueError(f"the slice has {size} bytes, and the value {len(data)}")
         return self._write(start, data)
@@ -92,9 +94,9 @@ def fit(value: SupportsIndex, bits: int) -> int:
     return number & (1 << bits) - 1
 
 
-def _extent(where: slice) -> tuple[int, int]:
+def _extent(where: slice, end: int) -> tuple[int, int]:
     start = 0 if where.start is None else operator.index(where.start)
-    stop = RAM_BYTES if where.stop is None else operator.index(where.stop)
+    stop = end if where.stop is None else operator.index(where.stop)
     if where.step not in (None, 1) or not 0 <= start <= stop:
         raise ValueError("a slice of memory goes up from one address to another, with no step")
     return start, stop - start

@@ -7,6 +7,7 @@ greenlet, on the thread's own stack, and hands all that it wants of the guest to
 """
 
 import inspect
+import random
 import traceback
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -16,7 +17,7 @@ from greenlet import getcurrent, greenlet
 from . import _native
 from ._native import Request
 from .errors import Abandoned, Error
-from .guest import Guest
+from .guest import Guest, MadeUpGuest
 from .memory import Memory
 from .program import Function, Program, lift, lower
 from .types import Type
@@ -37,8 +38,9 @@ class Twins:
         """The first exception that a twin has raised since the game was last asked to run."""
         self.are_exceptions_mismatches = False
 
-    def note(self, failure: BaseException) -> None:
-        if self.failure is None and not (self.are_exceptions_mismatches and isinstance(failure, Exception)):
+    def note(self, failure: BaseException, *, may_be_mismatch: bool = True) -> None:
+        is_mismatch = may_be_mismatch and self.are_exceptions_mismatches and isinstance(failure, Exception)
+        if self.failure is None and not is_mismatch:
             self.failure = failure
             self.engine.set_interrupted(True)
 
@@ -69,9 +71,48 @@ class Twin:
         named, takes_any_number = _positional_parameters(body)
         self.most_arguments = None if takes_any_number else max(len(named), len(takes))
         """Of the words in the place of `...`, the body is given as many as it asks for."""
+        self.shaper: Shaper | None = None
 
     def begin(self, arguments: list[Any]) -> "Run":
         return Run(self, arguments)
+
+    def new_guest(self, ask: Callable[[Request], Any]) -> Guest:
+        return Guest(self.program, self.function, ask)
+
+    def lift(self, guest: Guest, arguments: list[Any]) -> list[Any]:
+        lifted = [lift(guest.memory, value, kind) for value, kind in zip(arguments, self.takes, strict=False)]
+        return lifted + arguments[len(lifted) : self.most_arguments]
+
+    def call(self, guest: Guest, arguments: list[Any]) -> Request:
+        """Runs the body, and returns the request that ends the call."""
+        result = self.body(guest, *self.lift(guest, arguments))
+        if not self.gives.size:
+            return Request.finish(None, None)
+        if result is None and not self.may_return_none:
+            raise TypeError(f"the twin of {self.function.native.name} returned None, and must return {self.gives.name}")
+        return Request.finish(self.function.native, lower(result, self.gives))
+
+    def note(self, failure: BaseException) -> None:
+        self.twins.note(failure)
+
+
+class Shaper(Twin):
+    """A hook's `cases` function. It runs as a twin does, and the engine gives it a seed before the arguments."""
+
+    def new_guest(self, ask: Callable[[Request], Any]) -> Guest:
+        return MadeUpGuest(self.program, self.function, ask)
+
+    def call(self, guest: Guest, arguments: list[Any]) -> Request:
+        assert isinstance(guest, MadeUpGuest)
+        guest.random = random.Random(arguments[0])
+        given = self.lift(guest, arguments[1:])
+        chosen = self.body(guest, *given)
+        if chosen is not None and (not isinstance(chosen, (tuple, list)) or len(chosen) != len(given)):
+            raise TypeError(f"`cases` must return None or a tuple of all {len(given)} arguments, and not {chosen!r}")
+        return Request.finish_case(self.function.lower(chosen or ()))
+
+    def note(self, failure: BaseException) -> None:
+        self.twins.note(failure, may_be_mismatch=False)
 
 
 class Run:
@@ -97,7 +138,7 @@ class Run:
 
     def note(self, failure: BaseException) -> None:
         """For an exception that has come between the engine and the twin, as Ctrl-C can."""
-        self._twin.twins.note(failure)
+        self._twin.note(failure)
 
     def _ask(self, request: Request) -> Any:
         current = getcurrent()
@@ -110,29 +151,20 @@ class Run:
 
     def _main(self, _: None) -> Request:
         twin = self._twin
-        guest = Guest(twin.program, twin.function, self._ask)
+        guest = twin.new_guest(self._ask)
         try:
             if twin.twins.failure is not None and not isinstance(twin.twins.failure, Exception):
                 return Request.fail("it was interrupted")
-            lifted = [lift(guest.memory, value, kind) for value, kind in zip(self._arguments, twin.takes, strict=False)]
-            return self._finish(twin.body(guest, *lifted, *self._arguments[len(lifted) : twin.most_arguments]))
+            return twin.call(guest, self._arguments)
         except Abandoned:
             return Request.fail("it was abandoned")
         except BaseException as failure:  # noqa: BLE001 - it is raised again from the game's verb
-            twin.twins.note(failure)
+            twin.note(failure)
             return Request.fail(_summary(failure))
         finally:
             self._greenlet = None
             # A view that the twin has kept goes on to show the game's memory.
             guest.memory._read, guest.memory._write = twin.twins.memory._read, twin.twins.memory._write
-
-    def _finish(self, result: Any) -> Request:
-        twin = self._twin
-        if not twin.gives.size:
-            return Request.finish(None, None)
-        if result is None and not twin.may_return_none:
-            raise TypeError(f"the twin of {twin.function.native.name} returned None, and must return {twin.gives.name}")
-        return Request.finish(twin.function.native, lower(result, twin.gives))
 
 
 class Stub:

@@ -26,7 +26,7 @@ pub use check::mismatch::Mismatch;
 pub use check::recording::{CaseFile, Recording};
 pub use check::system_calls::signature as system_call_signature;
 pub use dynamic::callable::{Callable, PreparedCall, Returned, Way};
-pub use dynamic::closure::{ClosureHook, When};
+pub use dynamic::closure::{CaseShaper, ClosureHook, When};
 pub use dynamic::directory::{Directory, GuestType, Route, TypeField, TypeForm};
 pub use dynamic::heap::{GuestMemory, Heap};
 pub use dynamic::value::AnyValue;

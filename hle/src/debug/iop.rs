@@ -32,6 +32,11 @@ pub struct HaltedIop<'a> {
 }
 
 impl HaltedIop<'_> {
+    /// The same IOP, for a shorter time.
+    pub fn reborrow(&mut self) -> HaltedIop<'_> {
+        HaltedIop { iop: self.iop, kernel: self.kernel }
+    }
+
     /// The next instruction's address.
     pub fn pc(&self) -> u32 {
         self.iop.cpu.pc
@@ -101,6 +106,12 @@ impl<D: IopDebugger> twinstep_machine::IopDebugger for Attached<D> {
 }
 
 impl Game {
+    /// The IOP as far as it has run. It runs behind the EE.
+    pub fn iop(&mut self) -> HaltedIop<'_> {
+        let (iop, kernel) = self.session.machine_mut().iop_with_kernel();
+        HaltedIop { iop, kernel }
+    }
+
     /// Makes `debugger` the IOP's debugger, in place of any other.
     pub fn attach_to_iop(&mut self, debugger: impl IopDebugger + 'static) {
         self.session.machine_mut().attach_to_iop(Box::new(Attached(debugger)));

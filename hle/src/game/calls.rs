@@ -99,6 +99,10 @@ impl Engine for CallRun<'_> {
         &mut self.game.session
     }
 
+    fn admit_invocation(&self) -> Result<()> {
+        self.game.check_not_recording(self.subject, "a call that needs the machine")
+    }
+
     fn keep_state(&mut self) {
         self.before = Some(self.game.snapshot());
     }

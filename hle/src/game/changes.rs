@@ -91,6 +91,26 @@ impl Game {
         self.input.is_recording()
     }
 
+    /// An error while input is being recorded and the game stands inside a frame, since a recording
+    /// holds only what is done between frames.
+    pub fn check_recordable(&self) -> Result<()> {
+        if self.is_recording() && !self.input.is_at_frame(&self.session) {
+            return Err(Error::of(
+                "a recording cannot hold a change in the middle of a frame: run to the frame's end first",
+            ));
+        }
+        Ok(())
+    }
+
+    /// An error while input is being recorded. `change` is something that no recording can hold.
+    pub fn check_not_recording(&self, subject: &str, change: &str) -> Result<()> {
+        if self.is_recording() {
+            let cause = format!("a recording cannot hold {change}: finish the recording first");
+            return Err(Error::about(subject, cause));
+        }
+        Ok(())
+    }
+
     /// Ends the recording, if there is one, and writes it.
     pub fn finish_recording(&mut self) -> Result<()> {
         self.input.finish(&mut self.session, self.failure.is_none()).map_err(flatten)

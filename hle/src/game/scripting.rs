@@ -21,6 +21,7 @@ impl Game {
     /// run, and those in `verify` are compared. What it writes stays, unless it fails.
     ///
     /// Time is held until it needs the machine. It then goes on there, as [`Self::call`] does.
+    /// While input is being recorded, an invocation that the recording cannot hold is refused.
     pub fn invoke<R>(
         &mut self,
         how: Invocation<'_>,
@@ -45,6 +46,9 @@ impl Game {
         how: Invocation<'_>,
     ) -> Result<Invoked<Returned>> {
         let function = call.callable().clone();
+        if let Some(overlay) = function.located().overlay.filter(|_| self.is_recording()) {
+            self.check_may_load(function.name(), overlay)?;
+        }
         if self.session.make_resident(&function)? {
             self.input.note_outside_change(&self.session);
         }
@@ -58,6 +62,10 @@ impl Game {
         body: impl FnOnce(&mut Guest<'_>) -> R,
     ) -> Result<Invoked<R>> {
         self.check_intact()?;
+        self.check_recordable()?;
+        if how.keeps_vu0 {
+            self.check_not_recording(subject, "a change to VU0")?;
+        }
         let invoked =
             self.run_call(subject, |run| Session::invoke(run, subject, &mut how, body))?;
         if !invoked.was_time_held || how.keeps_vu0 {
@@ -103,8 +111,17 @@ impl Game {
             [] => Error::about(name, "the program has no overlays"),
             _ => Error::about(name, format!("there is no such overlay, only {}", names.join(", "))),
         })?;
+        self.check_may_load(name, overlay)?;
         if self.session.place_overlay(overlay)? {
             self.input.note_outside_change(&self.session);
+        }
+        Ok(())
+    }
+
+    fn check_may_load(&self, subject: &str, overlay: usize) -> Result<()> {
+        let (image, core) = (self.image()?, &self.session.machine().ee.core);
+        if overlay < image.overlays().len() && !image.is_loaded(core, overlay) {
+            return self.check_not_recording(subject, "the loading of an overlay");
         }
         Ok(())
     }

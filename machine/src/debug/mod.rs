@@ -59,6 +59,11 @@ impl Machine {
         self.board.probes.activity.clone()
     }
 
+    /// The IOP as a debugger sees it.
+    pub fn iop_with_kernel(&mut self) -> (&mut Iop, &IopKernel) {
+        (&mut self.board.iop, &self.iop_kernel)
+    }
+
     pub fn attach_to_iop(&mut self, debugger: Box<dyn IopDebugger>) {
         self.board.probes.iop_debugger = Some(debugger);
     }

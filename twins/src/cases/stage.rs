@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use twinstep_ee::{Core, CpuState, Vu0State};
-use twinstep_pack::__private::{HostRef, ListMut, Random, make_up};
+use twinstep_pack::__private::{HostRef, Random, make_up};
 
 use super::apart::Apart;
 use super::draft::{Base, Draft, Home, Input};
 use super::ground::Ground;
 use crate::against::calls::Calls;
 use crate::check::recording::Recording;
+use crate::dynamic::closure;
 use crate::memory::{Journal, Mark};
 use crate::program::bind::Hook;
 use crate::program::image::Image;
@@ -111,9 +112,13 @@ impl<'a> Stage<'a> {
         shaper.vu0.clear();
         let mut host = Serving::directly(core, shaper);
         let declared = (hook.function, hook.twin);
-        let maker = make_up(HostRef::new(&mut host), random, declared, &hook.globals, words);
+        let stubbed = hook.watched.iter().filter_map(|callee| callee.function);
+        let maker =
+            make_up(HostRef::new(&mut host), random, declared, &hook.globals, stubbed, words);
         let is_made = maker.is_some_and(|mut maker| {
-            let Some(shape) = hook.twin.shape else { return true };
+            if hook.twin.shape.is_none() {
+                return true;
+            }
             for input in inputs {
                 match (input.home, host.parts()) {
                     (Home::Argument(slot), _) => {
@@ -127,7 +132,7 @@ impl<'a> Stage<'a> {
                     _ => {}
                 }
             }
-            shape(HostRef::new(&mut host), &mut maker, ListMut::new(words))
+            closure::shape(hook.twin, HostRef::new(&mut host), &mut maker, words)
         });
         let made = if is_made { Ok(()) } else { Err(host.take_stop()) };
         self.changed_vu0 = shaper.vu0.first().is_some();

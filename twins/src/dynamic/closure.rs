@@ -9,12 +9,12 @@ use std::hash::{BuildHasher, RandomState};
 use std::sync::{Arc, PoisonError, RwLock, Weak};
 
 use twinstep_pack::__private::{
-    self as interface, Declaration, HostRef, Kind, List, ListMut, Name, Origin, Parts, Text, Twin,
-    Variable,
+    self as interface, Declaration, HostRef, Kind, List, ListMut, Maker, Name, Origin, Parameter,
+    Parts, Text, Twin, Variable,
 };
-use twinstep_pack::{Guest, Pack, Value};
+use twinstep_pack::{Case, Guest, Pack, Value};
 
-use super::callable::Callable;
+use super::callable::{Callable, Signature};
 use super::directory::Directory;
 use super::layouts::{Described, lasting};
 use super::value::AnyValue;
@@ -35,6 +35,10 @@ static CLOSURES: RwLock<BTreeMap<usize, Weak<Closure>>> = RwLock::new(BTreeMap::
 /// Takes the arguments, and gives the result or says why it has failed.
 pub type Body = dyn Fn(&mut Guest<'_>, Vec<AnyValue>) -> Result<AnyValue, String> + Send + Sync;
 
+/// Narrows a made-up case. It takes the arguments, and gives those to use or says why it has failed.
+pub type CaseShaper =
+    dyn Fn(&mut Case<'_>, Vec<AnyValue>) -> Result<Vec<AnyValue>, String> + Send + Sync;
+
 /// When a closure runs. All but the first are mods, which are never compared.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum When {
@@ -50,7 +54,7 @@ pub enum When {
 }
 
 /// How a closure is hooked. The fields are as the options of `#[hook]`.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct ClosureHook {
     /// When it runs.
     pub when: When,
@@ -60,16 +64,24 @@ pub struct ClosureHook {
     pub cycles: u32,
     /// The globals that made-up cases fill, each perhaps with a `:type`.
     pub uses: Vec<String>,
+    /// The callees whose calls are compared, by their order and their arguments. In a made-up case
+    /// they are stubs.
+    pub calls: Vec<Callable>,
+    /// What narrows its made-up cases.
+    pub cases: Option<Arc<CaseShaper>>,
 }
 
 impl Default for ClosureHook {
     fn default() -> Self {
-        Self { when: When::Instead, mode: Mode::Verify, cycles: 20, uses: Vec::new() }
+        let (uses, calls, cases) = Default::default();
+        Self { when: When::Instead, mode: Mode::Verify, cycles: 20, uses, calls, cases }
     }
 }
 
 struct Closure {
     body: Box<Body>,
+    cases: Option<Arc<CaseShaper>>,
+    calls: Vec<&'static Declaration>,
     function: &'static Declaration,
     twin: &'static Twin,
     /// How many of the function's first parameters the closure is not given.
@@ -98,10 +110,31 @@ pub fn enter(twin: &Twin, host: HostRef<'_>, words: &mut [u64]) -> bool {
     if !is_closure(twin) {
         return (twin.enter)(host, ListMut::new(words));
     }
-    let known =
-        CLOSURES.read().unwrap_or_else(PoisonError::into_inner).get(&address_of(twin)).cloned();
-    let closure = known.and_then(|it| it.upgrade());
-    closure.is_some_and(|closure| interface::enter(host, |guest| closure.run(guest, words)))
+    closure_of(twin)
+        .is_some_and(|closure| interface::enter(host, |guest| closure.run(guest, words)))
+}
+
+/// Runs any twin's function for narrowing a case. Returns whether it ended well.
+#[inline]
+pub fn shape(twin: &Twin, host: HostRef<'_>, maker: &mut Maker, words: &mut [u64]) -> bool {
+    if !is_closure(twin) {
+        return twin.shape.is_none_or(|shape| shape(host, maker, ListMut::new(words)));
+    }
+    closure_of(twin).is_some_and(|it| interface::shape(host, maker, |case| it.shape(case, words)))
+}
+
+/// The callees whose calls any twin has compared.
+pub fn compared_calls(twin: &Twin) -> Vec<&'static Declaration> {
+    let declared = || twin.calls.iter().map(|callee| callee()).collect();
+    closure_of(twin).map_or_else(declared, |closure| closure.calls.clone())
+}
+
+fn closure_of(twin: &Twin) -> Option<Arc<Closure>> {
+    CLOSURES.read().unwrap_or_else(PoisonError::into_inner).get(&address_of(twin))?.upgrade()
+}
+
+extern "C" fn never_shaped(_: HostRef<'_>, _: &mut Maker, _: ListMut<'_, u64>) -> bool {
+    false
 }
 
 extern "C" fn never_entered(_: HostRef<'_>, _: ListMut<'_, u64>) -> bool {
@@ -109,12 +142,37 @@ extern "C" fn never_entered(_: HostRef<'_>, _: ListMut<'_, u64>) -> bool {
 }
 
 impl Closure {
-    fn run(&self, guest: &mut Guest<'_>, mut words: &mut [u64]) {
-        let (result, mut arguments) = (self.function.result, Vec::new());
-        for parameter in self.function.parameters {
-            let own = words.split_off_mut(..parameter.words()).unwrap_or_default();
-            arguments.push(AnyValue::load(parameter.layout, own));
-        }
+    fn arguments(&self, mut words: &[u64]) -> Vec<AnyValue> {
+        let load = |parameter: &Parameter| {
+            let own = words.split_off(..parameter.words()).unwrap_or_default();
+            AnyValue::load(parameter.layout, own)
+        };
+        self.function.parameters.iter().map(load).collect()
+    }
+
+    fn shape(&self, case: &mut Case<'_>, mut words: &mut [u64]) {
+        let Some(cases) = &self.cases else { return };
+        let (parameters, made) = (self.function.parameters, self.arguments(words));
+        let stored = cases(case, made).and_then(|arguments| {
+            if arguments.len() > parameters.len() {
+                return Err(format!(
+                    "it gave {} arguments, and not {}",
+                    arguments.len(),
+                    parameters.len()
+                ));
+            }
+            arguments.iter().zip(parameters).try_for_each(|(value, parameter)| {
+                let own = words.split_off_mut(..parameter.words()).unwrap_or_default();
+                let stored = value.store(parameter.layout, own);
+                stored.map_err(|clause| format!("its parameter `{}` {clause}", parameter.name))
+            })
+        });
+        stored.unwrap_or_else(|cause| case.__fail(&cause));
+    }
+
+    fn run(&self, guest: &mut Guest<'_>, words: &mut [u64]) {
+        let (result, mut arguments) = (self.function.result, self.arguments(words));
+        let words = &mut words[self.function.words() - result.words()..];
         arguments.drain(..self.hidden);
         if self.twin.kind == Kind::After && result.size > 0 {
             arguments.push(AnyValue::load(result, words));
@@ -148,6 +206,10 @@ impl Drop for Closure {
     }
 }
 
+fn unknown_prototype(function: &Callable) -> Error {
+    Error::about(function.name(), "its prototype is not known: declare it first")
+}
+
 impl Directory {
     /// A pack with the closure as its one hook. The closure goes with the pack; about 200 bytes stay.
     pub(crate) fn pack_of(
@@ -159,10 +221,7 @@ impl Directory {
         let mut signature = function.signature().clone();
         let (Some(parameters), Some(result)) = (&mut signature.parameters, &mut signature.result)
         else {
-            return Err(Error::about(
-                function.name(),
-                "its prototype is not known: declare it first",
-            ));
+            return Err(unknown_prototype(function));
         };
         if signature.is_variadic && how.when != When::After {
             let word = ("...".into(), Type::Declared(i64::LAYOUT).into());
@@ -186,9 +245,20 @@ impl Directory {
         let plain = self.declaration(function.symbol(), &signature, TYPED_DEPTH)?;
         let globals =
             how.uses.iter().map(|path| self.variable(path)).collect::<Result<Vec<_>>>()?;
+        if kind != Kind::Instead && (how.cases.is_some() || !how.calls.is_empty()) {
+            return Err(Error::about(
+                function.name(),
+                "a mod is not compared, so it has no `cases` or `calls`",
+            ));
+        }
+        let declare = |callee: &Callable| match callee.signature() {
+            Signature { parameters: None, .. } => Err(unknown_prototype(callee)),
+            signature => self.declaration(callee.symbol(), signature, TYPED_DEPTH),
+        };
+        let calls = how.calls.iter().map(declare).collect::<Result<_>>()?;
         let twin = Box::leak(Box::new(Twin {
             enter: never_entered,
-            shape: None,
+            shape: how.cases.as_ref().map(|_| never_shaped as _),
             kind,
             offset,
             is_mod: kind != Kind::Instead,
@@ -204,7 +274,8 @@ impl Directory {
         }));
         let function = Box::leak(Box::new(Declaration { twin: Some(twin), ..*plain }));
         let build = RandomState::new().hash_one(std::process::id());
-        let closure = Arc::new(Closure { body, function, twin, hidden, build });
+        let cases = how.cases.clone();
+        let closure = Arc::new(Closure { body, cases, calls, function, twin, hidden, build });
         let mut closures = CLOSURES.write().unwrap_or_else(PoisonError::into_inner);
         closures.insert(address_of(twin), Arc::downgrade(&closure));
         Ok(Pack(Parts {

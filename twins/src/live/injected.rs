@@ -131,6 +131,9 @@ impl Dispatcher {
 pub trait Engine {
     fn session(&mut self) -> &mut Session;
 
+    /// An error if an invocation may not move to the machine.
+    fn admit_invocation(&self) -> Result<()>;
+
     /// Call before a call first changes the running game. If the call fails, the game goes back here.
     fn keep_state(&mut self);
 

@@ -17,6 +17,7 @@ use super::remedy::port_command;
 use super::signature::Signatures;
 use super::ways::Ways;
 use crate::against::Rebuilt;
+use crate::dynamic::closure::compared_calls;
 use crate::memory::Span;
 use crate::types::{contradiction, member};
 use crate::{Error, Result};
@@ -304,7 +305,7 @@ impl Binder {
             code: code.to_vec(),
             frame_bytes: if twin.kind == Kind::Instead { code::frame_bytes(&words) } else { 0 },
             located,
-            watched: twin.calls.iter().filter_map(|callee| watch(callee())).collect(),
+            watched: compared_calls(twin).into_iter().filter_map(watch).collect(),
             globals: globals.into_iter().map(|(global, link)| (global, link.address)).collect(),
             needed_overlay,
             is_built_in: false,
@@ -336,8 +337,8 @@ impl Binder {
                 self.link(global.symbol, Wanted::Data(global.layout.size), targets)?;
             }
         }
-        for callee in twin.calls {
-            self.link(callee().symbol, Wanted::Function, targets)?;
+        for callee in compared_calls(twin) {
+            self.link(callee.symbol, Wanted::Function, targets)?;
         }
         for callee in twin.functions.iter().map(|callee| callee()) {
             match self.link(callee.symbol, Wanted::Function, targets) {

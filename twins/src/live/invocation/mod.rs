@@ -265,6 +265,7 @@ impl Runner<'_, '_> {
             return Err(self.fail_here("needs the machine, where it cannot be stepped"));
         }
         let subject = self.subject;
+        self.machine.engine.admit_invocation().map_err(|error| self.fail(error))?;
         self.session().check_no_call_runs(subject).map_err(|error| self.fail(error))?;
         let Some(held) = self.held.take() else { return Ok(()) };
         let (core, log) = self.core_and_log();
