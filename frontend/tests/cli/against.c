@@ -108,12 +108,12 @@ int last_of_list(int kind) {
     return found;
 }
 void wrong_device(int x) { *(volatile int *)0x10000010 = x | FAULT(0x80, 0x40); }
-/* What these compare follows no one input steadily, so only a search finds where it turns. */
 void far_step(Actor *actor) {
     float before = actor->pos[0];
     scale(actor->pos, actor->pos, 1.25f);
     if (__builtin_fabsf(actor->pos[0] - before) > FAULT(400, 400.01f)) score++;
 }
+/* What these two compare follows no one input steadily, so only a search finds where it turns. */
 int in_circle(float x, float y) { return x * x + y * y < FAULT(90000, 90000.25f) ? score : lives; }
 int past_the_curve(int n) {
     long long x = n, bent = (x < 0 ? -x : x) + (n >> 16) * (n >> 16);
