@@ -130,11 +130,10 @@ fn with_program<R: Send>(
 ) -> std::io::Result<R> {
     let lift = || {
         let mut program = Program::lift(image, at_devices);
-        program
-            .units
-            .iter_mut()
-            .filter_map(|unit| unit.lifted.as_mut())
-            .for_each(|it| shape::prepare(&mut it.function));
+        for unit in &mut program.units {
+            let Some(f) = unit.lifted.as_mut().map(|it| &mut it.function) else { continue };
+            shape::prepare(f, &rust::source_variables(f, unit.debug).into_keys().collect());
+        }
         work(&program)
     };
     std::thread::scope(|scope| {

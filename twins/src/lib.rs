@@ -42,7 +42,7 @@ pub use live::slot::HookReport;
 pub use live::trace::{LateResult, TracedCall, selects};
 pub use live::trust::{CALLS_TO_TRUST, Mode};
 pub use live::writes::LoggedWrite;
-pub use loading::{build_pack, load_pack, new_crate, new_pack};
+pub use loading::{build_pack, load_pack, new_crate, new_pack, write_if_changed};
 pub use program::bind::Binding;
 pub use program::image::{Image, Located, Names, Source, Wanted};
 pub use program::signature::Signatures;

@@ -52,6 +52,11 @@ impl Guest<'_> {
         self.slice_mut(to.cast(), bytes).copy_from_slice(&copy);
     }
 
+    /// Stores `bytes` zeroes.
+    pub fn clear<T>(&mut self, to: Ptr<T>, bytes: usize) {
+        self.slice_mut(to.cast::<u8>(), bytes).fill(0);
+    }
+
     /// MFC0 of a debug register or a performance counter, which `select` chooses.
     pub fn cop0_at(&mut self, number: u8, select: u16) -> u32 {
         self.wait(Request::ReadCop0 { number: number % 32, select }) as u32

@@ -27,6 +27,12 @@ pub const fn real(value: f32) -> F32 {
     F32::from_f32(value)
 }
 
+/// C's `(float)value`, by the steps that compilers take: a word with its top bit set is halved first.
+pub fn from_unsigned(value: u32) -> F32 {
+    let half = F32::from_i32(((value & 1) | (value >> 1)) as i32);
+    if value >> 31 == 0 { F32::from_i32(value as i32) } else { half + half }
+}
+
 /// A pointer to a field, as C's `&cloud->pos.x` is.
 ///
 /// ```

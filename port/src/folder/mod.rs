@@ -11,8 +11,8 @@ use std::process::{Command, Stdio};
 
 use serde::Serialize;
 use twinstep_formats::plain_name;
-use twinstep_support::files::write_atomically;
-use twinstep_twins::{Error, Result, new_crate};
+
+use twinstep_twins::{Error, Result, new_crate, write_if_changed as write};
 
 use self::addition::Addition;
 use self::record::Record;
@@ -24,6 +24,13 @@ const LIBRARY: &str = "//! Twins of a game's functions, begun by `twinstep port`
 const LIST: &str = "hooks";
 /// Parts a module's new imports from its new items while they are formatted together.
 const DIVIDER: &str = "mod divider {}\n";
+
+/// The crate's settings for `rustfmt`.
+const LAYOUT: [(&str, &str); 3] = [
+    ("max_width", "120"),
+    ("use_small_heuristics", "\"Max\""),
+    ("fn_params_layout", "\"Compressed\""),
+];
 
 pub struct Folder {
     path: PathBuf,
@@ -62,7 +69,8 @@ impl Folder {
         let new = Record::new(crc);
         if !path.read_dir().is_ok_and(|mut entries| entries.next().is_some()) {
             new_crate(path, include_str!("manifest.toml"), LIBRARY)?;
-            write(&path.join("rustfmt.toml"), "use_small_heuristics = \"Max\"\n")?;
+            let lines = LAYOUT.map(|(key, value)| format!("{key} = {value}\n"));
+            write(&path.join("rustfmt.toml"), &lines.concat())?;
             new.write(path)?;
         }
         let folder = Self::open(path)?.ok_or_else(|| {
@@ -193,14 +201,6 @@ fn hex(declared: &Declared) -> String {
     format!("{:016x}", declared.hash)
 }
 
-/// Leaves a file alone if it has this text, so that Cargo does not build it again.
-fn write(path: &Path, text: &str) -> Result<()> {
-    if std::fs::read(path).is_ok_and(|old| old == text.as_bytes()) {
-        return Ok(());
-    }
-    write_atomically(path, text.as_bytes()).map_err(|cause| Error::about(path.display(), cause))
-}
-
 /// A file's text with new imports and items, and without the declarations that those replace.
 fn extended(file: Option<&File>, imports: &str, items: &[(String, String)]) -> String {
     let mut items: Vec<_> = items.iter().collect();
@@ -251,7 +251,8 @@ fn with_modules<'m>(root: &File, modules: impl DoubleEndedIterator<Item = &'m St
 fn formatted(code: &str) -> String {
     let run = || {
         let mut rustfmt = Command::new("rustfmt");
-        rustfmt.args(["--edition", "2024", "--config", "max_width=100,use_small_heuristics=Max"]);
+        let settings = LAYOUT.map(|(key, value)| format!("{key}={}", value.trim_matches('"')));
+        rustfmt.args(["--edition", "2024", "--config", &settings.join(",")]);
         let mut child =
             rustfmt.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
         child.stdin.take().map(|mut input| input.write_all(code.as_bytes())).transpose()?;

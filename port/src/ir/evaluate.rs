@@ -3,7 +3,7 @@
 
 use bytemuck::cast;
 use twinstep_pack::ported::mmi::{self, Products};
-use twinstep_pack::ported::{Divide, F32, Lanes, Sum, Vec4};
+use twinstep_pack::ported::{Divide, F32, Lanes, Sum, Vec4, from_unsigned};
 
 use super::{Access, Exit, Function, Op, Register, Service, Type, Value};
 
@@ -132,6 +132,7 @@ pub fn apply(op: Op, ty: Type, from: Type, args: &[Datum]) -> Datum {
         (Op::Abs, ..) => a.vector().abs().to_bits(),
         (Op::ToFixed(fraction), ..) => a.vector().ftoi(fraction.into()).to_bits(),
         (Op::FromFixed(fraction), ..) => a.vector().itof(fraction.into()).to_bits(),
+        (Op::FromUnsigned, ..) => float(from_unsigned(x as u32)),
         (Op::Build, ..) => cast([a, b, c, nth(3)].map(Datum::float)),
         (Op::Lane(lane), ..) => x >> (32 * lane),
         (Op::With(lanes), ..) => {
@@ -211,6 +212,17 @@ impl Function {
                         run.machine.store(address(access), access.bytes, args[1].bits());
                         0
                     }
+                    Op::Ask(Service::Copy(bytes) | Service::Clear(bytes)) => {
+                        let mut byte = |at| {
+                            args.get(1).map_or(0, |from| {
+                                run.machine.load((from.bits() as u32).wrapping_add(at), 1)
+                            })
+                        };
+                        for (at, byte) in (0..).zip((0..bytes).map(&mut byte).collect::<Vec<_>>()) {
+                            run.machine.store(first.wrapping_add(at), 1, byte);
+                        }
+                        0
+                    }
                     Op::Ask(service) => run.machine.serve(service, &args),
                     Op::Trap if first == 0 => 0,
                     _ => return None,
@@ -222,7 +234,9 @@ impl Function {
             let next = match exit {
                 Exit::Jump(to) => *to,
                 Exit::Branch(_, yes, no) => *if chooser == 1 { yes } else { no },
-                Exit::Switch(_, cases) => cases.iter().find(|(case, _)| *case == chooser)?.1,
+                Exit::Switch(_, cases) => {
+                    cases.iter().find(|(case, _)| *case == chooser).or(cases.last())?.1
+                }
                 _ => return None,
             };
             let way = self.blocks[next].predecessors.iter().position(|&from| from == id)?;

@@ -1,4 +1,4 @@
-//! Folds what compilers write for a division by a constant, or for a long product, back into that.
+//! Folds what compilers write for a division by a constant, a long product or a conversion back into that.
 //!
 //! A magic multiplier is accepted only if it gives the quotient of every dividend, by the bound in
 //! Granlund and Montgomery's "Division by invariant integers using multiplication".
@@ -121,6 +121,51 @@ impl Function {
             .into_iter()
             .find(|&(op, _)| self.with_constant(quotient, op) == Some((x, divisor)));
         found.filter(|_| divisor != 0).map(|(_, op)| (op, x, divisor))
+    }
+
+    /// The `x` and the power of two of a remainder that is made by a mask, and put right if `x` is negative.
+    pub(super) fn masked_remainder(
+        &self,
+        test: Value,
+        yes: Value,
+        no: Value,
+    ) -> Option<(Value, u64)> {
+        const SIGN: u64 = 1 << 31;
+        let (tested, 0) = self.with_constant(test, Op::Lt)? else { return None };
+        let (x, mask) = self.with_constant(no, Op::And).filter(|_| self[no].ty == Type::I32)?;
+        let divisor = (mask & !SIGN) + 1;
+        let opposite = u64::from((divisor as u32).wrapping_neg());
+        // GCC keeps the sign: `((r - 1) | -divisor) + 1`.
+        let by_gcc = || {
+            let (filled, 1) = self.with_constant(yes, Op::Add)? else { return None };
+            let (lowered, _) = self.with_constant(filled, Op::Or).filter(|it| it.1 == opposite)?;
+            Some(tested == no && self.with_constant(lowered, Op::Add)? == (no, u32::MAX.into()))
+        };
+        // Metrowerks has `if r == 0 { r } else { r - divisor }`.
+        let by_metrowerks = || {
+            let [is_zero, same, lowered] = self.arguments_of(yes, Op::Select)?;
+            let parts =
+                (self.with_constant(is_zero, Op::Eq)?, self.with_constant(lowered, Op::Add)?);
+            Some((tested, same) == (x, no) && parts == ((no, 0), (no, opposite)))
+        };
+        let is_it = if mask & SIGN == 0 { by_metrowerks() } else { by_gcc() };
+        (is_it? && divisor.is_power_of_two() && divisor < SIGN).then_some((x, divisor))
+    }
+
+    /// The `x` of `if x < 0 { 2 * float(x & 1 | x >> 1) } else { float(x) }`.
+    pub(super) fn unsigned_conversion(&self, test: Value, yes: Value, no: Value) -> Option<Value> {
+        let (x, 0) = self.with_constant(test, Op::Lt)? else { return None };
+        let [half, same] = self.arguments_of(yes, Op::FAdd)?;
+        let [a, b] =
+            self.arguments_of(self.arguments_of::<1>(half, Op::FromFixed(0))?[0], Op::Or)?;
+        let is_halved = |(low, rest)| {
+            [(low, Op::And), (rest, Op::Shr)].map(|(it, op)| self.with_constant(it, op))
+                == [Some((x, 1)); 2]
+        };
+        (half == same
+            && self.arguments_of(no, Op::FromFixed(0))? == [x]
+            && [(a, b), (b, a)].into_iter().any(is_halved))
+        .then_some(x)
     }
 
     /// HI and LO of one product, put together again.

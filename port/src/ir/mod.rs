@@ -73,6 +73,8 @@ pub enum Service {
     SetStackPointer,
     /// Copies this many bytes to the first argument from the second.
     Copy(u32),
+    /// Stores this many zeroes at the argument.
+    Clear(u32),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -137,6 +139,8 @@ pub enum Op {
     /// With this many bits of fraction. A vector stays a vector.
     ToFixed(u8),
     FromFixed(u8),
+    /// An unsigned word as a float, by the steps that compilers take.
+    FromUnsigned,
     SumAdd,
     SumSub,
     SumMul,

@@ -157,6 +157,17 @@ impl Function {
         self.reached_from(effects.chain(self.blocks.iter().filter_map(|block| block.exit.value())))
     }
 
+    /// For each node, how many of those have it as an argument, or how many blocks end by it.
+    pub fn use_counts(&self) -> Vec<u32> {
+        let mut uses = vec![0; self.nodes.len()];
+        let used = self.nodes.iter().zip(self.used()).filter(|(_, is_used)| *is_used);
+        let exits = self.blocks.iter().filter_map(|block| block.exit.value());
+        used.flat_map(|(node, _)| node.args.iter().copied())
+            .chain(exits)
+            .for_each(|it| uses[it.index()] += 1);
+        uses
+    }
+
     /// For each node, whether it is one of `roots` or an argument of one, at any depth.
     pub fn reached_from(&self, roots: impl IntoIterator<Item = Value>) -> Vec<bool> {
         let (mut reached, mut work) = (vec![false; self.nodes.len()], Vec::from_iter(roots));
@@ -173,6 +184,25 @@ impl Function {
         for block in &mut self.blocks {
             block.phis.retain(|value| used[value.index()]);
             block.effects.retain(|value| used[value.index()]);
+        }
+    }
+
+    /// Makes each block that has one way in, which leads nowhere else, a part of the block before it.
+    pub fn join_straight_blocks(&mut self) {
+        for id in self.dominators().order {
+            while let Exit::Jump(next) = self.blocks[id].exit
+                && self.blocks[next].predecessors == [id]
+                && self.blocks[next].phis.is_empty()
+            {
+                let Block { effects, exit, cycles, .. } = std::mem::take(&mut self.blocks[next]);
+                for after in exit.successors() {
+                    let ways = self.blocks[after].predecessors.iter_mut();
+                    ways.filter(|it| **it == next).for_each(|it| *it = id);
+                }
+                let block = &mut self.blocks[id];
+                block.effects.extend(effects);
+                (block.exit, block.cycles) = (exit, block.cycles + cycles);
+            }
         }
     }
 

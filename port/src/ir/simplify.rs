@@ -397,6 +397,12 @@ impl Function {
         if let Some([opposite]) = self.arguments_of(condition, Op::Not) {
             return Some(self.make(Op::Select, ty, &[opposite, no, yes]));
         }
+        if let Some((x, divisor)) = self.masked_remainder(condition, yes, no) {
+            return Some(self.alike_by(Op::Rem, x, divisor));
+        }
+        if let Some(x) = self.unsigned_conversion(condition, yes, no) {
+            return Some(self.make(Op::FromUnsigned, ty, &[x]));
+        }
         if let (Some(x), Some(y)) = (self.extended(yes), self.extended(no)) {
             let narrow = self.make(Op::Select, Type::I32, &[condition, x, y]);
             return Some(self.sext(narrow));

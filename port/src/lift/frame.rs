@@ -55,7 +55,7 @@ impl Slot {
 
 /// `objects` are the arrays and structs that debug information places in the frame.
 pub fn promote(f: &mut Function, objects: &[Range<i32>], summary: &mut Summary) -> Frame {
-    let (slots, escapes) = survey(f);
+    let (slots, escapes, has_aligned_object) = survey(f);
     let offsets =
         f.stack_pointers.iter().filter_map(|&it| offset_of(f, it)).chain(slots.keys().copied());
     let bottom = offsets.min().unwrap_or(0).min(0);
@@ -120,7 +120,8 @@ pub fn promote(f: &mut Function, objects: &[Range<i32>], summary: &mut Summary) 
         .or(kept.iter().any(|&(at, _)| at >= 0).then_some(Register::ARGUMENTS));
     frame.first_variable =
         frame.first_variable.or(takes_argument_address.then_some(Register::ARGUMENTS));
-    summary.shows_stack |= !escapes.is_empty() || slots.keys().any(|&at| at >= 0);
+    summary.shows_stack |=
+        has_aligned_object || !escapes.is_empty() || slots.keys().any(|&at| at >= 0);
     if frame.first_variable.is_some() {
         frame.promoted.retain(|&at, _| at < 0);
     }
@@ -152,8 +153,9 @@ fn as_the_ee_takes_it(at: i32, access: Access) -> (i32, Access) {
     if is_rounded { (at & !15, Access { is_unaligned: true, ..access }) } else { (at, access) }
 }
 
-/// Each access at a fixed place in the frame, and each place whose address escapes.
-fn survey(f: &Function) -> (BTreeMap<i32, Slot>, BTreeSet<i32>) {
+/// Each access at a fixed place in the frame, each place whose address escapes, and whether an address
+/// is rounded up to a quadword. What lies there has no fixed place, so it is none of the slots.
+fn survey(f: &Function) -> (BTreeMap<i32, Slot>, BTreeSet<i32>, bool) {
     let (mut slots, mut operands) = (BTreeMap::<i32, Slot>::new(), Vec::new());
     for (_, value) in f.effects() {
         let node = &f[value];
@@ -174,9 +176,12 @@ fn survey(f: &Function) -> (BTreeMap<i32, Slot>, BTreeSet<i32>) {
     }
     operands.extend(f.blocks.iter().filter_map(|block| block.exit.value()));
     let (mut seen, mut escapes) = (vec![false; f.nodes.len()], BTreeSet::new());
+    let mut has_aligned_object = false;
     while let Some(value) = operands.pop() {
         let node = &f[value];
-        if !std::mem::replace(&mut seen[value.index()], true)
+        if f.aligned_in_frame(value).is_some_and(|start| start < -16) {
+            has_aligned_object = true;
+        } else if !std::mem::replace(&mut seen[value.index()], true)
             && (node.op == Op::Phi || !node.op.is_pinned())
         {
             escapes
@@ -184,7 +189,7 @@ fn survey(f: &Function) -> (BTreeMap<i32, Slot>, BTreeSet<i32>) {
             operands.extend(&node.args);
         }
     }
-    (slots, escapes)
+    (slots, escapes, has_aligned_object)
 }
 
 /// The first of the argument registers that lie in a row in memory, up to the last register.

@@ -231,7 +231,7 @@ fn lifted(words: &[u32]) -> Lifted {
         false,
     )
     .unwrap();
-    lifted.function.make_selects();
+    crate::shape::prepare(&mut lifted.function, &<_>::default());
     lifted
 }
 

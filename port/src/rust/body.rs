@@ -5,8 +5,9 @@ use twinstep_formats::debug_info::Local;
 
 use super::Writer;
 use super::expr::Expr;
-use super::layout::Layout;
-use super::locals::{StackObject, destinations, source_variables};
+use super::frame::StackObject;
+use super::layout::{Layout, PAUSE};
+use super::locals::{destinations, source_variables};
 use super::names::Scope;
 use super::types::Ty;
 use super::usage::Usage;
@@ -236,7 +237,8 @@ impl<'w, 'a> Body<'w, 'a> {
 
     fn node(&mut self, id: BlockId) -> Node {
         let (f, mut statements) = (self.f, Vec::new());
-        for value in self.schedule.blocks[id].clone() {
+        let mut rest: Vec<_> = self.schedule.blocks[id].iter().rev().copied().collect();
+        while let Some(value) = rest.pop() {
             statements.push(
                 match (f[value].op, self.variables.of_value.get(&value), f[value].args.first()) {
                     (_, Some(&variable), _) => self.assign(variable, value),
@@ -250,7 +252,10 @@ impl<'w, 'a> Body<'w, 'a> {
                         let holds = self.condition(traps).opposite().text();
                         Statement::Line(Text { code: format!("assert!({})", holds.code), ..holds })
                     }
-                    _ => Statement::Line(self.expression(value, None).text),
+                    _ => {
+                        let whole = self.store_vector(value, &mut rest);
+                        Statement::Line(whole.unwrap_or_else(|| self.expression(value, None)).text)
+                    }
                 },
             );
         }
@@ -362,7 +367,7 @@ impl<'w, 'a> Body<'w, 'a> {
             );
             if block.phis.iter().all(|phi| !carried[phi.index()]) {
                 let pause = Node {
-                    statements: vec![Statement::Line(Text::plain("g.pause()"))],
+                    statements: vec![Statement::Line(Text::plain(PAUSE))],
                     way: Way::Jump(header),
                     cycles: 0,
                 };

@@ -5,7 +5,7 @@ use super::expr::{Expr, integer};
 use super::place::Goal;
 use super::types::Ty;
 use crate::ir::{Callee, Service, Type, Value};
-use crate::shape::schedule::Address;
+use crate::shape::address::Address;
 
 impl Body<'_, '_> {
     pub(super) fn call(&mut self, value: Value, hint: Option<&Ty>) -> Expr {
@@ -134,13 +134,18 @@ impl Body<'_, '_> {
                 };
                 ("set_stack_pointer".into(), String::new(), vec![pointer], Ty::Unit)
             }
-            Service::Copy(bytes) => {
-                let places = values.iter().map(|&it| {
-                    self.find(&Address::of(self.f, it, &|_| true), Goal::Point(None)).pointer()
-                });
+            Service::Copy(bytes) | Service::Clear(bytes) => {
+                let places = values
+                    .iter()
+                    .map(|&it| self.find(&Address::whole(self.f, it), Goal::Point(None)).pointer());
                 let arguments =
                     places.chain([Self::literal(bytes.into(), &Ty::I32, true)]).collect();
-                ("copy".into(), String::new(), arguments, Ty::Unit)
+                (
+                    if values.len() == 1 { "clear" } else { "copy" }.into(),
+                    String::new(),
+                    arguments,
+                    Ty::Unit,
+                )
             }
         };
         if !fixed.is_empty() {

@@ -185,6 +185,7 @@ impl Writer<'_> {
             .as_ref()
             .and_then(|it| Some(self.types.described(it.ty?, &it.name, &mut self.items)));
         let mut ty = known.filter(|ty| *ty != Ty::Unit).unwrap_or_else(|| seen.clone());
+        let home = if described.is_some() { &self.module } else { "" };
         let (name, comment) = match (described, self.program.unit_at(place), text) {
             (Some(Described { name, .. }), ..) => (name, None),
             (_, Some(unit), _) => {
@@ -203,7 +204,7 @@ impl Writer<'_> {
             }
             _ => (format!("data {:08x}", place.address), None),
         };
-        let (name, ty) = (self.items.reserve(&constant_case(&name)), ty.pointer_to());
+        let (name, ty) = (self.items.reserve_in(home, &name, constant_case), ty.pointer_to());
         let address = format!("0x{:04x}_{:04x}", place.address >> 16, place.address & 0xffff);
         let code = format!(
             "{}pub const {name}: {} = Ptr::new({address});\n",

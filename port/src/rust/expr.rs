@@ -215,6 +215,7 @@ pub fn integer(bits: u64, (bytes, is_signed): (u8, bool), is_mask: bool) -> (Str
         _ if !is_mask
             && (value < 0x1000
                 || value.is_multiple_of(100) && !value.is_multiple_of(0x100)
+                || value % 1000 == 999
                 || value < 100_000 && !value.is_multiple_of(16) && value % 16 != 15) =>
         {
             grouped(&value.to_string(), 3, 5)

@@ -3,7 +3,10 @@
 use std::fmt::Write;
 
 use super::types::{Ty, Types};
-use crate::shape::tree::{Head, Jump, Label, Statement, count, has_jump};
+use crate::shape::tree::{Head, Jump, Label, Statement, count, diverges, has_jump};
+use crate::shape::variables::Variable;
+
+pub const PAUSE: &str = "g.pause()";
 
 pub struct Layout<'a> {
     names: &'a [Option<(String, Ty)>],
@@ -14,10 +17,42 @@ pub struct Layout<'a> {
     around: Vec<(Jump, Option<String>)>,
 }
 
+/// What the last expression of a body gives.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Tail {
+    Nothing,
+    Result,
+    Variable(Variable),
+}
+
+/// How many ways through `statement` end by setting `variable`, if all do that come to its end.
+fn ends_setting(statement: &Statement, variable: Variable) -> Option<usize> {
+    let of_body = |body: &Vec<Statement>| {
+        if diverges(body) { Some(0) } else { ends_setting(body.last()?, variable) }
+    };
+    match statement {
+        Statement::Assign { to, value, .. } => {
+            (*to == variable && !value.reads.contains(to)).then_some(1)
+        }
+        Statement::If(..) | Statement::Match(..) => {
+            statement.bodies().into_iter().map(of_body).sum()
+        }
+        _ => None,
+    }
+}
+
+/// The variable of a `let`, if the choice `next` does nothing with it but give it its value.
+fn chosen_by(declaration: &Statement, next: &Statement) -> Option<Variable> {
+    let Statement::Let { variable, value: None, .. } = *declaration else { return None };
+    let mentions = count(std::slice::from_ref(next), |it| it.mentions().contains(&variable));
+    (!next.bodies().is_empty() && ends_setting(next, variable) == Some(mentions))
+        .then_some(variable)
+}
+
 impl<'a> Layout<'a> {
     pub fn of(names: &'a [Option<(String, Ty)>], types: &'a Types, body: &[Statement]) -> String {
         let mut layout = Self { names, types, code: String::new(), around: Vec::new() };
-        layout.body(body, 1, true);
+        layout.body(body, 1, Tail::Result);
         layout.code
     }
 
@@ -29,16 +64,31 @@ impl<'a> Layout<'a> {
         self.names[variable].as_ref().map_or("_", |(name, _)| name)
     }
 
-    /// `is_last` if the body's end is the function's.
-    fn body(&mut self, body: &[Statement], depth: usize, is_last: bool) {
-        for (index, statement) in body.iter().enumerate() {
-            self.statement(statement, depth, is_last && index + 1 == body.len());
+    fn body(&mut self, mut body: &[Statement], depth: usize, tail: Tail) {
+        while let Some(statement) = body.split_off_first() {
+            let Some(variable) = body.first().and_then(|next| chosen_by(statement, next)) else {
+                self.statement(
+                    statement,
+                    depth,
+                    if body.is_empty() { tail } else { Tail::Nothing },
+                );
+                continue;
+            };
+            self.statement(statement, depth, Tail::Nothing);
+            self.code.replace_range(self.code.len() - ";\n".len().., " =\n");
+            body.split_off_first()
+                .inspect(|next| self.statement(next, depth + 1, Tail::Variable(variable)));
+            self.code.insert(self.code.len() - 1, ';');
         }
     }
 
-    fn statement(&mut self, statement: &Statement, depth: usize, is_last: bool) {
+    fn statement(&mut self, statement: &Statement, depth: usize, tail: Tail) {
+        let is_last = tail == Tail::Result;
         let line = match statement {
             Statement::Line(text) => format!("{};", text.code),
+            Statement::Assign { to, value, .. } if tail == Tail::Variable(*to) => {
+                value.code.clone()
+            }
             Statement::Assign { to, update: Some(update), .. } => {
                 format!("{} {update};", self.name(*to))
             }
@@ -65,12 +115,12 @@ impl<'a> Layout<'a> {
             Statement::Return(value) => format!("return {};", value.code),
             Statement::Halt(halt) => format!("{halt}{}", if is_last { "" } else { ";" }),
             Statement::Jump(jump) => self.jump(*jump),
-            Statement::If(..) => return self.choice(statement, depth, "", is_last),
+            Statement::If(..) => return self.choice(statement, depth, "", tail),
             Statement::Match(value, arms) => {
                 self.line(depth, &format!("match {} {{", value.code));
                 for (pattern, body) in arms {
                     self.line(depth + 1, &format!("{pattern} => {{"));
-                    self.body(body, depth + 2, is_last);
+                    self.body(body, depth + 2, tail);
                     self.line(depth + 1, "}");
                 }
                 "}".into()
@@ -78,7 +128,7 @@ impl<'a> Layout<'a> {
             Statement::Block(label, body) => {
                 let name = self.enter(Jump::Leave(*label), Some("done"));
                 self.line(depth, &format!("{name}{{"));
-                self.body(body, depth + 1, false);
+                self.body(body, depth + 1, Tail::Nothing);
                 self.around.pop();
                 "}".into()
             }
@@ -89,16 +139,16 @@ impl<'a> Layout<'a> {
         self.line(depth, &line);
     }
 
-    fn choice(&mut self, statement: &Statement, depth: usize, before: &str, is_last: bool) {
+    fn choice(&mut self, statement: &Statement, depth: usize, before: &str, tail: Tail) {
         let Statement::If(condition, yes, no) = statement else { return };
         self.line(depth, &format!("{before}if {} {{", condition.text().code));
-        self.body(yes, depth + 1, is_last && !no.is_empty());
+        self.body(yes, depth + 1, if no.is_empty() { Tail::Nothing } else { tail });
         match &no[..] {
             [] => {}
-            [next @ Statement::If(..)] => return self.choice(next, depth, "} else ", is_last),
+            [next @ Statement::If(..)] => return self.choice(next, depth, "} else ", tail),
             _ => {
                 self.line(depth, "} else {");
-                self.body(no, depth + 1, is_last);
+                self.body(no, depth + 1, tail);
             }
         }
         self.line(depth, "}");
@@ -142,8 +192,11 @@ impl<'a> Layout<'a> {
             }
         };
         self.line(depth, &format!("{name}{head} {{"));
-        self.line(depth + 1, &format!("g.charge({});", cycles.max(1)));
-        self.body(body, depth + 1, false);
+        // A pause takes time of itself.
+        if !matches!(body, [Statement::Line(only)] if only.code == PAUSE) {
+            self.line(depth + 1, &format!("g.charge({});", cycles.max(1)));
+        }
+        self.body(body, depth + 1, Tail::Nothing);
         self.around.pop();
         "}".into()
     }

@@ -1,28 +1,18 @@
-//! The names and the types of a function's variables and of the objects in its frame.
+//! The names and the types of a function's variables.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 use twinstep_formats::debug_info::{self, Local, Place, TypeKind};
 
 use super::body::Body;
-use super::expr::{Expr, integer};
+use super::expr::Expr;
 use super::names::snake_case;
 use super::place::Goal;
 use super::types::Ty;
 use crate::ir::{Callee, Function, Op, Type, Value};
-use crate::shape::schedule::{Address, address_count, operands};
-
-/// Memory in the frame. Offsets are from the stack pointer at the entry.
-#[derive(Clone)]
-pub struct StackObject {
-    pub bytes: Range<i32>,
-    pub name: String,
-    pub ty: Ty,
-    /// The object is at the first quadword of its bytes.
-    pub is_aligned: bool,
-}
+use crate::shape::address::Address;
+use crate::shape::schedule::{address_count, operands};
 
 /// For each value that debug information puts in a variable of the source, that variable.
 pub fn source_variables<'d>(
@@ -104,17 +94,17 @@ pub fn destinations(f: &Function) -> FxHashMap<Value, (Value, usize)> {
 impl Body<'_, '_> {
     pub(super) fn take_name(&mut self, wanted: &str) -> String {
         let wanted = self.plain_name(wanted);
-        self.scope.take(&wanted, |name| self.writer.items.scope.has(name))
+        self.scope.take(&wanted, |name| self.writer.items.hides(name))
     }
 
     /// A variable cannot have the name of a function.
     fn plain_name(&self, wanted: &str) -> String {
         let name = snake_case(wanted, "value");
-        if self.writer.items.scope.has(&name) { name + "_" } else { name }
+        if self.writer.items.hides(&name) { name + "_" } else { name }
     }
 
     /// The field that a value is stored in, or else the parameter that it is passed as.
-    fn destination(&mut self, value: Value) -> Option<String> {
+    pub(super) fn destination(&mut self, value: Value) -> Option<String> {
         let f = self.f;
         let (user, index) = *self.destinations.get(&value)?;
         if let Some(Callee::Known(unit)) = f.site_of(user).map(|site| site.callee) {
@@ -126,7 +116,7 @@ impl Body<'_, '_> {
                 .map(|it| it.name.clone())
                 .filter(|it| !["this", "self"].contains(&&**it));
         }
-        let address = Address::of(f, f[user].args[0], &|_| true);
+        let address = Address::whole(f, f[user].args[0]);
         address.terms.iter().all(|&(term, _)| self.variable(term).is_some()).then_some(())?;
         let place = self.find(&address, Goal::Reach(&Ty::of(f[value].ty)));
         member_of(self.indexed(&place).code()).map(String::from)
@@ -141,8 +131,10 @@ impl Body<'_, '_> {
         // Debug information may give a variable its register for longer than it has it.
         let (info, is_pointer) =
             (self.writer.program.image.debug_info(), self.usage.is_pointer(&values));
-        let is_likely =
-            |local: &&Local| !is_pointer || matches!(info[local.ty].kind, TypeKind::Pointer(_));
+        let is_likely = |local: &&Local| match (&info[local.ty].kind, f[first].op) {
+            (TypeKind::Pointer(_), Op::Load(access)) => access.bytes == 4,
+            (kind, _) => !is_pointer || matches!(kind, TypeKind::Pointer(_)),
+        };
         let local =
             values.iter().filter_map(|value| self.source.get(value).copied()).find(is_likely);
         let described =
@@ -166,8 +158,9 @@ impl Body<'_, '_> {
             Some(ty) if ty.pointee() != Some(&Ty::Unit) => ty,
             _ if natural.as_ref().is_some_and(is_telling) => natural.unwrap_or(Ty::Unit),
             described => {
+                let view = self.struct_with(&self.usage.fields(&values)).map(Ty::pointer_to);
                 let by_use = (own == Type::I32)
-                    .then(|| self.usage.pointer(self.writer, &values, None))
+                    .then(|| view.or_else(|| self.usage.pointer(self.writer, &values, None)))
                     .flatten();
                 let is_float_bits =
                     |ty: &Ty| values.len() > 1 && *ty == Ty::Float && own != Type::Float;
@@ -178,7 +171,7 @@ impl Body<'_, '_> {
             }
         };
         let wanted = match (local, self.destination(first)) {
-            (Some(local), _) => local.name.clone(),
+            (Some(local), _) if !["this", "self"].contains(&&*local.name) => local.name.clone(),
             (_, destination) => self.suggestion(&values, first, made.as_ref(), &ty, destination),
         };
         let name = self.take_name(&wanted);
@@ -209,21 +202,21 @@ impl Body<'_, '_> {
             return name;
         }
         match (f[first].op, f.site_of(first).map(|site| site.callee), ty) {
+            (.., Ty::Ptr(pointee))
+                if let Ty::Struct(index) = **pointee
+                    && !self.writer.types.structs[index].is_inferred =>
+            {
+                self.writer.types.structs[index].name.clone()
+            }
             (_, Some(Callee::Known(unit)), _)
                 if values.len() == 1 && self.writer.program.units[unit].function.name.is_some() =>
             {
                 let name = &self.writer.functions[unit].name;
-                let word = name.rsplit('_').find(|word| word.len() > 1).unwrap_or(name);
-                if word == name { format!("{name} result") } else { word.into() }
+                let word = name.rsplit('_').find(|word| word.len() > 2).unwrap_or(name);
+                if self.writer.items.hides(word) { format!("{word} result") } else { word.into() }
             }
             (_, Some(_), _) if values.len() == 1 => "result".into(),
-            (.., Ty::Ptr(pointee)) => match **pointee {
-                Ty::Struct(index) if !self.writer.types.structs[index].is_inferred => {
-                    self.writer.types.structs[index].name.clone()
-                }
-                _ if is_stepped => "cursor".into(),
-                _ => "pointer".into(),
-            },
+            (.., Ty::Ptr(_)) => if is_stepped { "cursor" } else { "pointer" }.into(),
             _ if is_stepped => "i".into(),
             (.., Ty::Bool) => "holds".into(),
             (.., Ty::Vector) => "vector".into(),
@@ -235,155 +228,5 @@ impl Body<'_, '_> {
             (Op::And | Op::Or | Op::Xor | Op::Shl | Op::Shr, ..) => "bits".into(),
             _ => "value".into(),
         }
-    }
-
-    /// Cuts what is left of the frame into objects: those that debug information describes, and one at
-    /// each other place whose address is taken or that lies in none.
-    pub(super) fn find_stack_objects(&mut self) {
-        let (f, promoted) = (self.f, &self.lifted.frame.promoted);
-        let (mut reached, mut taken) = (BTreeMap::new(), BTreeMap::new());
-        let mut aligned = BTreeMap::new();
-        for (value, _) in (0..).map(Value).zip(f.used()).filter(|(_, is_used)| *is_used) {
-            let node = &f[value];
-            if let Some(start) = f.aligned_in_frame(value) {
-                aligned.insert(start, value);
-                continue;
-            }
-            let (offset, callee) = (
-                |it: Value| if let Op::Frame(at) = f[it].op { Some(at) } else { None },
-                if let Op::Call(site) = node.op {
-                    Some(f.sites[site as usize].callee)
-                } else {
-                    None
-                },
-            );
-            for (index, &argument) in node.args.iter().enumerate() {
-                let address = Address::of(f, argument, &|_| true);
-                match (node.op, callee) {
-                    (Op::Load(access) | Op::Store(access), _)
-                        if index < address_count(node.op) && address.is_in_frame =>
-                    {
-                        reached.entry(address.offset).or_insert(Ty::in_memory(
-                            access,
-                            node.args.get(1).map_or(node.ty, |&it| f[it].ty),
-                        ));
-                    }
-                    (_, Some(Callee::Known(unit))) if offset(argument).is_some() => {
-                        let wanted =
-                            self.writer.signature(unit).1.get(index).and_then(Ty::pointee).cloned();
-                        let known: &mut Option<Ty> = taken.entry(address.offset).or_default();
-                        *known = known.take().or(wanted.filter(|it| *it != Ty::Unit));
-                    }
-                    _ => _ = offset(argument).map(|at| taken.entry(at).or_default()),
-                }
-            }
-        }
-        let mut described = BTreeMap::new();
-        for local in self.unit.debug.iter().flat_map(|function| &function.locals) {
-            let places = local.places.iter().filter_map(|(_, place)| {
-                if let Place::Stack(at) = place { Some(*at) } else { None }
-            });
-            places
-                .filter(|at| !promoted.contains_key(at))
-                .for_each(|at| _ = described.entry(at).or_insert(local));
-        }
-        let used: BTreeSet<_> = reached.keys().chain(taken.keys()).copied().collect();
-        let (info, mut starts) =
-            (self.writer.program.image.debug_info(), Vec::<(i32, Option<&Local>)>::new());
-        for &at in &used {
-            // Code may point just before an array, and so outside the frame or into a slot.
-            let floor =
-                promoted.range(..at).next_back().map(|(&slot, &bytes)| slot + i32::from(bytes));
-            let start = at.max(floor.unwrap_or(self.lifted.frame.bytes.wrapping_neg() as i32));
-            let around = described
-                .range(..=at)
-                .rev()
-                .find(|(start, it)| at.abs_diff(**start) < info[it.ty].size);
-            let is_within_last = starts.last().is_some_and(|&(start, local)| {
-                local.is_none()
-                    && !taken.contains_key(&at)
-                    && taken.range(start - 15..=start).next().is_some()
-                    && promoted.range(start..=at.max(start)).next().is_none()
-                    && (start < 0) == (at < 0)
-            });
-            match around {
-                Some((&start, &local)) if starts.last().is_none_or(|last| last.0 < start) => {
-                    starts.push((start, Some(local)));
-                }
-                Some((&start, _)) if starts.last().is_some_and(|last| last.0 == start) => {}
-                _ if is_within_last || starts.last().is_some_and(|last| last.0 >= start) => {}
-                _ => starts.push((start, None)),
-            }
-        }
-        for (index, &(start, local)) in starts.iter().enumerate() {
-            let limits = starts
-                .get(index + 1)
-                .map(|next| next.0)
-                .into_iter()
-                .chain(promoted.range(start..).next().map(|it| *it.0));
-            let end = limits.chain([start.max(0)]).min().unwrap_or(start).max(start);
-            let known = local
-                .map(|it| self.writer.types.described(it.ty, &it.name, &mut self.writer.items));
-            let fits = |ty: &Ty| self.writer.types.size(ty) <= end.abs_diff(start);
-            let ty = known
-                .or(taken.get(&start).cloned().flatten().filter(fits))
-                .or(reached.get(&start).cloned())
-                .unwrap_or(Ty::U8);
-            let name = local
-                .map_or_else(|| format!("local_{:x}", self.in_frame(start)), |it| it.name.clone());
-            let name = self.take_name(&name);
-            self.stack_objects.push(StackObject { bytes: start..end, name, ty, is_aligned: false });
-        }
-        for (start, value) in aligned {
-            let later =
-                self.stack_objects.iter().map(|it| it.bytes.start).chain(promoted.keys().copied());
-            let end = later.filter(|&at| at >= start + 15).min().unwrap_or(0).min(0);
-            let pointer = self
-                .usage
-                .passed_as(&[value])
-                .or_else(|| self.usage.pointer(self.writer, &[value], None));
-            let ty = pointer.as_ref().and_then(Ty::pointee).cloned().unwrap_or(Ty::Vector);
-            let name = self
-                .source
-                .get(&value)
-                .map_or_else(|| format!("local_{:x}", self.in_frame(start)), |it| it.name.clone());
-            let (name, bytes) = (self.take_name(&name), start..end.max(start));
-            self.stack_objects.push(StackObject { bytes, name, ty, is_aligned: true });
-        }
-    }
-
-    /// An offset counted from the frame's bottom.
-    fn in_frame(&self, offset: i32) -> u32 {
-        self.lifted.frame.bytes.wrapping_add_signed(offset)
-    }
-
-    /// A pointer to the object that holds `offset`, and the offset within that.
-    pub(super) fn stack_object(&self, offset: i32) -> (Expr, i32) {
-        let mut objects = self.stack_objects.iter().filter(|it| !it.is_aligned);
-        let object = objects.clone().rfind(|it| it.bytes.start <= offset).or(objects.next());
-        object.map_or_else(
-            || {
-                (
-                    Expr::atom("g.stack::<u8>(0..0)", Ty::U8.pointer_to()).reaching_guest(),
-                    self.in_frame(offset) as i32,
-                )
-            },
-            |it| {
-                (
-                    Expr::atom(&*it.name, it.ty.clone().pointer_to()),
-                    offset.wrapping_sub(it.bytes.start),
-                )
-            },
-        )
-    }
-
-    pub(super) fn declare_stack_object(
-        &self,
-        StackObject { bytes, name, ty, is_aligned }: &StackObject,
-    ) -> String {
-        let [start, end] = [bytes.start, bytes.end]
-            .map(|at| integer(self.in_frame(at).into(), (8, false), true).0);
-        let method = if *is_aligned { "aligned_stack" } else { "stack" };
-        format!("let {name}: Ptr<{}> = g.{method}({start}..{end})", self.writer.types.name(ty))
     }
 }

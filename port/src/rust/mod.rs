@@ -5,8 +5,10 @@
 
 mod body;
 mod call;
+mod condition;
 mod data;
 mod expr;
+mod frame;
 mod layout;
 mod locals;
 pub mod names;
@@ -15,6 +17,8 @@ mod shadowing;
 mod types;
 mod usage;
 mod value;
+mod vectors;
+mod views;
 
 use std::collections::BTreeSet;
 
@@ -24,17 +28,18 @@ use twinstep_twins::Wanted;
 
 use self::body::Body;
 use self::data::Data;
+pub use self::locals::source_variables;
 use self::names::{Scope, for_comment, snake_case};
 use self::types::{Ty, Types};
 use self::usage::Usage;
 use crate::ir::{Op, Register, Service, Type, Value};
-use crate::whole::{Program, Unit};
+use crate::whole::{Program, Unit, is_by_reference};
 
 const DATA_MODULE: &str = "data";
 const TYPES_MODULE: &str = "types";
 const POINTERS_MODULE: &str = "pointers";
-/// Functions that nothing places in a file or a class share a module with those of the same 64 KB.
-const MODULE_BYTES: u32 = 0x1_0000;
+/// Functions that nothing places in a file or a class share a module with those of the same 16 KB.
+const MODULE_BYTES: u32 = 0x4000;
 
 /// Something that a module declares.
 #[derive(Clone, Debug)]
@@ -70,6 +75,8 @@ pub struct Writer<'a> {
     data: Data,
     items: Items,
     functions: Vec<Function>,
+    /// The module of the function that is being written.
+    module: String,
 }
 
 /// Each function is among the items too, as a `#[guest_fn]`.
@@ -81,6 +88,7 @@ pub fn write(program: &Program) -> (Vec<Function>, Items) {
         data: Data::of(program),
         items,
         functions: Vec::new(),
+        module: String::new(),
     };
     writer.name_functions();
     program.order.iter().for_each(|&unit| writer.write_function(unit));
@@ -148,6 +156,17 @@ impl Items {
         self.scope.take(wanted, |_| false)
     }
 
+    /// `wanted`, with its module's name before it if another item has taken that.
+    fn reserve_in(&mut self, module: &str, wanted: &str, case: fn(&str) -> String) -> String {
+        let is_taken = self.scope.has(&case(wanted));
+        self.reserve(&if is_taken { case(&format!("{module} {wanted}")) } else { case(wanted) })
+    }
+
+    /// Whether a variable of this name would hide something that its function may need.
+    fn hides(&self, name: &str) -> bool {
+        self.scope.has(name) && !names::is_free_in_functions(name)
+    }
+
     fn add(&mut self, name: &str, module: &str, code: String) {
         self.all.insert(name.into(), Item { module: module.into(), code });
     }
@@ -191,7 +210,11 @@ impl Writer<'_> {
             {
                 module += "_code";
             }
-            let name = self.items.reserve(&snake_case(&plain.replace('~', "drop "), "function"));
+            let (wanted, case) =
+                (plain.replace('~', "drop "), |it: &str| snake_case(it, "function"));
+            // Overloads share their class's name too, and are numbered.
+            let home = file.filter(|_| class.is_none()).unwrap_or_default();
+            let name = self.items.reserve_in(home, &wanted, case);
             self.functions.push(Function { name, module, symbol, ..Function::default() });
         }
     }
@@ -216,8 +239,10 @@ impl Writer<'_> {
         }
         let (unit, mut types) = (&self.program.units[index], Vec::new());
         for (position, parameter) in unit.signature.parameters.iter().enumerate() {
-            let described =
-                parameter.debug.map(|it| self.types.described(it.ty, &it.name, &mut self.items));
+            let described = parameter.debug.map(|it| {
+                let ty = self.types.described(it.ty, &it.name, &mut self.items);
+                if is_by_reference(self.program.image, it.ty) { ty.pointer_to() } else { ty }
+            });
             let fits = |ty: &Ty| match parameter.bytes {
                 Some(bytes) => ty.scalar_bytes() == Some(bytes) && ty.holds(parameter.ty),
                 None if ty.is_narrow() => parameter.ty == Type::I32 && !parameter.is_guessed,
@@ -317,6 +342,7 @@ impl Writer<'_> {
         let Some(lifted) = &unit.lifted else { return };
         let Function { name, symbol, module, .. } = &self.functions[index];
         let (name, module) = (name.clone(), module.clone());
+        self.module.clone_from(&module);
         let is_address = symbol.starts_with("0x") && unit.function.name.as_ref() != Some(symbol);
         let symbol = if is_address {
             format!("0x{:04x}_{:04x}", unit.function.address >> 16, unit.function.address & 0xffff)
@@ -352,7 +378,7 @@ impl Writer<'_> {
         let ((_, parameters, result), mut scope) = (self.signature(index), Scope::default());
         let mut parameter_name = |it| {
             scope.take(&snake_case(&self.parameter_name(index, it), "arg"), |name| {
-                name == "rest" || self.items.scope.has(name)
+                name == "rest" || self.items.hides(name)
             })
         };
         let names: Vec<_> = (0..parameters.len()).map(&mut parameter_name).collect();

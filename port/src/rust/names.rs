@@ -6,8 +6,8 @@ use rustc_hash::FxHashSet;
 const RESERVED: &str = "abstract as async await become box break const continue crate do dyn else enum \
     extern false final fn for gen if impl in let loop macro match mod move mut override priv pub ref \
     return self static struct super trait true try type typeof unsafe unsized use virtual where while \
-    yield Self g real field hook guest_fn guest_struct mmi frame cycles calls vu0 size at name lib \
-    main hooks assert panic never_reached drop core std twinstep_pack i8 i16 i32 i64 i128 u8 u16 u32 u64 \
+    yield Self g real field hook guest_fn guest_struct mmi frame cycles calls vu0 size at name \
+    assert panic never_reached from_unsigned drop core std twinstep_pack i8 i16 i32 i64 i128 u8 u16 u32 u64 \
     u128 f32 f64 bool usize F32 Guest Mat4 Pack Ptr VarArgs Vec4 Divide Tlb Sum Lanes Default Option \
     Result Some None Ok Err Box Vec String Copy Clone Send Sync Sized Drop Fn Iterator From Into";
 const LONGEST: usize = 64;
@@ -18,6 +18,11 @@ pub struct Scope(FxHashSet<String>);
 
 pub fn is_keyword(name: &str) -> bool {
     RESERVED.split(' ').take_while(|&word| word != "g").any(|word| word == name)
+}
+
+/// Whether a reserved word is only one of attributes.
+pub fn is_free_in_functions(name: &str) -> bool {
+    ["frame", "cycles", "calls", "vu0", "size", "at", "name"].contains(&name)
 }
 
 impl Scope {

@@ -4,7 +4,7 @@ use super::body::Body;
 use super::expr::{self, Binding, Expr};
 use super::types::Ty;
 use crate::ir::{Access, Op, Type, Value};
-use crate::shape::schedule::Address;
+use crate::shape::address::Address;
 use crate::shape::tree::Text;
 
 /// `g[p].field` lends the whole struct. For a larger one, only the field is asked for.
@@ -30,6 +30,8 @@ pub struct Place {
     is_aligned: bool,
     /// The object has nothing of this type here.
     is_forced: bool,
+    /// The path ends in a lane of a vector.
+    is_lane: bool,
 }
 
 /// What is left of an address: an offset, and indices with their scales.
@@ -46,11 +48,19 @@ impl Place {
             path: String::new(),
             is_aligned: false,
             is_forced: false,
+            is_lane: false,
         }
     }
 
     fn then(&self, step: &str, ty: Ty) -> Self {
         Self { path: format!("{}{step}", self.path), ty, ..self.clone() }
+    }
+
+    /// The vector that it is a lane of, and which.
+    pub fn vector(&self) -> Option<(Self, i32)> {
+        let (path, lane) = self.path.rsplit_once('.').filter(|_| self.is_lane)?;
+        let vector = Self { path: path.into(), ty: Ty::Vector, is_lane: false, ..self.clone() };
+        Some((vector, LANES.iter().position(|&it| it == lane)? as i32))
     }
 
     pub fn pointer(&self) -> Expr {
@@ -71,7 +81,7 @@ impl Rest {
 impl Body<'_, '_> {
     /// Where a load or a store goes.
     pub(super) fn target(&mut self, address: Value, access: Access, seen: &Ty) -> Place {
-        let address = Address::of(self.f, address, &|_| true);
+        let address = Address::whole(self.f, address);
         let place = self.find(&address, Goal::Reach(seen));
         if access.bytes == 16 && !address.is_aligned() && !place.is_aligned {
             let pointer = place.pointer();
@@ -144,6 +154,7 @@ impl Body<'_, '_> {
                 matches!(goal, Goal::Reach(_)),
             ),
         };
+        let base = self.as_derived(&base, rest.offset).unwrap_or(base);
         let place = self.step(base, &mut rest);
         self.descend(place, rest, goal, seen)
     }
@@ -195,7 +206,7 @@ impl Body<'_, '_> {
         ) {
             (sum, 0) => sum,
             (Some(sum), _) => Some(Self::plus(&sum, count as u64)),
-            (None, _) => Some(Self::literal(count as u64, &Ty::I32, size == 1 && count > 0)),
+            (None, _) => Some(Self::literal(count as u64, &Ty::I32, size == 1 && count > 16)),
         }
     }
 
@@ -263,7 +274,11 @@ impl Body<'_, '_> {
             Ty::Vector if rest.indices.is_empty() => {
                 let lane = LANES.get(usize::try_from(rest.offset).ok()? / 4)?;
                 rest.offset %= 4;
-                Some(Place { is_aligned: false, ..place.then(&format!(".{lane}"), Ty::Float) })
+                Some(Place {
+                    is_aligned: false,
+                    is_lane: true,
+                    ..place.then(&format!(".{lane}"), Ty::Float)
+                })
             }
             Ty::Vector => Some(
                 self.step(place.pointer().to(&Ty::Float.pointer_to(), &self.writer.types), rest),
@@ -310,51 +325,61 @@ impl Body<'_, '_> {
         if seen.is_narrow() { loaded.to(&seen, &self.writer.types) } else { loaded }
     }
 
-    /// A compiler sets two neighbouring fields to constants with one store.
+    /// A compiler sets two neighbouring fields with one store.
     fn store_halves(&mut self, address: Value, stored: Value) -> Option<Expr> {
-        let (bits, whole) = (
-            self.f.as_constant(stored).filter(|_| self.f[stored].ty == Type::I64)?,
-            Address::of(self.f, address, &|_| true),
-        );
-        let mut half = |index: i32| {
-            let place = self.find(
-                &Address { offset: whole.offset.wrapping_add(4 * index), ..whole.clone() },
-                Goal::Reach(&Ty::I32),
-            );
-            let (target, bits) = (self.indexed(&place), (bits >> (32 * index)) as u32);
-            let value = match place.ty {
-                Ty::Float => expr::float(bits),
-                Ty::Ptr(_) => Expr::atom((bits == 0).then_some("Ptr::NULL")?, Ty::Unit),
-                _ => Self::literal(bits.into(), &place.ty, false),
+        let (f, whole) = (self.f, Address::whole(self.f, address));
+        let words = || {
+            let [a, b] = f.arguments_of(stored, Op::Or).filter(|_| !self.is_variable(stored))?;
+            [(a, b), (b, a)].into_iter().find_map(|(low, high)| {
+                let (shifted, 32) = f.with_constant(high, Op::Shl)? else { return None };
+                (!self.is_variable(high)).then_some(())?;
+                Some([
+                    f.arguments_of::<1>(low, Op::Zext)?[0],
+                    f.arguments_of::<1>(shifted, Op::Zext)?[0],
+                ])
+            })
+        };
+        let (bits, words) = (f.as_constant(stored).filter(|_| f[stored].ty == Type::I64), words());
+        (bits.is_some() || words.is_some()).then_some(())?;
+        let mut half = |index: usize| {
+            let offset = whole.offset.wrapping_add(4 * index as i32);
+            let place = self.find(&Address { offset, ..whole.clone() }, Goal::Reach(&Ty::I32));
+            let (target, bits) = (self.indexed(&place), (bits.unwrap_or(0) >> (32 * index)) as u32);
+            let value = match (words, &place.ty) {
+                (Some(words), ty) => self.typed(words[index], ty).inferred(),
+                (_, Ty::Float) => expr::float(bits),
+                (_, Ty::Ptr(_)) => Expr::atom((bits == 0).then_some("Ptr::NULL")?, Ty::Unit),
+                (_, ty) => Self::literal(bits.into(), ty, false),
             };
-            (!place.is_forced).then(|| {
-                Expr::new(
-                    format!("{} = {}", target.code(), value.code()),
-                    Ty::Unit,
-                    Binding::If,
-                    &[&target],
-                )
+            // The second word is worked out after the first is stored, so it must not look at memory.
+            (!place.is_forced && (index == 0 || !value.text.reaches_guest)).then(|| {
+                let code = format!("{} = {}", target.code(), value.code());
+                Expr::new(code, Ty::Unit, Binding::If, &[&target, &value])
             })
         };
         let (low, high) = (half(0)?, half(1)?);
-        Some(Expr::new(
-            format!("{}; {}", low.code(), high.code()),
-            Ty::Unit,
-            Binding::If,
-            &[&low, &high],
-        ))
+        let code = format!("{}; {}", low.code(), high.code());
+        Some(Expr::new(code, Ty::Unit, Binding::If, &[&low, &high]))
+    }
+
+    /// What a store takes its place for, where nothing else says.
+    pub(super) fn stored_type(&mut self, store: Value) -> Ty {
+        let (Op::Store(access), stored) = (self.f[store].op, self.f[store].args[1]) else {
+            return Ty::Unit;
+        };
+        let natural = Some(self.natural_type(stored)).filter(|it| {
+            it.scalar_bytes() == Some(access.bytes) && !matches!(self.f[stored].op, Op::Const(_))
+        });
+        natural.unwrap_or_else(|| Ty::in_memory(access, self.f[stored].ty))
     }
 
     pub(super) fn store(&mut self, value: Value, access: Access) -> Expr {
         let (address, stored) = (self.f[value].args[0], self.f[value].args[1]);
-        let natural = Some(self.natural_type(stored)).filter(|it| {
-            it.scalar_bytes() == Some(access.bytes) && !matches!(self.f[stored].op, Op::Const(_))
-        });
-        let seen = natural.unwrap_or_else(|| Ty::in_memory(access, self.f[stored].ty));
+        let seen = self.stored_type(value);
         let place = self.target(address, access, &seen);
-        if let Some(halves) = self
-            .store_halves(address, stored)
-            .filter(|_| access == Access::of(8, false) && place.is_forced)
+        if let Some(halves) = (access == Access::of(8, false) && place.is_forced)
+            .then(|| self.store_halves(address, stored))
+            .flatten()
         {
             return halves;
         }

@@ -50,7 +50,7 @@ impl Body<'_, '_> {
                     self.scope.has(name) && !self.plain_names.contains_key(name) && name != own
                 };
                 let is_taken = |name: &str| {
-                    needed.contains(&name) || is_fixed(name) || self.writer.items.scope.has(name)
+                    needed.contains(&name) || is_fixed(name) || self.writer.items.hides(name)
                 };
                 let plain = self.plain_names.get(own);
                 let counter = plain

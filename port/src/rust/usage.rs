@@ -8,7 +8,8 @@ use super::Writer;
 use super::names::camel_case;
 use super::types::Ty;
 use crate::ir::{Callee, Function, Op, Value};
-use crate::shape::schedule::Address;
+use crate::shape::address::Address;
+use crate::shape::schedule::address_count;
 
 /// An inferred view has no field beyond this.
 const LARGEST_VIEW: i32 = 0x4000;
@@ -30,7 +31,7 @@ impl Usage {
     pub fn of(writer: &Writer, unit: usize, f: &Function) -> Self {
         let (mut usage, overlay) = (Self::default(), writer.program.units[unit].function.overlay);
         let base = |value: Value| {
-            let address = Address::of(f, value, &|_| true);
+            let address = Address::whole(f, value);
             let mut plain = address.terms.iter().filter(|it| it.1 == 1).map(|it| it.0);
             // Of two plain terms, a parameter or a loaded word is more often the pointer than a counter is.
             let term = plain
@@ -49,6 +50,12 @@ impl Usage {
                 let ty = Ty::in_memory(access, node.args.get(1).map_or(node.ty, |&it| f[it].ty));
                 uses.accesses.push((offset, ty));
                 uses.is_array |= is_indexed || access.is_unaligned || access.is_volatile;
+            } else if let Op::Ask(_) = node.op {
+                for (term, offset, _) in
+                    node.args[..address_count(node.op)].iter().filter_map(|&it| base(it))
+                {
+                    usage.0.entry(term).or_default().accesses.push((offset, Ty::U8));
+                }
             } else if let Some(Callee::Known(callee)) = f.site_of(value).map(|site| site.callee) {
                 let parameters = writer.functions[callee].parameters.iter().flatten();
                 for (&argument, ty) in
@@ -95,6 +102,12 @@ impl Usage {
 
     pub fn is_pointer(&self, values: &[Value]) -> bool {
         values.iter().filter_map(|value| self.0.get(value)).any(|uses| !uses.is_array)
+    }
+
+    /// Each load and store through these values, unless they are indexed.
+    pub fn fields(&self, values: &[Value]) -> Vec<(i32, Ty)> {
+        let all = values.iter().filter_map(|value| self.0.get(value)).filter(|uses| !uses.is_array);
+        all.flat_map(|uses| uses.accesses.clone()).collect()
     }
 
     pub fn passed_as(&self, values: &[Value]) -> Option<Ty> {

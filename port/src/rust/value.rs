@@ -8,7 +8,6 @@ use super::expr::{self, Binding, Expr};
 use super::types::Ty;
 use crate::ir::evaluate::LANES;
 use crate::ir::{Op, Type, Value};
-use crate::shape::tree::{Condition, Relation};
 
 fn operator(op: Op) -> Option<(&'static str, Binding)> {
     Some(match op {
@@ -53,6 +52,12 @@ impl Body<'_, '_> {
         {
             value = if kept.is_some_and(|kept| mask & kept == kept) { whole } else { value };
         }
+        if let Op::Narrow { bytes, .. } = self.f[value].op
+            && ty.scalar_bytes() == Some(bytes)
+            && !self.is_variable(value)
+        {
+            return self.typed(self.f[value].args[0], ty);
+        }
         self.narrow_arithmetic(value, ty)
             .unwrap_or_else(|| self.value(value, Some(ty)).to(ty, &self.writer.types))
     }
@@ -65,8 +70,8 @@ impl Body<'_, '_> {
         (ty.is_narrow()
             && self.f[value].ty == Type::I32
             && !self.is_variable(value)
-            && self.natural_type(a) == *ty)
-            .then_some(())?;
+            && self.natural_type(a).as_int().map(|it| it.0) == ty.scalar_bytes())
+        .then_some(())?;
         let left = self.typed(a, ty);
         let half = 1 << (8 * ty.scalar_bytes()? - 1);
         Some(match (op, self.f.as_constant(b)) {
@@ -145,7 +150,7 @@ impl Body<'_, '_> {
     }
 
     /// The integer type in which to compute with these values.
-    fn integer_type(&mut self, values: &[Value], hint: Option<&Ty>) -> Ty {
+    pub(super) fn integer_type(&mut self, values: &[Value], hint: Option<&Ty>) -> Ty {
         let own = self.f[values[0]].ty;
         let variable = values
             .iter()
@@ -187,6 +192,18 @@ impl Body<'_, '_> {
         operand
     }
 
+    /// An operand of `op`. In a sum, a short shift stands for a product.
+    fn term(&mut self, op: Op, value: Value, ty: &Ty) -> Expr {
+        match self.f.with_constant(value, Op::Shl).filter(|_| matches!(op, Op::Add | Op::Sub)) {
+            Some((x, amount @ ..=4)) if !self.is_variable(value) => self.typed(x, ty).binary(
+                "*",
+                Binding::Product,
+                &Self::literal(1 << amount, ty, false),
+            ),
+            _ => self.typed(value, ty),
+        }
+    }
+
     fn arithmetic(&mut self, value: Value, hint: Option<&Ty>) -> Expr {
         let (op, ty, [a, b]) =
             (self.f[value].op, self.f[value].ty, [0, 1].map(|it| self.f[value].args[it]));
@@ -212,7 +229,7 @@ impl Body<'_, '_> {
         let left = if binding == Binding::Shift {
             self.leading(a, &number)
         } else {
-            self.typed(a, &number)
+            self.term(op, a, &number)
         };
         let right = match (op, self.f.as_constant(b)) {
             (Op::Add, Some(constant))
@@ -225,7 +242,7 @@ impl Body<'_, '_> {
                 let amount = self.integer_type(&[b], None);
                 self.typed(b, &amount)
             }
-            _ => self.typed(b, &number),
+            _ => self.term(op, b, &number),
         };
         let may_fail = self.f.as_constant(b).is_none_or(|it| it == 0 || it == u64::from(u32::MAX));
         if matches!(operator, "/" | "%") && may_fail {
@@ -239,79 +256,6 @@ impl Body<'_, '_> {
         Expr { ty: number, ..left.binary(operator, binding, &right) }
     }
 
-    pub(super) fn condition(&mut self, value: Value) -> Condition {
-        let (op, args) = (self.f[value].op, self.f[value].args.clone());
-        match (op, &args[..]) {
-            _ if self.is_variable(value) => {}
-            (Op::Not, &[inner]) => return self.condition(inner).opposite(),
-            (Op::And, &[a, b]) => return self.condition(a).and(self.condition(b)),
-            (Op::Or, &[a, b]) => return self.condition(a).or(self.condition(b)),
-            (Op::Eq | Op::Lt | Op::LtU | Op::Le, &[a, b]) => return self.comparison(op, a, b),
-            _ => {}
-        }
-        let plain = self.value(value, None);
-        Condition::Simple {
-            opposite: plain.prefixed("!").text.code,
-            text: plain.text,
-            relation: None,
-        }
-    }
-
-    fn comparison(&mut self, op: Op, a: Value, b: Value) -> Condition {
-        let (own, natural) = (self.f[a].ty, [a, b].map(|it| self.natural_type(it)));
-        let (constant, other) = if self.f.as_constant(a).is_some() {
-            (self.f.as_constant(a), &natural[1])
-        } else {
-            (self.f.as_constant(b), &natural[0])
-        };
-        let is_signed = op == Op::Lt;
-        // A narrow value is compared as it is with a constant or a value of its own type.
-        let fits = |(bytes, is_own_signed): (u8, bool)| {
-            let (value, half) = (constant.map(|it| i64::from(it as i32)), 1_i64 << (8 * bytes - 1));
-            let range = if is_own_signed {
-                1 - half..half - 1
-            } else {
-                i64::from(op != Op::Eq)..2 * half - 1
-            };
-            (op != Op::LtU || !is_own_signed)
-                && value.map_or(natural[0] == natural[1], |it| range.contains(&it))
-        };
-        let ty = match other {
-            _ if own == Type::Float => Ty::Float,
-            Ty::Ptr(_) if !is_signed && (constant.is_some() || natural[1].pointee().is_some()) => {
-                other.clone()
-            }
-            Ty::Enum(_) if op != Op::LtU => other.clone(),
-            _ if other.is_narrow() && other.as_int().is_some_and(fits) => other.clone(),
-            _ if op == Op::Eq => self.integer_type(&[a, b], None),
-            _ => Ty::int(if own == Type::I64 { 8 } else { 4 }, is_signed),
-        };
-        let left = self.typed(a, &ty);
-        if ty.pointee().is_some() && op == Op::Eq && constant == Some(0) {
-            let is_null = left.method("is_null", &[], Ty::Bool);
-            return Condition::Simple {
-                opposite: is_null.prefixed("!").text.code,
-                text: is_null.text,
-                relation: None,
-            };
-        }
-        let right = self.typed(b, &ty);
-        let is_turned = self.f.as_constant(a).is_some();
-        let operators = match (op, is_turned) {
-            (Op::Eq, _) => ["==", "!="],
-            (Op::Le, false) => ["<=", ">"],
-            (Op::Le, true) => [">=", "<"],
-            (_, false) => ["<", ">="],
-            (_, true) => [">", "<="],
-        };
-        let (first, second) = if is_turned { (&right, &left) } else { (&left, &right) };
-        let [holds, fails] =
-            operators.map(|operator| first.binary(operator, Binding::Compare, second).text);
-        let relation = if op == Op::Eq { Relation::Equal } else { Relation::Less };
-        let relation = ty.as_int().map(|_| (left.text, relation, right.text));
-        Condition::Simple { text: holds, opposite: fails.code, relation }
-    }
-
     fn select(&mut self, value: Value, hint: Option<&Ty>) -> Expr {
         let (own, [test, yes, no]) = (self.f[value].ty, [0, 1, 2].map(|it| self.f[value].args[it]));
         if let (Op::Lt | Op::LtU, Type::I32 | Type::I64, false) =
@@ -321,9 +265,19 @@ impl Body<'_, '_> {
                 Ty::int(if own == Type::I64 { 8 } else { 4 }, self.f[test].op == Op::Lt),
                 &self.f[test].args[..],
             );
-            if let Some(name) =
-                (sides == [yes, no]).then_some("min").or((sides == [no, yes]).then_some("max"))
-            {
+            // A compiler writes `x <= 9` as `x < 10`.
+            let is = |side: Value, way: Value, more: u64| {
+                let constants = self.f.as_constant(side).zip(self.f.as_constant(way));
+                side == way
+                    || constants.is_some_and(|(side, way)| {
+                        side == way.wrapping_add(more) && side.max(way) < 1 << 31
+                    })
+            };
+            let is_min = sides[0] == yes && is(sides[1], no, 1)
+                || sides[1] == no && is(sides[0], yes, u64::MAX);
+            let is_max = sides[0] == no && is(sides[1], yes, 1)
+                || sides[1] == yes && is(sides[0], no, u64::MAX);
+            if let Some(name) = is_min.then_some("min").or(is_max.then_some("max")) {
                 let (a, b) = (self.typed(yes, &ty), self.typed(no, &ty));
                 return Expr::call(
                     &format!("{}::{name}", self.writer.types.name(&ty)),
@@ -334,7 +288,10 @@ impl Body<'_, '_> {
         }
         let variable = [yes, no].into_iter().find(|&it| self.f.as_constant(it).is_none());
         let natural = variable.map(|it| self.natural_type(it)).filter(|it| it.holds(own));
-        let ty = natural.or(hint.filter(|it| it.holds(own)).cloned()).unwrap_or(Ty::of(own));
+        let ty = natural.or(hint.filter(|it| it.holds(own)).cloned());
+        let ty = ty
+            .or_else(|| Some(self.value(yes, None).ty).filter(|it| it.pointee().is_some()))
+            .unwrap_or(Ty::of(own));
         let condition = self.condition(test).text();
         let (yes, no) = (
             if variable.is_some() { self.typed(yes, &ty) } else { self.leading(yes, &ty) },
@@ -469,8 +426,10 @@ impl Body<'_, '_> {
             (self.f[value].op, Ty::of(self.f[value].ty), self.f[value].args.clone());
         let number = |bits: u8| Expr::atom(bits.to_string(), Ty::U32);
         let operand = |this: &mut Self, it: Value| {
-            let is_unsigned =
-                matches!((op, this.f[it].ty), (Op::Mmi(_) | Op::Join, Type::I32 | Type::I64));
+            let is_unsigned = matches!(
+                (op, this.f[it].ty),
+                (Op::Mmi(_) | Op::Join | Op::FromUnsigned, Type::I32 | Type::I64)
+            );
             let ty = if is_unsigned {
                 Ty::int(if op == Op::Join { 8 } else { 4 }, false)
             } else {
@@ -507,6 +466,7 @@ impl Body<'_, '_> {
             Op::FromFixed(bits) if ty == Ty::Vector => first.method("itof", &[&number(bits)], ty),
             Op::ToFixed(_) => method("to_i32"),
             Op::FromFixed(_) => Expr::call("F32::from_i32", &args, ty),
+            Op::FromUnsigned => Expr::call("from_unsigned", &args, ty),
             Op::SumAdd => Expr::call("Sum::plus", &args, ty),
             Op::SumSub => Expr::call("Sum::minus", &args, ty),
             Op::SumMul => Expr::call("Sum::product", &args, ty),

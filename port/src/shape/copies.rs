@@ -1,6 +1,6 @@
 //! Folds a run of loads and stores that copies one block of memory into a single copy.
 
-use super::schedule::Address;
+use super::address::Address;
 use crate::ir::{Access, Function, Op, Service, Type, Value};
 
 /// A shorter run reads well enough as it is.
@@ -15,12 +15,7 @@ struct Move {
 }
 
 pub fn fold(f: &mut Function) {
-    let mut uses = vec![0; f.nodes.len()];
-    let used = f.nodes.iter().zip(f.used()).filter(|(_, is_used)| *is_used);
-    let exits = f.blocks.iter().filter_map(|block| block.exit.value());
-    used.flat_map(|(node, _)| node.args.iter().copied())
-        .chain(exits)
-        .for_each(|it| uses[it.index()] += 1);
+    let uses = f.use_counts();
     let loops = f.dominators().loops();
     for id in 0..f.blocks.len() {
         let mut start = 0;
@@ -59,9 +54,9 @@ fn longest_run(
                 waiting.push(effect);
             }
             Op::Store(access @ Access { is_volatile: false, .. }) => {
-                let (to, load) = (Address::of(f, f[effect].args[0], &|_| true), f[effect].args[1]);
+                let (to, load) = (Address::whole(f, f[effect].args[0]), f[effect].args[1]);
                 let Some(position) = waiting.iter().position(|&it| it == load) else { break };
-                let from = Address::of(f, f[waiting.remove(position)].args[0], &|_| true);
+                let from = Address::whole(f, f[waiting.remove(position)].args[0]);
                 let is_whole = matches!(f[load].op, Op::Load(own) if own.bytes == access.bytes);
                 let is_parallel = moves.first().is_none_or(|(first, _)| {
                     first.from.has_base_of(&from)

@@ -3,56 +3,14 @@
 
 use smallvec::SmallVec;
 
+use super::address::{Address, is_call_like, may_change};
 use crate::ir::dominators::Dominators;
 use crate::ir::{Access, BlockId, Function, Op, Service, Type, Value};
 
 /// An expression of more nodes than this gets a name.
 const LONGEST_EXPRESSION: u32 = 12;
-/// How far an address is taken apart, and through how many blocks a load moves to its use.
+/// Through how many blocks a load moves to its use.
 const MOST_STEPS: u32 = 4;
-
-/// An address as a sum: values, each times a constant, and an offset.
-#[derive(Clone, Default, PartialEq, Eq)]
-pub struct Address {
-    pub terms: SmallVec<[(Value, i32); 2]>,
-    /// For an address in the frame, from the stack pointer at the entry.
-    pub offset: i32,
-    pub is_in_frame: bool,
-}
-
-impl Address {
-    /// `opens` says whether a value may be taken apart.
-    pub fn of(f: &Function, value: Value, opens: &dyn Fn(Value) -> bool) -> Self {
-        let mut address = Self::default();
-        address.add(f, value, opens, MOST_STEPS);
-        address
-    }
-
-    fn add(&mut self, f: &Function, value: Value, opens: &dyn Fn(Value) -> bool, steps: u32) {
-        match f[value].op {
-            Op::Const(bits) => self.offset = self.offset.wrapping_add(bits as i32),
-            Op::Frame(offset) if !self.is_in_frame => {
-                (self.offset, self.is_in_frame) = (self.offset.wrapping_add(offset), true);
-            }
-            _ if steps == 0 || !opens(value) => self.terms.push((value, 1)),
-            Op::Add => f[value].args.iter().for_each(|&it| self.add(f, it, opens, steps - 1)),
-            _ => {
-                let (index, scale) = f.multiple(value);
-                self.terms.push((index, scale as i32));
-            }
-        }
-    }
-
-    /// Whether the two differ at most in their offsets.
-    pub fn has_base_of(&self, other: &Self) -> bool {
-        (&self.terms, self.is_in_frame) == (&other.terms, other.is_in_frame)
-    }
-
-    /// Whether it is surely that of a quadword.
-    pub fn is_aligned(&self) -> bool {
-        self.offset % 16 == 0 && self.terms.iter().all(|(_, scale)| scale % 16 == 0)
-    }
-}
 
 /// What has a place in a block: a value's statement, or the block's end with its phis' copies.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -95,7 +53,13 @@ fn is_transparent(f: &Function, value: Value) -> bool {
         | Op::Bits => true,
         Op::Lane(_) | Op::Rd | Op::Hi | Op::Lo => true,
         Op::Not => node.ty == Type::Bool,
+        Op::Eq | Op::Lt => node.args.iter().any(|&it| f.as_constant(it).is_some()),
         Op::And => f.aligned_in_frame(value).is_some(),
+        // A field of a parameter or of an object in the frame.
+        Op::Add => f.with_constant(value, Op::Add).is_some_and(|(base, _)| {
+            matches!(f[base].op, Op::Entry(_)) || f.aligned_in_frame(base).is_some()
+        }),
+        Op::Shl => node.ty == Type::I32 && f.as_constant(node.args[1]).is_some_and(|it| it < 8),
         Op::Build => node.args.iter().all(|&it| it == node.args[0] || f.as_constant(it).is_some()),
         _ => false,
     }
@@ -113,7 +77,7 @@ fn solid(f: &Function, value: Value, out: &mut SmallVec<[Value; 4]>) {
 /// How many of a node's first arguments are addresses, which are always written as a place.
 pub fn address_count(op: Op) -> usize {
     match op {
-        Op::Load(_) | Op::Store(_) => 1,
+        Op::Load(_) | Op::Store(_) | Op::Ask(Service::Clear(_)) => 1,
         Op::Ask(Service::Copy(_)) => 2,
         _ => 0,
     }
@@ -123,7 +87,7 @@ pub fn address_count(op: Op) -> usize {
 fn operands_of(f: &Function, value: Value, index: usize) -> SmallVec<[Value; 4]> {
     let (mut out, argument) = (SmallVec::new(), f[value].args[index]);
     if index < address_count(f[value].op) {
-        Address::of(f, argument, &|_| true)
+        Address::whole(f, argument)
             .terms
             .into_iter()
             .for_each(|(term, _)| solid(f, term, &mut out));
@@ -212,17 +176,6 @@ impl Schedule {
         self.mentioned(f, &operands, &mut out);
         out
     }
-}
-
-/// Whether its text needs the guest exclusively, and must run exactly where it stands.
-fn is_call_like(op: Op) -> bool {
-    matches!(
-        op,
-        Op::Call(_)
-            | Op::Ask(_)
-            | Op::Load(Access { is_volatile: true, .. })
-            | Op::Store(Access { is_volatile: true, .. })
-    )
 }
 
 impl Scheduler<'_> {
@@ -410,28 +363,4 @@ fn sort(f: &Function, value: Value, seen: &mut [bool], out: &mut Vec<Value>) {
         operands(f, value).into_iter().for_each(|it| sort(f, it, seen, out));
         out.push(value);
     }
-}
-
-/// Whether the statement of `value` may change what `load` reads.
-fn may_change(f: &Function, value: Value, load: Value) -> bool {
-    let (Op::Store(stored), Op::Load(loaded)) = (f[value].op, f[load].op) else {
-        return is_call_like(f[value].op)
-            && !matches!(f[value].op, Op::Ask(Service::Get(_) | Service::Set(_)));
-    };
-    let [a, b] = [value, load].map(|it| Address::of(f, f[it].args[0], &|_| true));
-    if stored.is_volatile || a.terms != b.terms {
-        return true;
-    } else if a.is_in_frame != b.is_in_frame {
-        return !a.terms.is_empty();
-    }
-    // A quadword's access may begin up to 15 bytes early.
-    let slack = if stored.bytes.max(loaded.bytes) == 16
-        && (a.offset | b.offset) % 16 + i32::from(stored.bytes != loaded.bytes) != 0
-    {
-        15
-    } else {
-        0
-    };
-    let distance = i64::from(b.offset) - i64::from(a.offset);
-    -i64::from(loaded.bytes) - slack < distance && distance < i64::from(stored.bytes) + slack
 }

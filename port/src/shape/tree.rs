@@ -86,6 +86,11 @@ impl Text {
         Self { code: code.into(), ..Self::default() }
     }
 
+    /// Whether it is this variable, and no more.
+    pub fn is_only(&self, variable: Variable) -> bool {
+        self.reads == [variable] && self.code.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+    }
+
     /// `code`, which is made of these parts.
     pub fn of(code: String, parts: &[&Self]) -> Self {
         let reads = parts.iter().flat_map(|part| part.reads.iter().copied()).collect();

@@ -7,7 +7,7 @@ mod lower;
 mod prototype;
 mod signature;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -17,6 +17,7 @@ use twinstep_twins::Image;
 
 use self::demand::Demand;
 use self::prototype::Prototype;
+pub use self::prototype::is_by_reference;
 pub use self::signature::{Parameter, Signature};
 use crate::Obstacle;
 use crate::ir::{Callee, Op, Register, Value};
@@ -56,6 +57,7 @@ pub struct Program<'a> {
     recursive: BTreeSet<(usize, usize)>,
     read_only: Vec<Range<u32>>,
     literals: FxHashSet<Place>,
+    variable_ends: BTreeMap<Place, u32>,
 }
 
 /// The program, as one function being lifted sees it.
@@ -89,6 +91,7 @@ impl<'a> Program<'a> {
             at_devices,
             recursive: BTreeSet::new(),
             literals: literals.collect(),
+            variable_ends: variable_ends(image),
             read_only: constants.map(|it| it.address..it.address.saturating_add(it.size)).collect(),
         };
         image
@@ -270,6 +273,40 @@ pub fn is_literal_label(name: &str) -> bool {
         .any(|rest| rest.parse::<u32>().is_ok())
 }
 
+impl Around<'_, '_> {
+    /// Whether `address` lies between the program's variables. Where debug information describes a
+    /// function it lists all that the function can name, so such a word is one of its literals.
+    fn is_in_pool(&self, address: u32) -> bool {
+        let unit = &self.program.units[self.unit];
+        let places = self.program.image.analysis().places(address, unit.function.overlay);
+        let is_between = |place: Place| {
+            let before = self.program.variable_ends.range(..=place).next_back();
+            before.is_some_and(|(start, end)| start.overlay == place.overlay && *end <= address)
+        };
+        unit.debug.is_some_and(|it| !it.locals.is_empty())
+            && matches!(places[..], [place] if is_between(place))
+    }
+}
+
+/// For each symbol, how far it and those before it reach. One of no size may reach to the next.
+fn variable_ends(image: &Image) -> BTreeMap<Place, u32> {
+    let (code, info, mut ends) = (image.analysis().program(), image.debug_info(), BTreeMap::new());
+    for overlay in code.modules() {
+        let module = code.module(overlay);
+        let symbols = module.symbols.iter().map(|it| (it.address, it.size));
+        let described = info.globals.iter().filter(|it| module.covers(it.address));
+        let mut all: Vec<_> =
+            symbols.chain(described.map(|it| (it.address, info[it.ty].size))).collect();
+        all.sort_unstable();
+        let mut reach = 0;
+        for (address, size) in all {
+            reach = reach.max(address.saturating_add(size));
+            ends.insert(Place { overlay, address }, if size == 0 { u32::MAX } else { reach });
+        }
+    }
+    ends
+}
+
 impl Surroundings for Around<'_, '_> {
     fn callee(&mut self, target: u32) -> (Callee, Summary) {
         let program = &mut *self.program;
@@ -308,7 +345,9 @@ impl Surroundings for Around<'_, '_> {
             .any(|overlay| self.program.literals.contains(&Place { overlay, address }));
         Some((
             word,
-            is_literal || self.program.read_only.iter().any(|range| range.contains(&address)),
+            is_literal
+                || self.is_in_pool(address)
+                || self.program.read_only.iter().any(|range| range.contains(&address)),
         ))
     }
 

@@ -7,7 +7,7 @@ use twinstep_twins::{Abi, Image};
 use crate::ir::Register;
 
 pub struct Prototype<'a> {
-    /// `None` where a struct is passed by value, or the compiler may have left a parameter out.
+    /// `None` where a struct is passed in registers, or the compiler may have left a parameter out.
     pub parameters: Option<Vec<(Register, &'a Parameter)>>,
     pub result: Option<(Register, TypeId)>,
     pub is_variadic: bool,
@@ -24,6 +24,14 @@ pub fn is_float(info: &DebugInfo, ty: TypeId) -> Option<bool> {
         | TypeKind::Pointer(_) => matches!(info[ty].size, 1 | 2 | 4 | 8).then_some(false),
         _ => None,
     }
+}
+
+/// Whether this is a struct that is passed as the address of a copy. One of a quadword is not.
+pub fn is_by_reference(image: &Image, ty: TypeId) -> bool {
+    let info = image.debug_info();
+    let TypeKind::Struct { fields, .. } = &info[ty].kind else { return false };
+    let is_quadword = info[ty].size == 16 && fields.iter().any(|it| info[it.ty].size == 16);
+    image.abi == Abi::Eabi && info[ty].size > 8 && !is_quadword
 }
 
 impl<'a> Prototype<'a> {
@@ -48,7 +56,7 @@ impl<'a> Prototype<'a> {
         };
         let (mut taken, mut slots) = ([0; 2], 0..);
         let place = |parameter: &'a Parameter| {
-            let is_float = is_float(info, parameter.ty)?;
+            let is_float = !is_by_reference(image, parameter.ty) && is_float(info, parameter.ty)?;
             let index = &mut taken[usize::from(is_float && image.abi == Abi::Eabi)];
             *index += 1;
             let register = match *index - 1 {

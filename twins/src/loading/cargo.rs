@@ -8,7 +8,7 @@ use std::process::{Command, Stdio};
 use serde::Deserialize;
 use twinstep_formats::ConsoleFilter;
 
-use super::supplied;
+use super::{parts, supplied};
 use crate::{Error, Result};
 
 pub struct Built {
@@ -28,6 +28,14 @@ struct Artifact {
 /// The compiler's messages go to standard error. They quote the crate's files and their names, so of
 /// their control sequences only colours pass.
 pub fn build(manifest: &Path) -> Result<Built> {
+    let Some(parts) = parts::lay_out(manifest)? else { return run(manifest) };
+    Ok(Built {
+        sources: manifest.parent().map(Path::to_owned).into_iter().collect(),
+        ..run(&parts)?
+    })
+}
+
+fn run(manifest: &Path) -> Result<Built> {
     let is_terminal = io::stderr().is_terminal();
     let colour = if is_terminal { "always" } else { "never" };
     let mut cargo = Command::new("cargo");

@@ -2,6 +2,7 @@
 
 mod cargo;
 mod library;
+mod parts;
 mod reloading;
 mod supplied;
 
@@ -72,4 +73,14 @@ fn manifest_of(path: &Path) -> Result<PathBuf> {
         if path.ends_with("Cargo.toml") { path.to_owned() } else { path.join("Cargo.toml") };
     // Cargo and the compiler do not take the `\\?\` that Windows puts before a canonical path.
     dunce::canonicalize(manifest).map_err(|_| Error::of("it is no crate: there is no Cargo.toml"))
+}
+
+/// Leaves a file alone if it has this text, so that Cargo does not build it again.
+pub fn write_if_changed(path: &Path, text: &str) -> Result<()> {
+    if fs::read(path).is_ok_and(|old| old == text.as_bytes()) {
+        return Ok(());
+    }
+    let made = path.parent().map_or(Ok(()), fs::create_dir_all);
+    made.and_then(|()| twinstep_support::write_atomically(path, text.as_bytes()))
+        .map_err(|cause| Error::about(path.display(), cause))
 }

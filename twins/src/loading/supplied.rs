@@ -1,6 +1,5 @@
 //! The pack crate, which this program carries and lays out for Cargo.
 
-use std::fs;
 use std::path::PathBuf;
 
 use xxhash_rust::xxh3::Xxh3;
@@ -59,13 +58,7 @@ fn lay_out() -> Result<PathBuf> {
         .ok_or_else(|| Error::of("there is no cache folder for the pack crate"))?;
     let folder = cache.join("twinstep").join(format!("pack-{:016x}", hasher.digest()));
     for (name, text) in files() {
-        let path = folder.join(name);
-        if fs::read(&path).is_ok_and(|there| there == text.as_bytes()) {
-            continue;
-        }
-        let made = path.parent().map_or(Ok(()), fs::create_dir_all);
-        made.and_then(|()| twinstep_support::write_atomically(&path, text.as_bytes()))
-            .map_err(|cause| Error::about(path.display(), cause))?;
+        super::write_if_changed(&folder.join(name), text)?;
     }
     Ok(folder)
 }

@@ -105,7 +105,8 @@ impl<'a> Serving<'a> {
     fn attend<R>(&mut self, request: impl FnOnce(&mut Self) -> Result<R, Stop>) -> Option<R> {
         watchdog::rest();
         let overflows = self.way_out.is_some_and(overflow::is_near);
-        let counted = self.parts().and_then(|(_, side)| {
+        let counted = self.parts().and_then(|(core, side)| {
+            side.take_copy_back(core);
             side.left = side.left.checked_sub(1).ok_or(Stop::Endless)?;
             if overflows { Err(Stop::Overflow) } else { Ok(()) }
         });
@@ -320,16 +321,20 @@ impl<'a> Serving<'a> {
     }
 }
 
-// SAFETY: the bytes are in the EE's memory, which is page-aligned and never moves. Only a write, or
+// SAFETY: the bytes are in the EE's memory, which is page-aligned and never moves, or in a copy. Only a write, or
 // a request that waits or runs guest code, changes them.
 unsafe impl Host for Serving<'_> {
     #[inline]
     fn memory(&mut self, address: u32, bytes: u32, align: u32, writes: bool) -> Option<*mut u8> {
         self.attend(|this| {
             let (core, side) = this.parts()?;
-            let span = Span::locate(core, address, bytes).filter(|_| address & (align - 1) == 0);
-            let span = span.ok_or(Stop::BadPointer(address))?;
+            let span = Span::locate(core, address, bytes).ok_or(Stop::BadPointer(address))?;
             side.has_written |= writes;
+            if address & (align - 1) != 0 {
+                let is_ported_struct = side.has_frame && bytes > align;
+                let copy = is_ported_struct.then(|| side.lend_copy(core, span, writes));
+                return copy.ok_or(Stop::BadPointer(address));
+            }
             if side.has_frame && side.is_native {
                 side.open_page(core, address, writes);
                 if side.is_unrecorded() && writes {

@@ -6,6 +6,7 @@
 pub mod aside;
 mod callee;
 mod cop2;
+mod copies;
 pub mod fiber;
 pub mod history;
 pub mod host;
@@ -25,6 +26,7 @@ use twinstep_pack::__private::{Declaration, Register};
 
 pub use self::watchdog::on_thread_stack;
 
+use self::copies::Copies;
 use self::history::History;
 use self::mirror::Mirror;
 use self::stack::Stack;
@@ -98,6 +100,7 @@ pub struct Side {
     /// Whether the twin keeps its original's frame, and what that takes.
     pub has_frame: bool,
     pub mirror: Mirror,
+    copies: Copies,
     pub compares_every_call: bool,
     /// What it has last called, and with how many variable arguments.
     pub callee: Option<(&'static Declaration, usize)>,
@@ -138,6 +141,7 @@ impl Side {
             pointer_targets: FxHashSet::default(),
             has_frame: false,
             mirror: Mirror::new(),
+            copies: Copies::default(),
             compares_every_call: false,
             callee: None,
             is_observed: false,
@@ -190,6 +194,7 @@ impl Side {
         self.journal.clear();
         self.reads.clear();
         self.mirror.close();
+        self.copies.clear();
         (self.left, self.has_written) = (self.budget, false);
     }
 
