@@ -8,7 +8,7 @@ use twinstep_vu::{NoPort, Unit, Vu};
 use crate::interpreter::{Detour, Environment, Next, VU0_PATIENCE};
 use crate::observer::tell_access;
 use crate::state::Delay;
-use crate::timing::Pipeline;
+
 use crate::{Access, Bus, Cop0, Core, Exception, Observer, Place, Registers, Status};
 
 /// Except after `Stopped`, `regs.pc` is the instruction that did not run.
@@ -35,7 +35,7 @@ pub struct CpuState {
     disabled_at: u64,
     cop0: Cop0,
     delay: Option<Delay>,
-    pipeline: Pipeline,
+
     came_from: u32,
 }
 
@@ -118,7 +118,7 @@ impl Core {
         into.regs = self.regs;
         (into.cycle, into.issued, into.delay) = (self.cycle, self.issued, self.delay);
         (into.cop0, into.disabled_at) = (self.cop0, self.disabled_at);
-        (into.pipeline, into.came_from) = (self.pipeline, self.came_from);
+        into.came_from = self.came_from;
     }
 
     #[inline]
@@ -126,8 +126,8 @@ impl Core {
         self.regs = from.regs;
         (self.cycle, self.issued, self.delay) = (from.cycle, from.issued, from.delay);
         (self.cop0, self.disabled_at) = (from.cop0, from.disabled_at);
-        (self.pipeline, self.came_from) = (from.pipeline, from.came_from);
-        self.pipeline.forget_number();
+        self.came_from = from.came_from;
+        self.detached_pipeline.drain();
     }
 
     /// Forgets the branch that the next instruction is the delay slot of, if it is one.

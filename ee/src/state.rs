@@ -124,6 +124,9 @@ pub struct Core {
     /// The address of the instruction that led to the last event point.
     #[serde(skip)]
     pub(crate) came_from: u32,
+    /// A detached run has a pipeline of its own, so that the real one need not be saved around it.
+    #[serde(skip)]
+    pub(crate) detached_pipeline: Pipeline,
     #[serde(skip)]
     pub(crate) in_flight: Vec<crate::interpreter::InFlight>,
     #[serde(skip)]
@@ -157,6 +160,7 @@ impl Default for Core {
             caches: Caches::default(),
             memory: Memory::default(),
             came_from: 0,
+            detached_pipeline: Pipeline::default(),
             in_flight: Vec::new(),
             rewrites: Vec::new(),
             decoded: DecodeCache::default(),

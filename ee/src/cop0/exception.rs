@@ -75,6 +75,7 @@ impl Core {
         self.redirect(
             vector + if status.bev() { 0xbfc0_0200 } else { 0x8000_0000 },
             cycles::EXCEPTION,
+            false,
         );
     }
 

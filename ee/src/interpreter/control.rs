@@ -57,7 +57,7 @@ impl Core {
         }
         let slot = pc.wrapping_add(4);
         if branch.likely && !taken {
-            self.redirect(slot, cycles::SKIPPED_SLOT);
+            self.redirect(slot, cycles::SKIPPED_SLOT, E::DETACHED);
         } else {
             let cycles = if taken { branch.cycles() } else { 0 };
             self.delay = Some(Delay { slot, target, cycles });

@@ -13,6 +13,7 @@ use crate::timing::{Issue, Pipeline};
 
 /// No result is late for more instructions than this.
 const LONGEST_WINDOW: usize = 12;
+const FLAGS_WINDOW: usize = 5;
 
 const CFC2: u32 = 0x4840_0000;
 
@@ -30,8 +31,8 @@ impl Late {
         match (i.op, upper_half(i.word).map(|upper| upper.op)) {
             (Op::Vdiv | Op::Vsqrt, _) => Some((Self::Q, 7, 6)),
             (Op::Vrsqrt, _) => Some((Self::Q, 13, LONGEST_WINDOW)),
-            (_, Some(UpperOp::Arithmetic(_))) => Some((Self::Flags, 5, 5)),
-            (_, Some(UpperOp::Clip)) => Some((Self::Clip, 5, 5)),
+            (_, Some(UpperOp::Arithmetic(_))) => Some((Self::Flags, 5, FLAGS_WINDOW)),
+            (_, Some(UpperOp::Clip)) => Some((Self::Clip, 5, FLAGS_WINDOW)),
             _ => None,
         }
     }
@@ -89,9 +90,21 @@ impl Core {
         words[..=reader].iter().map(issue).sum::<u32>() < latency
     }
 
+    /// False if no CFC2 follows so soon that it could read this instruction's flags too early.
+    #[inline]
+    fn may_have_flags_read(&self) -> bool {
+        let (pc, bytes) = (self.regs.pc, 4 * FLAGS_WINDOW as u32);
+        let page = self.memory.page(pc);
+        let is_reader =
+            |at| self.memory.read::<4>(page.locate(pc + at)) as u32 & 0xffe0_0000 == CFC2;
+        !page.direct() || pc % 0x1000 + bytes >= 0x1000 || (4..=bytes).step_by(4).any(is_reader)
+    }
+
     /// Before a macro instruction runs: keeps what it overwrites, if that is still to be read.
+    #[inline]
     pub(super) fn keep_earlier_result(&mut self, i: Instruction) {
-        if self.is_read_early(i, self.regs.pc)
+        if (matches!(i.op, Op::Vdiv | Op::Vsqrt | Op::Vrsqrt) || self.may_have_flags_read())
+            && self.is_read_early(i, self.regs.pc)
             && let Some((result, latency, _)) = Late::written_by(i)
         {
             let (now, regs) = (self.cycle, &self.vu0.regs);

@@ -17,6 +17,7 @@ pub(crate) use late::InFlight;
 
 use crate::decode::{Instruction, Op};
 use crate::state::Delay;
+use crate::timing::Pipeline;
 use crate::{Core, Exception, Timing};
 
 /// Why an instruction is not simply followed by the next.
@@ -62,7 +63,7 @@ impl Core {
         let result = match self.fetch(environment) {
             Ok(word) => {
                 let decoded = *self.decoded.get(pc, word);
-                self.cycle += u64::from(self.pipeline.issue(decoded.issue));
+                self.cycle += u64::from(self.pipeline_of(E::DETACHED).issue(decoded.issue));
                 self.issued += 1;
                 let result = self.execute(decoded.instruction, environment);
                 if result.is_ok() && delay.is_none() {
@@ -104,13 +105,13 @@ impl Core {
         delay: Option<Delay>,
     ) -> Next {
         match result {
-            Ok(()) => self.advance(delay),
+            Ok(()) => self.advance(delay, E::DETACHED),
             Err(detour) => self.take_detour(detour, delay, E::DETACHED),
         }
     }
 
     #[inline(always)]
-    fn advance(&mut self, delay: Option<Delay>) -> Next {
+    fn advance(&mut self, delay: Option<Delay>, detached: bool) -> Next {
         let Some(Delay { target, cycles: cycles @ 1.., .. }) = delay else {
             self.regs.pc = self.regs.pc.wrapping_add(4);
             return Next::Instruction;
@@ -118,7 +119,7 @@ impl Core {
         // A taken branch in a delay slot gets the first branch's target for its own slot.
         self.delay = (self.delay.filter(|second| second.cycles != 0))
             .map(|second| Delay { slot: target, ..second });
-        self.redirect(target, cycles);
+        self.redirect(target, cycles, detached);
         Next::EventPoint
     }
 
@@ -127,14 +128,14 @@ impl Core {
         self.came_from = self.regs.pc;
         match detour {
             Detour::Event => {
-                self.advance(delay);
+                self.advance(delay, detached);
             }
             _ if detached => {
                 self.delay = delay;
                 return Next::Refused(detour);
             }
             Detour::HostCall(code) => {
-                self.advance(delay);
+                self.advance(delay, detached);
                 return Next::HostCall(code);
             }
             Detour::Exception(exception, address) => {
@@ -147,9 +148,14 @@ impl Core {
     }
 
     #[inline(always)]
-    pub(crate) fn redirect(&mut self, target: u32, cycles: u32) {
+    fn pipeline_of(&mut self, detached: bool) -> &mut Pipeline {
+        if detached { &mut self.detached_pipeline } else { &mut self.pipeline }
+    }
+
+    #[inline(always)]
+    pub(crate) fn redirect(&mut self, target: u32, cycles: u32, detached: bool) {
         self.came_from = std::mem::replace(&mut self.regs.pc, target);
-        self.pipeline.redirect(cycles);
+        self.pipeline_of(detached).redirect(cycles);
         self.cycle += u64::from(cycles);
     }
 

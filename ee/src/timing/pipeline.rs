@@ -107,6 +107,12 @@ impl Pipeline {
         self.previous = Previous::default();
     }
 
+    /// Lets all that is under way end.
+    #[inline]
+    pub fn drain(&mut self) {
+        self.redirect(HORIZON as u32);
+    }
+
     /// The recompiler's number for this state's residue, until the state changes.
     #[inline]
     pub fn number(&self) -> Option<u32> {

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use twinstep_hle::{DEMO, EE_HZ, Game, Mode, Options, Pack};
 
-use super::{Arguments, Figures};
+use super::{Arguments, Figures, OVER_BASELINE, baseline, ratios};
 
 /// Left alone, the demo is in its town by this frame.
 const IN_TOWN: u32 = 240;
@@ -24,7 +24,8 @@ pub fn play(game: &mut Game, frames: u32) -> Result<()> {
 
 fn boot(arguments: &Arguments, packs: &[Pack]) -> Result<Game> {
     let (machine, packs) = (arguments.machine.options()?, packs.to_vec());
-    Ok(Game::start(DEMO, &Options { machine, packs, ..Options::default() })?)
+    let disc = arguments.demo.as_deref().unwrap_or(DEMO.as_ref());
+    Ok(Game::start(disc, &Options { machine, packs, ..Options::default() })?)
 }
 
 #[derive(Clone, Copy)]
@@ -60,7 +61,10 @@ pub fn town(
 ) -> Result<()> {
     let name = town.name();
     let (mut speeds, mut triangles, mut pixels) = (Vec::new(), 0.0, 0.0);
+    let (suite, mut earlier) =
+        (if matches!(town, Town::Heavy) { "heavy" } else { "town" }, Vec::new());
     for _ in 0..arguments.runs {
+        earlier.extend(baseline::figure(arguments, suite, name)?);
         let mut game = town.enter(Mode::Off, arguments, packs)?;
         let (before, cycles) = (game.work(), game.cycles());
         let start = Instant::now();
@@ -71,7 +75,8 @@ pub fn town(
         triangles = (after.triangles - before.triangles) as f64 / guest_seconds;
         pixels = (after.pixels - before.pixels) as f64 / guest_seconds;
     }
-    figures.add(name, "times real time", speeds);
+    figures.add(name, "times real time", speeds.iter().copied());
+    figures.add(name, OVER_BASELINE, ratios(&speeds, &earlier));
     figures.add(name, "triangles a guest second", [triangles]);
     figures.add(name, "pixels a guest second", [pixels]);
     Ok(())
@@ -91,8 +96,8 @@ pub fn modes(arguments: &Arguments, packs: &[Pack], figures: &mut Figures) -> Re
                 }
                 Ok(hooked_time.div_duration_f64(off_time))
             };
-            let ratios = (0..arguments.runs).map(ratio).collect::<Result<Vec<_>>>()?;
-            figures.add(&format!("{}, {}", town.name(), mode.name()), "times off's time", ratios);
+            let all = (0..arguments.runs).map(ratio).collect::<Result<Vec<_>>>()?;
+            figures.add(&format!("{}, {}", town.name(), mode.name()), "times off's time", all);
         }
     }
     Ok(())
@@ -115,14 +120,16 @@ pub fn diff(arguments: &Arguments, figures: &mut Figures) -> Result<()> {
     let pack = twinstep_hle::packs::dothack();
     let mut game = Game::from_static("demo", twinstep_testroms::DEMO_DISC, pack)?;
     for (hook, cases) in [("fieldrand", 1_000_000), ("CLOUD::Move", 100_000)] {
-        let rate = |_| {
+        let (work, mut rates, mut earlier) = (format!("diff {hook}"), Vec::new(), Vec::new());
+        for _ in 0..arguments.runs {
+            earlier.extend(baseline::figure(arguments, "diff", &work)?);
             let start = Instant::now();
             let verdict = game.diff(hook, cases)?;
             ensure!(verdict.passed(), "{verdict}");
-            Ok(cases as f64 / start.elapsed().as_secs_f64())
-        };
-        let rates = (0..arguments.runs).map(rate).collect::<Result<Vec<_>>>()?;
-        figures.add(&format!("diff {hook}"), "cases a second", rates);
+            rates.push(cases as f64 / start.elapsed().as_secs_f64());
+        }
+        figures.add(&work, "cases a second", rates.iter().copied());
+        figures.add(&work, OVER_BASELINE, ratios(&rates, &earlier));
     }
     Ok(())
 }

@@ -1,5 +1,6 @@
 //! Work on files, timed as whole processes, so that a peer or a host build is timed the same way.
 
+use std::ffi::OsString;
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
@@ -7,7 +8,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
 
-use super::{Arguments, Figures};
+use super::{Arguments, Figures, OVER_BASELINE, ratios};
 use crate::logging::print_line;
 
 /// A frame limit for programs that end by themselves.
@@ -15,20 +16,28 @@ const TO_THE_END: u32 = 1_000_000;
 
 const LARGE_IMAGE_BYTES: u64 = 4 << 30;
 
-fn ours(file: &Path, frames: u32, arguments: &Arguments) -> Result<Command> {
-    let flags = &arguments.machine;
-    let mut command = Command::new(std::env::current_exe()?);
-    command.args(["run", "--headless", "--hle", "all=off", "--frames", &frames.to_string()]);
-    for (flag, value) in [
-        ("--cpu", flags.cpu.to_possible_value()),
-        ("--timing", flags.timing.unwrap_or_default().to_possible_value()),
-    ] {
-        command.arg(flag).args(value.map(|value| value.get_name().to_owned()));
+/// The flags that say which machine is timed.
+pub fn machine_flags(arguments: &Arguments) -> Vec<OsString> {
+    let (flags, mut all) = (&arguments.machine, Vec::<OsString>::new());
+    let timing = flags.timing.and_then(|it| it.to_possible_value());
+    for (flag, value) in [("--cpu", flags.cpu.to_possible_value()), ("--timing", timing)] {
+        all.extend(value.map(|value| format!("{flag}={}", value.get_name()).into()));
     }
-    command.args(flags.threads.map(|threads| format!("--threads={threads}")));
-    command.args(flags.host.iter().flat_map(|host| [Path::new("--host"), host]));
-    command.arg(std::path::absolute(file)?);
+    all.extend(flags.threads.map(|threads| format!("--threads={threads}").into()));
+    all.extend(flags.host.iter().flat_map(|host| ["--host".into(), host.into()]));
+    all
+}
+
+/// A run of `file` by a build of Twinstep.
+fn run_by(program: &Path, file: &Path, frames: u32, arguments: &Arguments) -> Result<Command> {
+    let mut command = Command::new(std::path::absolute(program)?);
+    command.args(["run", "--headless", "--hle", "all=off", "--frames", &frames.to_string()]);
+    command.args(machine_flags(arguments)).arg(std::path::absolute(file)?);
     Ok(command)
+}
+
+fn ours(file: &Path, frames: u32, arguments: &Arguments) -> Result<Command> {
+    run_by(&std::env::current_exe()?, file, frames, arguments)
 }
 
 /// The file's name reaches the shell as an argument, never as text to interpret.
@@ -77,11 +86,7 @@ fn peer_seconds(command: &mut Command, limit: u32) -> Result<Result<f64, String>
     Ok(Err(format!("did not end in {limit} s")))
 }
 
-fn ratios<'a>(over: &'a [f64], under: &'a [f64]) -> impl Iterator<Item = f64> + 'a {
-    over.iter().zip(under).map(|(over, under)| over / under)
-}
-
-/// Times a file here, on the host and in the peer, by turns.
+/// Times a file here, in the baseline, on the host and in the peer, by turns.
 pub fn time(
     file: &Path,
     disc: Option<&Path>,
@@ -95,11 +100,19 @@ pub fn time(
     let frames = if host.is_file() { TO_THE_END } else { arguments.frames };
     let (mut own, mut native, mut other, mut peer_fault) =
         (Vec::new(), Vec::new(), Vec::new(), None);
+    let (mut earlier, mut with_caches) = (Vec::new(), Vec::new());
+    let in_drive: Vec<_> = disc.into_iter().flat_map(|disc| [Path::new("--disc"), disc]).collect();
     for _ in 0..arguments.runs {
-        let in_drive = disc.into_iter().flat_map(|disc| [Path::new("--disc"), disc]);
-        own.push(seconds(ours(file, frames, arguments)?.args(in_drive))?);
+        own.push(seconds(ours(file, frames, arguments)?.args(&in_drive))?);
+        if let Some(baseline) = &arguments.baseline {
+            earlier.push(seconds(run_by(baseline, file, frames, arguments)?.args(&in_drive))?);
+        }
         if host.is_file() {
             native.push(seconds(&mut Command::new(&host))?);
+        }
+        if host.is_file() && arguments.machine.timing.is_none() {
+            let mut command = ours(file, frames, arguments)?;
+            with_caches.push(seconds(command.args(&in_drive).arg("--timing=full"))?);
         }
         if let Some(template) = arguments.peer.as_ref().filter(|_| peer_fault.is_none()) {
             match peer_seconds(&mut peer(template, file, frames), arguments.peer_timeout)? {
@@ -111,6 +124,7 @@ pub fn time(
     if host.is_file() {
         figures.add(&name, "seconds", own.iter().copied());
         figures.add(&name, "times the host's time", ratios(&own, &native));
+        figures.add(&name, "times as long with --timing full", ratios(&with_caches, &own));
     } else {
         figures.add(
             &name,
@@ -118,6 +132,7 @@ pub fn time(
             own.iter().map(|seconds| f64::from(frames) / seconds),
         );
     }
+    figures.add(&name, OVER_BASELINE, ratios(&earlier, &own));
     figures.add(&name, "times the peer's speed", ratios(&other, &own));
     peer_fault.inspect(|fault| print_line(format_args!("{name:<28}the peer {fault}")));
     Ok(())

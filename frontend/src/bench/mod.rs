@@ -1,5 +1,6 @@
 //! `twinstep bench`. `docs/performance.md` gives the method and the current figures.
 
+mod baseline;
 mod demo;
 mod files;
 mod hooks;
@@ -45,6 +46,12 @@ pub struct Arguments {
     /// and {frames} are filled in, and which exits after that many frames or with the guest
     #[arg(long, value_name = "COMMAND")]
     peer: Option<String>,
+    /// Another build of Twinstep, timed by turns with this one on the files, the towns and `diff`
+    #[arg(long, value_name = "PROGRAM")]
+    baseline: Option<PathBuf>,
+    /// Take the towns from this image of the demo disc, such as the one that the baseline has
+    #[arg(long, value_name = "IMAGE")]
+    demo: Option<PathBuf>,
     /// Which built-in work to time
     #[arg(long, value_enum, value_delimiter = ',', value_name = "SUITE")]
     only: Vec<Suite>,
@@ -99,6 +106,12 @@ impl Figures {
         ));
         self.figures.push(Figure { work: work.into(), unit, median, runs });
     }
+}
+
+const OVER_BASELINE: &str = "times the baseline's speed";
+
+fn ratios<'a>(over: &'a [f64], under: &'a [f64]) -> impl Iterator<Item = f64> + 'a {
+    over.iter().zip(under).map(|(over, under)| over / under)
 }
 
 pub fn run(arguments: &Arguments, packs: &[Pack]) -> Result<Status> {

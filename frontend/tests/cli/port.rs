@@ -117,7 +117,21 @@ fn a_program_is_ported_verified_edited_and_ported_again() {
 
     let lines = port_whole(&rig, "game.elf", "lab");
     let source = rig.text("lab/src/port.rs");
-    for text in ["real(1.50)", "ActorAsPorted", "x / 7", "x % 10", "g.read(device)"] {
+    let kept = ["real(1.50)", "ActorAsPorted"];
+    let idioms = [
+        "x / 7",
+        "x % 10",
+        "x % 0x1000",
+        "(60..100).contains(&x)",
+        "from_unsigned(x)",
+        "g.read(device)",
+    ];
+    let shapes = [
+        "g.clear(block, 0x28)",
+        ".pos = Vec4::new(x, F32::ZERO, F32::ZERO, real(1.0))",
+        "heal(g, ACTORS.item(i)",
+    ];
+    for text in [&kept[..], &idioms, &shapes].concat() {
         assert!(source.contains(text), "{text} is not in\n{source}");
     }
     assert!(!source.contains("#[guest_fn(\"lerp\")]"));
@@ -128,6 +142,59 @@ fn a_program_is_ported_verified_edited_and_ported_again() {
     port_whole(&rig, "bare.elf", "bare");
     assert!(rig.text("bare/src/code_00100000.rs").contains("for i in 0..arg2"));
     tool(&rig, "cargo fmt --check --manifest-path bare/Cargo.toml");
+    builds_in_parts(&rig);
+}
+
+/// Moves `lab`'s twins to three modules that call each other, each of which is then a crate of its own.
+fn builds_in_parts(rig: &Rig) {
+    let source = rig.text("lab/src/port.rs");
+    let (imports, items) = source.split_at(source.find("\n///").unwrap());
+    let items: Vec<_> = items.split_inclusive("\n}\n").collect();
+    let name = |item: &&'_ str| {
+        item.split("pub fn ")
+            .skip(1)
+            .map(|it| it.split('(').next().unwrap().to_owned())
+            .collect::<Vec<_>>()
+    };
+    let (mut list, mut root) =
+        (rig.text("lab/src/hooks.rs"), rig.text("lab/src/lib.rs").replace("pub mod port;\n", ""));
+    let padding =
+        (0..64).fold(String::new(), |text, it| text + &format!("pub fn spare{it}() {{}}\n"));
+    let module_of = |index: usize| format!("third{}", index % 3);
+    for third in 0..3 {
+        let mut text = format!("#![allow(unused_imports)]\n{imports}{padding}");
+        for (index, item) in items.iter().enumerate() {
+            for name in name(item) {
+                list = list
+                    .replace(&format!("port::{name},"), &format!("{}::{name},", module_of(index)));
+                text.extend(
+                    (index % 3 != third)
+                        .then(|| format!("use crate::{}::{name};\n", module_of(index))),
+                );
+            }
+            text.extend((index % 3 == third).then_some(*item));
+        }
+        rig.write(&format!("lab/src/third{third}.rs"), text);
+        root += &format!("pub mod third{third};\n");
+    }
+    rig.write("lab/src/hooks.rs", list);
+    rig.write("lab/src/lib.rs", root);
+    rig.write(
+        "lab/Cargo.toml",
+        rig.text("lab/Cargo.toml").replace("parts-from = 200", "parts-from = 1"),
+    );
+    let play = |flags: &str| {
+        run(rig, &format!("run game.elf --headless --frames 5 {flags}")).expect(0).out
+    };
+    assert_eq!(play("--pack lab --hle all=native --report r.json"), play(""));
+    assert!(rig.path("lab/target/parts/twinstep_part2").is_dir());
+    let hooks = rig.json("r.json")["hooks"].as_array().unwrap().clone();
+    assert!(
+        hooks.iter().any(|it| it["name"] == "mix") && hooks.iter().all(|it| it["rolled_back"] == 0)
+    );
+
+    rig.write("lab/src/third1.rs", rig.text("lab/src/third1.rs") + "fn broken( {}\n");
+    run(rig, "pack build lab").refuses(&["third1.rs"]);
 }
 
 #[test]

@@ -34,6 +34,8 @@ use crate::stop::Stop;
 use crate::twin::fiber::Fiber;
 use crate::twin::{Side, stack};
 
+const NOTED_WAYS: usize = 64;
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Outcome {
     Same,
@@ -78,6 +80,8 @@ pub struct Check {
     pub longest: Option<u64>,
     /// The frame in which the call began.
     pub first_frame: u64,
+    /// In a running game, the place of its hook among the bound ones as the call began.
+    pub slot: usize,
     /// By the original, up to its last crossing or pause.
     pub instructions: u64,
     pub crossings: u32,
@@ -92,6 +96,8 @@ pub struct Check {
 
     /// Where the original has gone through pointers, unless it is a sample or has no such jump.
     pointer_targets: Option<FxHashSet<u32>>,
+    /// Keys that `ways` has had in this call, by their low bits, so that a loop looks each up once.
+    noted_ways: [u32; NOTED_WAYS],
     entry: Registers,
     returns_to: Frame,
     /// Where the original comes back from a crossing that is not followed, and since when it is away.
@@ -141,6 +147,8 @@ impl Check {
             keeps_case: false,
             longest: None,
             first_frame: 0,
+            slot: 0,
+            noted_ways: [0; NOTED_WAYS],
             instructions: 0,
             crossings: 0,
             is_decided: false,
@@ -180,6 +188,7 @@ impl Check {
         self.twin.cancel();
         self.ways.clear();
         if tracks_ways {
+            self.noted_ways.fill(0);
             self.ways.resize(self.hook.ways(&self.side.links).all.len(), false);
         }
         let has_pointers =
@@ -378,11 +387,18 @@ impl Check {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn note_way(&mut self, key: u32) {
         if !self.ways.is_empty()
-            && let Some(index) = self.hook.ways(&self.side.links).index(key)
+            && std::mem::replace(&mut self.noted_ways[key as usize % NOTED_WAYS], key) != key
         {
+            self.note_new_way(key);
+        }
+    }
+
+    #[inline(never)]
+    fn note_new_way(&mut self, key: u32) {
+        if let Some(index) = self.hook.ways(&self.side.links).index(key) {
             self.ways[index] = true;
         }
     }

@@ -8,6 +8,7 @@ use twinstep_ee::{Access, Core, Ee, Exception, Observer, Place};
 
 use super::dispatch::Dispatcher;
 use super::sampling;
+use super::slot::Slot;
 use super::trust::Mode;
 use crate::abi::Frame;
 use crate::cases::apart::Apart;
@@ -86,7 +87,9 @@ impl Flow {
 impl Observer for Flow {
     #[inline(always)]
     fn load(&mut self, core: &Core, place: Place, bytes: u32) {
-        self.following().for_each(|check| check.load(core, place, bytes));
+        for check in self.following() {
+            check.load(core, place, bytes);
+        }
     }
 
     #[inline]
@@ -150,7 +153,7 @@ impl Dispatcher {
         let (slot, links) = (&mut self.slots[index], &self.bindings.as_ref()?.links);
         let new = || Box::new(Check::new(Arc::clone(&slot.hook), Arc::clone(links)));
         let mut check = slot.spare.take().unwrap_or_else(new);
-        check.side.budget = self.budget;
+        (check.slot, check.side.budget) = (index, self.budget);
         check.side.helpers =
             if slot.trust.originals_only { Helpers::None } else { Helpers::Allowed };
         Some(check)
@@ -294,8 +297,8 @@ impl Dispatcher {
 
     fn conclude(&mut self, ee: &mut Ee, mut check: Box<Check>, outcome: Outcome) {
         check.end(&ee.core);
-        let Some(slot) = self.slots.iter_mut().find(|slot| Arc::ptr_eq(&slot.hook, &check.hook))
-        else {
+        let is_own = |slot: &&mut Slot| Arc::ptr_eq(&slot.hook, &check.hook);
+        let Some(slot) = self.slots.get_mut(check.slot).filter(is_own) else {
             return;
         };
         let (core, name, findings) = (&ee.core, &check.hook.name, &mut self.findings);

@@ -46,6 +46,7 @@ pub enum Turn {
 }
 
 thread_local! {
+    static THREAD: std::thread::ThreadId = std::thread::current().id();
     static SPARE_STACKS: RefCell<Vec<DefaultStack>> = const { RefCell::new(Vec::new()) };
 }
 
@@ -84,7 +85,7 @@ impl Fiber {
         }
         match coroutine.resume(Some(Lent { core: core.into(), side: side.into(), answer })) {
             CoroutineResult::Yield(Paused::Waits(wait)) => {
-                self.thread.get_or_insert_with(|| std::thread::current().id());
+                self.thread = Some(THREAD.with(|id| *id));
                 self.coroutine = Some(coroutine);
                 Turn::Waits(wait)
             }
@@ -103,7 +104,7 @@ impl Fiber {
 
     #[inline]
     fn has_moved(&self) -> bool {
-        self.thread.is_some_and(|thread| thread != std::thread::current().id())
+        self.thread.is_some_and(|thread| thread != THREAD.with(|id| *id))
     }
 
     /// Unwinds a twin that is waiting.
