@@ -1,6 +1,6 @@
 //! `info`, `doctor`, `conform` and `bench`.
 
-use crate::rig::{Rig, has_tools};
+use crate::rig::{Rig, Running, has_tools};
 
 #[test]
 fn info_lists_what_is_on_the_disc() {
@@ -130,6 +130,10 @@ fn bench_times_a_file_beside_a_peer() {
     rig.write("timing.elf", twinstep_testroms::TIMING_ELF);
     let out = rig.run("bench timing.elf --runs 1 --frames 2 --peer ls").expect(0).out;
     assert!(out.contains("frames a second") && out.contains("times the peer's speed"), "{out}");
+    let mut beside_itself = rig.command("bench timing.elf --runs 1 --frames 2 --baseline");
+    let ran = Running::start(beside_itself.arg(env!("CARGO_BIN_EXE_twinstep"))).finish();
+    ran.expect(0).says("times the baseline's speed");
+    rig.run("bench --only diff --runs 1 --baseline missing").expect(2).says("the baseline missing");
     let out = rig.run("bench timing.elf --runs 1 --frames 2 --peer false").expect(0).out;
     assert!(out.contains("the peer failed"), "{out}");
 }

@@ -75,7 +75,7 @@ KEPT void react(Actor *actor) {
 /* Its caller hands it an actor at an address that only suits these two fields. */
 KEPT int misplaced(Actor *actor) { actor->flags ^= 1; return actor->health += actor->flags; }
 KEPT int wrapped(int x) { return x % 4096 + (x >= 60 && x < 100); }
-KEPT float widened(u32 x) { return x; }
+KEPT void widen(float *out, u32 x) { *out = x; }
 KEPT void reset(Block *block, int first) { *block = (Block){{first, 0, 0, 0, 0, 0, 0, 0, 0, 7}}; }
 KEPT void aim(Actor *actor, float x) { actor->pos[0] = x; actor->pos[1] = actor->pos[2] = 0; actor->pos[3] = 1; }
 KEPT void rest(int count) { for (int i = 0; i < count; i++) mix(actors[i & 3].health); }
@@ -137,7 +137,9 @@ KEPT int main(void) {
         mix(eleven(round, 2, 3, 4, 5, 6, 7, 8, 9, -round, 11) + total(10, round, 2, 3, 4, 5, 6, 7, 8, 9, 10));
         mix(escaping(round) + tangled(round, 3) + fibonacci(round % 9));
     }
-    mix(misplaced((Actor *)((u8 *)&to + 2)) + wrapped(-4097) + wrapped(77) + (int)(widened(0xfffffff0) / 4096) + lastOf());
+    mix(misplaced((Actor *)((u8 *)&to + 2)) + wrapped(-4097) + wrapped(77) + lastOf());
+    widen(&actors[1].pos[3], 0xfffffff0);
+    mix(actors[1].pos[3] == 4294967040.0f);
     reset(&to, 3);
     mix(to.words[0] + to.words[4] + to.words[9]);
     aim(&actors[2], 2.5f);

@@ -246,7 +246,9 @@ impl<'a> Program<'a> {
                 .filter(|&sp| !matches!(f[sp].op, Op::Frame(_)));
             let obstacle = if !returns_well(Register::RA) {
                 Some(Obstacle::ReturnsElsewhere)
-            } else if !returns_well(Register::SP) || !stacks.all(|sp| is_on_own_stack(&sp)) {
+            } else if !returns_well(Register::SP)
+                || f.returns().next().is_some() && !stacks.all(|sp| is_on_own_stack(&sp))
+            {
                 Some(Obstacle::ChangesStacks)
             } else {
                 demand.strange_read(index).map(Obstacle::Reads)
