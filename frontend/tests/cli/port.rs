@@ -175,7 +175,7 @@ fn builds_in_parts(rig: &Rig) {
             text.extend((index % 3 == third).then_some(*item));
         }
         rig.write(&format!("lab/src/third{third}.rs"), text);
-        root += &format!("pub mod third{third};\n");
+        root.extend([format!("pub mod third{third};\n")]);
     }
     rig.write("lab/src/hooks.rs", list);
     rig.write("lab/src/lib.rs", root);

@@ -174,7 +174,11 @@ fn join(f: &mut Function, ends @ [a, b]: [BlockId; 2], count: usize) {
             let value = either(f, p, q);
             f[phi].args.push(value);
         }
-        ends.into_iter().for_each(|end| f.remove_edge(end, next));
+        for end in ends {
+            f.remove_edge(end, next);
+        }
     }
-    pairs.iter().for_each(|&(kept, dropped)| f.replace(dropped, kept));
+    for &(kept, dropped) in &pairs {
+        f.replace(dropped, kept);
+    }
 }

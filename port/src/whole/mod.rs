@@ -257,7 +257,14 @@ impl<'a> Program<'a> {
             // As `setjmp` does, it keeps where its caller is, and a twin is nowhere.
             let keeps_place = obstacle == Some(Obstacle::Reads(Register::RA))
                 && demand.entry(index, Register::general(16)) > 0;
+            // A waiting twin is known by its stack pointer, so it cannot go on with another.
+            let leaves_stack = returns_well(Register::RA) && !returns_well(Register::SP);
             let name = self.image.analysis().name_of(&self.units[index].function);
+            for (caller, _) in
+                self.units[index].callers.clone().into_iter().filter(|_| leaves_stack)
+            {
+                self.units[caller].obstacle = Some(Obstacle::ChangesStacks);
+            }
             for (caller, _) in self.units[index].callers.clone().into_iter().filter(|_| keeps_place)
             {
                 self.units[caller].obstacle = Some(Obstacle::MayReturnTwice(name.clone()));

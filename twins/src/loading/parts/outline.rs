@@ -75,7 +75,7 @@ impl Outline {
         let is_plain = import.attrs.is_empty() && matches!(import.vis, Visibility::Inherited);
         match &import.tree {
             UseTree::Path(root) if root.ident == "crate" && is_plain => {
-                self.add_modules(&root.tree)
+                self.add_modules(&root.tree);
             }
             UseTree::Path(root)
                 if !["crate", "super", "self"].iter().any(|it| root.ident == it) =>
@@ -150,12 +150,12 @@ impl Outline {
                 // As in `pub(crate)`.
                 ("crate" | "super", None, _) => self.only_declares = false,
                 ("crate", _, Some(TokenTree::Ident(module))) => {
-                    _ = self.reached.insert(module.to_string())
+                    self.reached.insert(module.to_string());
                 }
                 ("super", _, next)
                     if is_in_module && next.is_none_or(|it| it.to_string() != "super") => {}
                 ("crate" | "super" | "cfg", ..) => {
-                    self.is_entangled |= word != "cfg" || !is_in_module
+                    self.is_entangled |= word != "cfg" || !is_in_module;
                 }
                 (_, Some(TokenTree::Group(next)), _)
                     if next.delimiter() == Delimiter::Parenthesis => {}
