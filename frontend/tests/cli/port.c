@@ -115,6 +115,11 @@ KEPT int fixedPoint(u32 bits) {
     return word & 0xffffff;
 }
 
+/* It keeps ra in a register, so it stays guest code, and its callee waits with its caller's stack pointer. */
+void frameless(void);
+KEPT void newline(void) { *(volatile u8 *)0x1000f180 = '\n'; }
+__asm__(".type frameless, @function; frameless: move $25, $31; jal newline; sw $25, checksum; jr $25; .size frameless, . - frameless");
+
 KEPT __attribute__((noreturn)) void fatal(void) { for (;;) put('!'); }
 KEPT int checked(int x) { if (x == 77) fatal(); return x + 1; }
 
@@ -150,7 +155,7 @@ KEPT int main(void) {
     mix(units(actors[0].pos, actors[1].pos) >> 32);
     mix(to.words[9] + (int)actors[0].pos[0] + (int)actors[3].pos[1] + threadId() + throughPointer(timer) + (floatFlags() & 1));
     for (int shift = 28; shift >= 0; shift -= 4) put("0123456789abcdef"[checksum >> shift & 15]);
-    put('\n');
+    frameless();
     return 0;
 }
 

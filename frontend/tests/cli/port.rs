@@ -47,9 +47,9 @@ fn port_whole(rig: &Rig, elf: &str, folder: &str) -> Vec<Value> {
     run(rig, &format!("port {elf} --all --out {folder} --cases 200 --json lines.json")).expect(0);
     let lines = rig.json("lines.json").as_array().unwrap().clone();
     let left: Vec<_> = lines.iter().filter_map(|line| line["why_not"].as_str()).collect();
-    assert!(left.iter().any(|why| why.contains("cfc1")) && left.len() <= 2, "{left:?}");
+    assert!(left.iter().any(|why| why.contains("cfc1")) && left.len() <= 3, "{left:?}");
     assert!(
-        lines.iter().filter(|line| line["passed"] == true).count() >= lines.len() - 4,
+        lines.iter().filter(|line| line["passed"] == true).count() >= lines.len() - 5,
         "{lines:?}"
     );
     let play = |mode: &str| {
@@ -73,8 +73,8 @@ fn port_whole(rig: &Rig, elf: &str, folder: &str) -> Vec<Value> {
         .unwrap()
         .iter()
         .filter(|hook| hook["verified"] != 0 && hook["mismatches"] == 0);
-    // Two stay guest code, and `fatal` is never called.
-    assert!(verified.count() >= lines.len() - 3);
+    // Three stay guest code, and `fatal` is never called.
+    assert!(verified.count() >= lines.len() - 4);
     let pace = native["ee_cycles"].as_f64().unwrap() / off["ee_cycles"].as_f64().unwrap();
     assert!((0.85..1.15).contains(&pace), "the twins take {pace} times their originals' cycles");
     lines

@@ -126,7 +126,7 @@ impl Body<'_, '_> {
             }
             Service::PopFrame => ("pop_frame".into(), String::new(), Vec::new(), Ty::Unit),
             Service::SetStackPointer => {
-                let natural = self.value(values[0], None);
+                let natural = self.value(values[0], Some(&Ty::U8.pointer_to()));
                 let pointer = if natural.ty.pointee().is_some() {
                     natural
                 } else {

@@ -147,9 +147,12 @@ impl Natives {
     }
 
     fn push(&mut self, call: Box<Native>) {
-        // Only a call that a waiting hook has made can share a stack pointer with a live one.
+        // A stack pointer is shared with a live call only by one that a waiting hook has made, or by one
+        // that has no frame: code between the two may have none either.
+        let has_no_frame = call.side.has_frame && call.sp == call.side.stack.entry;
         if call.caller != TRAMPOLINE {
-            self.waiting.retain(|other| other.sp != call.sp);
+            let may_live = |other: &Native| has_no_frame && !Arc::ptr_eq(&other.hook, &call.hook);
+            self.waiting.retain(|other| other.sp != call.sp || may_live(other));
         }
         if self.waiting.len() >= MOST_WAITING {
             self.waiting.remove(0);
