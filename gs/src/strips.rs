@@ -24,6 +24,9 @@ const FAN: u32 = 5;
 /// Corners this many sixteenths apart, or more, can have an area that overflows a lane.
 const TOO_FAR: i32 = 1 << 15;
 
+/// How many cache lines of vertices are asked for before they are written.
+const LINES_AHEAD: usize = 64;
+
 impl Gs {
     /// Takes some of `vertices`, and says how many. It leaves those that need care to the caller:
     /// huge triangles, and those near `most_cycles`. PRIM must name a kind of triangle.
@@ -79,11 +82,12 @@ impl Gs {
             let unpacked =
                 unsafe { batch.vertices.as_mut_ptr().add(first + taken) }.cast::<[i32; 8]>();
             // The renderer's thread read this memory last, so it is far away.
-            for line in 16..20 {
+            for line in LINES_AHEAD..LINES_AHEAD + 4 {
                 prefetch_to_write(unpacked.wrapping_byte_add(64 * line));
             }
-            prefetch_to_write(batch.records.as_ptr().wrapping_add(records + 32));
-            prefetch_to_write(batch.records.as_ptr().wrapping_add(records + 36));
+            for line in LINES_AHEAD / 2..LINES_AHEAD / 2 + 2 {
+                prefetch_to_write(batch.records.as_ptr().wrapping_add(records + 4 * line));
+            }
             let put = |lane: usize, packed: &Packed| {
                 // SAFETY: as above, and any 32 bytes are a vertex.
                 unsafe { unpacked.add(lane).write(to_lanes(unpacker.unpack(packed))) };

@@ -49,6 +49,19 @@ fn uploads(psm: u32) -> Vec<u128> {
     data
 }
 
+/// 2,000 glyphs of 18x22 pixels, each uploaded to its cell of a font's page.
+fn glyphs(psm: u32) -> Vec<u128> {
+    let (mut data, mut rng) = (Vec::new(), Rng(1));
+    for index in 0..2000 {
+        let quadwords = (18 * 22 * bits(psm) as usize).div_ceil(128);
+        let cell = [index % 14 * 18, index / 14 % 11 * 22, 18, 22];
+        data.extend(packet(&transfer((TEXTURES, 4, psm), cell, 0)));
+        data.push(image_tag(quadwords));
+        data.extend(bytemuck::pod_collect_to_vec::<u8, u128>(&rng.bytes(16 * quadwords)));
+    }
+    data
+}
+
 fn use_texture(index: u32) -> Vec<u128> {
     let tex0 =
         Tex0(0).with_tbp0(TEXTURES + index * 256).with_tbw(4).with_psm(T8).with_tw(8).with_th(8);
@@ -135,7 +148,7 @@ pub fn textures() -> Vec<u128> {
 /// The name and the frame of each scene, or only of the one that is `wanted`.
 pub fn scenes(wanted: Option<&String>) -> Vec<(&'static str, Vec<u128>)> {
     let copy = SPRITE.with_tme(true).with_fst(true);
-    let scenes: [(&str, &dyn Fn() -> Vec<u128>); 12] = [
+    let scenes: [(&str, &dyn Fn() -> Vec<u128>); 15] = [
         ("town", &|| [uploads(T8), meshes(108, 93, 16)].concat()),
         ("small-draws", &|| meshes(48, 40, 120)),
         ("large", &|| meshes(8, 7, 4)),
@@ -148,6 +161,9 @@ pub fn scenes(wanted: Option<&String>) -> Vec<(&'static str, Vec<u128>)> {
         ("upload-32", &|| uploads(CT32)),
         ("upload-8", &|| uploads(T8)),
         ("upload-4", &|| uploads(T4)),
+        ("glyphs-32", &|| glyphs(CT32)),
+        ("glyphs-8", &|| glyphs(T8)),
+        ("glyphs-4", &|| glyphs(T4)),
     ];
     let is_wanted = |name: &str| wanted.is_none_or(|wanted| wanted == name || wanted == "all");
     let chosen = scenes.into_iter().filter(|(name, _)| is_wanted(name));

@@ -46,7 +46,7 @@ pub use decode::decode_colours;
 use fragments::Fragments;
 use geometry::Geometry;
 use interpolate::{Pixels, QuadSteps};
-use output::{Blender, Held, Output, Quads};
+use output::{Held, Output, Quads};
 use sample::{Lookups, Samplers};
 use setup::Attributes;
 use simd::*;
@@ -168,7 +168,7 @@ struct Program<'a> {
     aliased: bool,
     /// Texels come from local memory, where the draw's own pixels may be among them.
     own_target: bool,
-    output: Output<'a>,
+    output: &'a Output,
     texture: Option<(&'a Texture, &'a Samplers<'a>)>,
 }
 
@@ -239,7 +239,7 @@ impl Pipeline {
         let late_z =
             effects.uses_z() && (work.aliased || effects.writes_z && (z_depends || own_target));
         // SAFETY: `new` found the instructions.
-        let blender = unsafe { Blender::new(state) };
+        let output = unsafe { Output::new(state, effects, [&frame, &zbuffer], late_z) };
         let program = Program {
             memory: Memory::new(memory),
             state,
@@ -250,7 +250,7 @@ impl Pipeline {
             late_z,
             aliased: work.aliased,
             own_target,
-            output: Output::new((state, effects), [&frame, &zbuffer], &blender, late_z),
+            output: &output,
             texture: texture.as_ref().zip(samplers.as_ref()),
         };
         // SAFETY: `new` found the instructions.

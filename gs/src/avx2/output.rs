@@ -15,8 +15,7 @@ const PASS_ALL: AlphaTest = AlphaTest {
 };
 
 /// `(A - B) C / 128 + D`, on a row whose new and old channels are interleaved.
-#[derive(Clone, Copy)]
-pub struct Blender {
+struct Blender {
     /// What the new and the old channel weigh: in 64 (A - B), and in D.
     difference: V,
     addend: V,
@@ -34,7 +33,7 @@ pub struct Blender {
 impl Blender {
     #[inline]
     #[target_feature(enable = "avx2")]
-    pub fn new(state: &DrawState) -> Self {
+    fn new(state: &DrawState) -> Self {
         let (alpha, settings) = (state.context.alpha, &state.settings);
         let [a, b, d] = if state.blends() { [alpha.a(), alpha.b(), alpha.d()] } else { [0; 3] };
         let weights = |weight: &dyn Fn(u32) -> i8| {
@@ -141,19 +140,28 @@ pub struct Shaded {
 }
 
 /// What a draw does with shaded pixels.
-#[derive(Clone, Copy)]
-pub struct Output<'a> {
+pub struct Output {
     /// Whether there is a test to make or Z to write, and whether the blender has work.
     pub tests: bool,
     pub blends: bool,
     effects: Effects,
     late_z: bool,
     narrow_z: bool,
+    /// Whether each pixel's colour replaces a whole word, as it is.
+    pub only_stores: bool,
     zbuffer: ZBuffer,
-    blender: &'a Blender,
-    forced_alpha: i32,
-    /// The bits of a pixel of the frame.
-    frame_mask: u32,
+    blender: Blender,
+    forced_alpha: V,
+    /// The bits of a pixel of the frame, and the alpha of 128 that a 24-bit one reads with.
+    frame_mask: V,
+    missing_alpha: V,
+    frame_bits: V,
+    /// The fields of [`AlphaTest`].
+    low: V,
+    high: V,
+    inverted: V,
+    failing_frame_bits: V,
+    failing_keeps_z: V,
 }
 
 /// Calls a method whose constant parameters are those of [`Output::merge`].
@@ -173,29 +181,37 @@ macro_rules! specialised {
 }
 pub(super) use specialised;
 
-impl<'a> Output<'a> {
+impl Output {
+    #[inline]
+    #[target_feature(enable = "avx2")]
     pub fn new(
-        (state, effects): (&DrawState, Effects),
+        state: &DrawState,
+        effects: Effects,
         [frame, zbuffer]: [&Surface<'_>; 2],
-        blender: &'a Blender,
         late_z: bool,
     ) -> Self {
+        let tests = late_z || effects.alpha_test.is_some() || effects.destination_test.is_some();
+        let (blends, test) =
+            (state.blends() || state.settings.dthe, effects.alpha_test.unwrap_or(PASS_ALL));
         Self {
-            tests: late_z || effects.alpha_test.is_some() || effects.destination_test.is_some(),
-            blends: state.blends() || state.settings.dthe,
+            tests,
+            blends,
             effects,
             late_z,
             narrow_z: zbuffer.is_narrow(),
+            only_stores: !(tests || blends || state.context.fba) && effects.frame_bits == !0,
             zbuffer: ZBuffer::of(zbuffer),
-            blender,
-            forced_alpha: i32::from(state.context.fba) << 31,
-            frame_mask: frame.mask,
+            blender: Blender::new(state),
+            forced_alpha: splat(i32::from(state.context.fba) << 31),
+            frame_mask: splat(frame.mask as i32),
+            missing_alpha: splat((!frame.mask & 1 << 31) as i32),
+            frame_bits: splat(effects.frame_bits as i32),
+            low: splat(test.low),
+            high: splat(test.high),
+            inverted: all_if(test.inverted),
+            failing_frame_bits: splat(test.failing_frame_bits as i32),
+            failing_keeps_z: all_if(!test.failing_writes_z),
         }
-    }
-
-    /// Whether each pixel's colour replaces a whole word, as it is.
-    pub fn only_stores(&self) -> bool {
-        !self.tests && !self.blends && self.effects.frame_bits == !0 && self.forced_alpha == 0
     }
 
     #[inline]
@@ -211,27 +227,23 @@ impl<'a> Output<'a> {
         let old = if NARROW {
             widen(right32_by(stored, shift))
         } else {
-            // A 24-bit pixel reads with an alpha of 128.
-            or(
-                and(stored, splat(self.frame_mask as i32)),
-                splat((!self.frame_mask & 1 << 31) as i32),
-            )
+            or(and(stored, self.frame_mask), self.missing_alpha)
         };
-        let mut bits = splat(effects.frame_bits as i32);
+        let mut bits = self.frame_bits;
         if TESTS {
             if let Some(passing) = effects.destination_test {
                 drawn = without(drawn, xor(signed_right32::<31>(old), all_if(passing)));
             }
-            let (test, alpha) = (effects.alpha_test.unwrap_or(PASS_ALL), right32::<24>(rgba));
-            let outside = or(greater32(splat(test.low), alpha), greater32(alpha, splat(test.high)));
-            let failed = xor(outside, all_if(test.inverted));
-            bits = select(failed, splat(test.failing_frame_bits as i32), bits);
+            let alpha = right32::<24>(rgba);
+            let failed =
+                xor(or(greater32(self.low, alpha), greater32(alpha, self.high)), self.inverted);
+            bits = select(failed, self.failing_frame_bits, bits);
             if self.late_z {
                 let depth = depth();
                 let old = Stored { words: depth.load(), shift: self.narrow_z.then_some(shift) };
                 drawn = and(drawn, self.zbuffer.test(old.lowered(), z, effects.depth_test));
                 if effects.writes_z && !is_edge {
-                    let written = without(drawn, and(failed, all_if(!test.failing_writes_z)));
+                    let written = without(drawn, and(failed, self.failing_keeps_z));
                     depth.store(self.zbuffer.merged(&old, z, written));
                 }
                 if effects.frame_bits == 0 {
@@ -242,7 +254,7 @@ impl<'a> Output<'a> {
             }
         }
         let new = if BLENDS { self.blender.apply(rgba, old, y) } else { rgba };
-        let (mut new, mut mask) = (or(new, splat(self.forced_alpha)), and(drawn, bits));
+        let (mut new, mut mask) = (or(new, self.forced_alpha), and(drawn, bits));
         if NARROW {
             (new, mask) = (left32_by(narrow(new), shift), left32_by(mask, shift));
         }
@@ -262,7 +274,7 @@ impl Quads<'_> {
     #[inline]
     #[target_feature(enable = "avx2,bmi2,lzcnt,popcnt")]
     pub fn write(self, program: &Program<'_>) {
-        specialised!(program, self.write_each(program));
+        specialised!(program, self.write_each(program, program.output));
     }
 
     #[inline(never)]
@@ -270,10 +282,9 @@ impl Quads<'_> {
     fn write_each<const TESTS: bool, const BLENDS: bool, const NARROW: bool>(
         self,
         program: &Program<'_>,
+        output: &Output,
     ) {
-        let Program { memory, frame, zbuffer, output, .. } = *program;
-        let blender = *output.blender;
-        let output = Output { blender: &blender, ..output };
+        let Program { memory, frame, zbuffer, .. } = *program;
         for ((quad, &z), &rgba) in self.quads.iter().zip(self.z).zip(self.colours) {
             let (x, y, is_edge) = (quad.x(), quad.y(), quad.coverage().is_some());
             let (drawn, shift) = (lane_mask(quad.mask), Surface::narrow_shift(x));

@@ -382,11 +382,36 @@ pub fn mix(a: V, b: V, sixteenths: V) -> V {
 #[inline]
 #[target_feature(enable = "avx2")]
 pub unsafe fn gather(texels: *const u32, indices: &[i32; 8]) -> V {
-    // SAFETY: the caller's promise.
-    let load =
-        |lane: usize| splat(unsafe { texels.add(indices[lane] as u32 as usize).read() } as i32);
+    // The compiler would insert each word into its lane, which chains the loads.
+    let load = |lane: usize| {
+        let texel: V;
+        // SAFETY: the caller's promise.
+        unsafe {
+            std::arch::asm!(
+                "vpbroadcastd {texel}, dword ptr [{texels} + 4 * {index}]",
+                texel = lateout(ymm_reg) texel,
+                texels = in(reg) texels,
+                index = in(reg) indices[lane] as u32 as usize,
+                options(pure, readonly, nostack, preserves_flags),
+            );
+        }
+        texel
+    };
     let two = |lane: usize| blend32::<0xaa>(load(lane), load(lane + 1));
     blend32::<0xf0>(blend32::<0xcc>(two(0), two(2)), blend32::<0xcc>(two(4), two(6)))
+}
+
+/// As [`gather`], for indices that have only just been worked out.
+///
+/// # Safety
+/// Every index must lie inside `words`.
+#[inline]
+#[target_feature(enable = "avx2")]
+pub unsafe fn gather_lanes(words: *const u32, indices: V) -> V {
+    // Through memory, since the compiler's own way from a vector to eight registers is slower.
+    let indices = to_lanes(indices);
+    // SAFETY: the caller's promise.
+    unsafe { gather(words, std::hint::black_box(&indices)) }
 }
 
 /// The texel at each index, with the texel after it.

@@ -3,8 +3,6 @@
 //! In every format that can be drawn to, a quad is eight consecutive words, or one half of each.
 //! Its address is the sum of one part for its column and one for its row.
 
-use std::arch::x86_64::_mm256_mulhi_epu16;
-
 use super::simd::*;
 use crate::memory::{BYTES, Buffer};
 
@@ -51,8 +49,8 @@ pub struct Addresses {
     /// For three bits of x, and then of y: the byte in a block, and the block in a page.
     in_block: V,
     in_page: V,
-    /// What scales x and y to pages, and what each page counts, as pairs.
-    to_pages: V,
+    log2_page_height: V,
+    /// How many pages on the page to the right is, and the one below, as a pair.
     page_steps: V,
     base: V,
     z_order: V,
@@ -75,7 +73,7 @@ impl Addresses {
         Self {
             in_block: table(1, 3),
             in_page: table(8, 11),
-            to_pages: all(1 << (32 - page_height) | 1 << 10),
+            log2_page_height: all(page_height),
             page_steps: all(buffer.pages_per_row << 16 | 1),
             base: all(buffer.base * 256),
             z_order: all(24 * 256 * u32::from(buffer.z_order)),
@@ -91,7 +89,8 @@ impl Addresses {
             shuffle8(self.in_block, or(and(places, splat16(7)), splat(0x8008_8000u32 as i32)));
         let eights = or(and(left16::<5>(places), splat16(0x700)), splat(0x0880_0080));
         let in_page = dot16(or(bytes, shuffle8(self.in_page, eights)), splat16(1));
-        let pages = _mm256_mulhi_epu16(and(places, splat16(0x7ff)), self.to_pages);
+        let xy = and(places, splat16(0x7ff));
+        let pages = blend16::<0xaa>(right16::<6>(xy), right32_by(xy, self.log2_page_height));
         let page = add32(left32::<13>(dot16(pages, self.page_steps)), self.base);
         let in_page = or(xor(in_page, self.z_order), and(right32::<2>(places), self.half));
         and(or(page, in_page), splat(BYTES as i32 - 1))
@@ -145,13 +144,6 @@ impl Surface<'_> {
     #[inline]
     #[target_feature(enable = "avx2")]
     pub fn narrow_shift(x: i32) -> V {
-        Self::narrow_shifts(splat(x))
-    }
-
-    /// The same for the pixel at each lane's x.
-    #[inline]
-    #[target_feature(enable = "avx2")]
-    pub fn narrow_shifts(x: V) -> V {
-        and(left32::<1>(x), splat(16))
+        and(left32::<1>(splat(x)), splat(16))
     }
 }

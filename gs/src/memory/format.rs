@@ -121,19 +121,32 @@ impl Format {
     /// The bits of a pixel, which is also what a transfer carries.
     #[inline]
     pub const fn bits(self) -> u32 {
-        [32, 24, 16, 16, 8, 4, 8, 4, 4][self as usize]
+        match self {
+            Self::Ct32 => 32,
+            Self::Ct24 => 24,
+            Self::Ct16 | Self::Ct16S => 16,
+            Self::T8 | Self::T8H => 8,
+            Self::T4 | Self::T4HL | Self::T4HH => 4,
+        }
     }
 
     /// The bits that a pixel takes up in memory.
     #[inline]
     pub const fn stored_bits(self) -> u32 {
-        [32, 32, 16, 16, 8, 4, 32, 32, 32][self as usize]
+        match self {
+            Self::Ct16 | Self::Ct16S | Self::T8 | Self::T4 => self.bits(),
+            _ => 32,
+        }
     }
 
     /// Where a pixel starts among its stored bits.
     #[inline]
     pub const fn shift(self) -> u32 {
-        [0, 0, 0, 0, 0, 0, 24, 24, 28][self as usize]
+        match self {
+            Self::T8H | Self::T4HL => 24,
+            Self::T4HH => 28,
+            _ => 0,
+        }
     }
 
     #[inline]

@@ -20,7 +20,6 @@ pub struct Steps([[V; 4]; 2]);
 #[repr(C, align(32))]
 pub struct Factors {
     columns: [i32; 8],
-    whole_blocks: [i32; 8],
     sixteenths: [i32; 8],
     /// A byte offset in `planes`.
     steps: [i32; 8],
@@ -53,11 +52,16 @@ impl Fragments {
         let count = fragments.len().min(LANES - self.waiting);
         let (first, to, block_mask) =
             (fragments.start, self.waiting, splat(-block_width(program.state)));
+        let addresses = program.frame.addresses();
         let factors = &mut self.factors[..count.div_ceil(8).min(LANES / 8)];
         for (at, factors) in (0..).step_by(8).zip(&mut *factors) {
             let (place, offsets) = (self.places.load(first + at), self.offsets.load(first + at));
-            self.waiting_places.store(to + at, place);
+            let in_frame = addresses.of(place);
+            self.waiting_addresses.store(to + at, in_frame);
+            program.memory.prefetch(to_lanes(in_frame)[0]);
+            program.memory.prefetch(to_lanes(in_frame)[4]);
             if program.late_z {
+                self.waiting_places.store(to + at, place);
                 self.waiting_z.store(to + at, self.z.load(first + at));
             }
             let columns =
@@ -66,7 +70,6 @@ impl Fragments {
             let slot = and(right32::<{ SLOT_SHIFT - 8 }>(place), splat((SLOTS as i32 - 1) << 8));
             *factors = Factors {
                 columns: to_lanes(columns),
-                whole_blocks: to_lanes(and(columns, block_mask)),
                 sixteenths: to_lanes(sub32(signed_right32::<16>(offsets), odd)),
                 steps: to_lanes(or(slot, left32::<3>(odd))),
             };
@@ -82,10 +85,10 @@ impl Fragments {
                         .cast::<[V; 4]>()
                         .read()
                 };
-                let times = |step: V, factors: &[i32; 8]| multiply32(step, splat(factors[lane]));
-                let across =
-                    add32(times(dx, &factors.columns), times(block_dx, &factors.whole_blocks));
-                add32(add32(origin, across), truncate(times(dy, &factors.sixteenths), splat(!15)))
+                let x = splat(factors.columns[lane]);
+                let across = add32(multiply32(dx, x), multiply32(block_dx, and(x, block_mask)));
+                let down = truncate(multiply32(dy, splat(factors.sixteenths[lane])), splat(!15));
+                add32(add32(origin, across), down)
             };
             let two = |lane: usize| {
                 let (first, second) = (values(lane), values(lane + 4));

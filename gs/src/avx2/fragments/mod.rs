@@ -64,6 +64,8 @@ pub struct Fragments {
     planes: [interpolate::Steps; SLOTS],
     /// The fragments that have attributes and wait to be shaded.
     waiting: usize,
+    /// Their byte offsets in the frame; and if Z is left to the end, their places and Z.
+    waiting_addresses: Column,
     waiting_places: Column,
     waiting_z: Column,
 }

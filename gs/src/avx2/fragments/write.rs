@@ -3,8 +3,7 @@
 use super::super::Program;
 use super::super::output::{Access, Output, Shaded, specialised};
 use super::super::simd::*;
-use super::super::surface::{Addresses, Surface};
-use super::{Fragments, X_AND_Y};
+use super::Fragments;
 
 /// The words of eight pixels, wherever they are.
 struct Scattered<'a> {
@@ -13,10 +12,12 @@ struct Scattered<'a> {
 }
 
 impl<'a> Scattered<'a> {
+    /// `addresses` must come from `Addresses`.
     #[inline]
     #[target_feature(enable = "avx2")]
-    fn new(memory: Memory<'a>, addresses: &Addresses, places: V) -> Self {
-        Self { memory, offsets: to_lanes(and(addresses.of(places), splat(!3))) }
+    fn new(memory: Memory<'a>, addresses: V) -> Self {
+        // Through memory, since the compiler's own way from a vector to eight registers is slower.
+        Self { memory, offsets: std::hint::black_box(to_lanes(and(addresses, splat(!3)))) }
     }
 }
 
@@ -51,21 +52,18 @@ impl Fragments {
     /// Writes the first `count` waiting fragments.
     #[inline]
     #[target_feature(enable = "avx2,bmi2,lzcnt,popcnt")]
-    pub(super) fn write(&mut self, program: &Program<'_>, colours: &[V], count: usize) {
-        if program.output.only_stores() {
+    pub(super) fn write(&self, program: &Program<'_>, colours: &[V], count: usize) {
+        if program.output.only_stores {
             return self.store(program, colours, count);
         }
-        specialised!(program, self.merge(program, colours, count));
+        specialised!(program, self.merge(program, program.output, colours, count));
     }
 
     #[inline(never)]
     #[target_feature(enable = "avx2,bmi2,lzcnt,popcnt")]
-    fn store(&mut self, program: &Program<'_>, colours: &[V], count: usize) {
-        let (memory, addresses) = (program.memory, program.frame.addresses());
-        for places in &mut self.waiting_places.vectors_mut()[..count.div_ceil(8)] {
-            *places = addresses.of(*places);
-        }
-        let offsets: &[i32] = bytemuck::cast_slice(self.waiting_places.vectors());
+    fn store(&self, program: &Program<'_>, colours: &[V], count: usize) {
+        let memory = program.memory;
+        let offsets: &[i32] = bytemuck::cast_slice(self.waiting_addresses.vectors());
         for (&offset, &rgba) in offsets[..count].iter().zip(bytemuck::cast_slice::<_, u32>(colours))
         {
             // SAFETY: `Addresses` gave the offset, for a pixel in this thread's rows.
@@ -79,34 +77,36 @@ impl Fragments {
     fn merge<const TESTS: bool, const BLENDS: bool, const NARROW: bool>(
         &self,
         program: &Program<'_>,
+        output: &Output,
         colours: &[V],
         count: usize,
     ) {
-        let (memory, output): (_, Output<'_>) = (program.memory, program.output);
-        let (frame, zbuffer) = (program.frame.addresses(), program.zbuffer.addresses());
-        // A word of a 16-bit buffer holds two pixels, which are eight apart.
-        let has_halves = NARROW || program.late_z && program.zbuffer.is_narrow();
-        let word_bits = splat(X_AND_Y & !(8 * i32::from(has_halves)));
-        let each = self.waiting_places.vectors().iter().zip(self.waiting_z.vectors()).zip(colours);
-        for (at, ((&places, &z), &rgba)) in (0..count).step_by(8).zip(each) {
-            let together = at + 8 <= count && !has_repeats(and(places, word_bits));
-            let (mut eight, mut lane) = ((places, z, rgba), 0);
-            loop {
-                if !together {
-                    let one = |values: V| pick(values, splat(lane as i32));
-                    eight = (one(places), one(z), one(rgba));
-                }
-                let (places, z, rgba) = eight;
-                let (drawn, shift) = (all_if(true), Surface::narrow_shifts(places));
-                output.merge::<TESTS, BLENDS, NARROW, _>(
-                    Shaded { rgba, z, drawn, shift, y: 0, is_edge: false },
-                    &Scattered::new(memory, &frame, places),
-                    || Scattered::new(memory, &zbuffer, places),
-                );
-                lane += 1;
-                if together || lane == 8 || at + lane == count {
-                    break;
-                }
+        let (memory, zbuffer) = (program.memory, program.zbuffer.addresses());
+        let (addresses, places, z) = (
+            self.waiting_addresses.vectors(),
+            self.waiting_places.vectors(),
+            self.waiting_z.vectors(),
+        );
+        let late_z = TESTS && program.late_z;
+        // Bit 1 of an address chooses a half of its word.
+        let shift = |addresses: V| and(left32::<3>(addresses), splat(16));
+        let write = |[in_frame, in_zbuffer, z, rgba]: [V; 4]| {
+            let shift = if NARROW { shift(in_frame) } else { shift(in_zbuffer) };
+            output.merge::<TESTS, BLENDS, NARROW, _>(
+                Shaded { rgba, z, drawn: all_if(true), shift, y: 0, is_edge: false },
+                &Scattered::new(memory, in_frame),
+                || Scattered::new(memory, in_zbuffer),
+            );
+        };
+        for index in 0..count.div_ceil(8).min(addresses.len()) {
+            let in_zbuffer = if late_z { zbuffer.of(places[index]) } else { zero() };
+            let eight = [addresses[index], in_zbuffer, z[index], colours[index]];
+            let shares_a_word = has_repeats(right32::<2>(eight[0]))
+                || late_z && has_repeats(right32::<2>(in_zbuffer));
+            let one_by_one = shares_a_word || 8 * index + 8 > count;
+            for lane in 0..if one_by_one { (count - 8 * index).min(8) } else { 1 } {
+                let one = |field: usize| pick(eight[field], splat(lane as i32));
+                write(if one_by_one { [one(0), one(1), one(2), one(3)] } else { eight });
             }
         }
     }

@@ -60,6 +60,8 @@ pub struct Lines {
     left: [[i32; 8]; CHUNK / 2],
     right: [[i32; 8]; CHUNK / 2],
     weights: [V; CHUNK],
+    /// The left and the right texels of a row that is read from local memory.
+    fetched: [[V; CHUNK / 2]; 2],
     eights: usize,
     filter: Filter,
     /// Two rows of pixels use at most four.
@@ -151,42 +153,56 @@ impl Lines {
     fn read(&mut self, reader: &Reader<'_>, row: u16, line: usize) {
         match *reader {
             Reader::Stored(ref level) => {
-                let row = level.row(row.into());
-                self.fill(line, |columns| level.texels(lanes(*columns), row));
+                self.fill_from_memory(line, level, level.row(row.into()));
             }
             Reader::Decoded { texels, stride, adjacent } => {
                 let row = texels.wrapping_add(usize::from(row) * stride);
                 // SAFETY: the row and the columns are wrapped for this level, and rows have a spare texel.
                 unsafe {
                     match self.filter {
-                        Filter::Copy => self.fill(line, |columns| {
-                            row.add(columns[0] as usize).cast::<V>().read_unaligned()
+                        Filter::Copy => self.fill(line, |lines, _, index| {
+                            row.add(lines.left[index][0] as usize).cast::<V>().read_unaligned()
                         }),
                         Filter::Linear if adjacent => self.fill_from_pairs(line, row),
-                        _ => self.fill(line, |columns| gather(row, columns)),
+                        _ => self.fill(line, |lines, side, index| {
+                            gather(row, &[&lines.left, &lines.right][side][index])
+                        }),
                     }
                 }
             }
         }
     }
 
-    /// `texels` gives those of one row at eight columns.
+    /// Each step has a loop of its own, so that the loads of one eight overlap those of the next.
     #[inline]
     #[target_feature(enable = "avx2")]
-    fn fill(&mut self, line: usize, texels: impl Fn(&[i32; 8]) -> V) {
-        let out = self.lines[line].as_chunks_mut::<2>().0.iter_mut().take(self.eights);
-        for (index, out) in out.enumerate() {
-            let left = texels(&self.left[index]);
-            *out = if self.filter == Filter::Linear {
-                let right = texels(&self.right[index]);
+    fn fill_from_memory(&mut self, line: usize, level: &StoredLevel<'_>, row: i32) {
+        let sides = if self.filter == Filter::Linear { 2 } else { 1 };
+        for (columns, texels) in
+            [&self.left, &self.right].into_iter().zip(&mut self.fetched).take(sides)
+        {
+            level.fetch(&columns[..self.eights], row, &mut texels[..self.eights]);
+        }
+        self.fill(line, |lines, side, index| lines.fetched[side][index]);
+    }
+
+    /// `texels` gives those of one row: the left or the right ones of some eight columns.
+    #[inline]
+    #[target_feature(enable = "avx2")]
+    fn fill(&mut self, line: usize, texels: impl Fn(&Self, usize, usize) -> V) {
+        for index in 0..self.eights.min(CHUNK / 2) {
+            let left = texels(self, 0, index);
+            self.lines[line].as_chunks_mut().0[index] = if self.filter == Filter::Linear {
+                let right = texels(self, 1, index);
                 let (low, high) = (zip32_low(left, right), zip32_high(left, right));
                 [
                     mix_pairs(pick_halves::<0x20>(low, high), self.weights[2 * index]),
                     mix_pairs(pick_halves::<0x31>(low, high), self.weights[2 * index + 1]),
                 ]
             } else {
-                let halves = [_mm256_castsi256_si128(left), _mm256_extracti128_si256::<1>(left)];
-                [_mm256_cvtepu8_epi16(halves[0]), _mm256_cvtepu8_epi16(halves[1])]
+                let (first, second) =
+                    (_mm256_castsi256_si128(left), _mm256_extracti128_si256::<1>(left));
+                [_mm256_cvtepu8_epi16(first), _mm256_cvtepu8_epi16(second)]
             };
         }
     }

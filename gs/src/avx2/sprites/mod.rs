@@ -110,7 +110,7 @@ impl Queue {
         sprites.masks[0] = !LEFT_COLUMNS[(start - left) as usize];
         sprites.masks[count - 1] &= LEFT_COLUMNS[(end - left - 1) as usize % 4 + 1];
         let mut rows = 0;
-        for y in (part.top & !1..part.bottom).step_by(2) {
+        for y in (part.top / 2..(part.bottom + 1) / 2).map(|pair| 2 * pair) {
             let draws = |y: i32| (part.top..part.bottom).contains(&y) && state.draws_row(y);
             let row_mask = (0x33 * u8::from(draws(y))) | (0xcc * u8::from(draws(y + 1)));
             rows += row_mask.count_ones() / 4;
@@ -123,8 +123,10 @@ impl Queue {
                 *quad = Quad::new(left, y, 0).moved(4 * index, 0).with_mask(mask & row_mask);
             }
             // Each block has only one cache line of these rows, at a stride that no processor predicts.
-            for x in (left & !7..end).step_by(8).filter(|_| y + 2 < part.bottom) {
-                program.frame.words(program.memory, x, y + 2).prefetch();
+            if y + 2 < part.bottom {
+                for quad in (0..count as i32).step_by(2) {
+                    program.frame.words(program.memory, left + 4 * quad, y + 2).prefetch();
+                }
             }
             if program.late_z {
                 self.z[queued.clone()].fill(sprite.z);

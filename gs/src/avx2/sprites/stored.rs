@@ -4,7 +4,7 @@
 //! blocks add up, and their places in a block combine by exclusive or.
 
 use super::super::decode::colours;
-use super::super::sample::gather;
+use super::super::sample::{gather, gather_lanes};
 use super::super::simd::*;
 use crate::memory::{BYTES, Buffer, Format, Palette};
 use crate::registers::TexA;
@@ -39,8 +39,7 @@ impl StoredLevel<'_> {
     pub fn columns(&self, x: V) -> V {
         let format = self.buffer.format;
         // SAFETY: the indices are below 128.
-        let near =
-            unsafe { gather(COLUMNS[format as usize].as_ptr(), &to_lanes(and(x, splat(127)))) };
+        let near = unsafe { gather_lanes(COLUMNS[format as usize].as_ptr(), and(x, splat(127))) };
         let pages = right32_by(and(x, splat(!127)), splat(format.layout().page_width as i32));
         add32(near, left32::<{ BLOCK + 5 }>(pages))
     }
@@ -51,23 +50,27 @@ impl StoredLevel<'_> {
         Buffer { z_order: false, ..*self.buffer }.bit_address(0, y) as i32
     }
 
-    /// The colours at `columns` of `row`, which are both parts of the address.
+    /// The colours at each of `columns` of `row`, which are both parts of the address.
     #[inline]
     #[target_feature(enable = "avx2")]
-    pub fn texels(&self, columns: V, row: i32) -> V {
+    pub fn fetch(&self, columns: &[[i32; 8]], row: i32, out: &mut [V]) {
         let (format, in_block) = (self.buffer.format, (1 << BLOCK) - 1);
         let z_order = (24 << BLOCK) * i32::from(self.buffer.z_order);
-        let address = xor(add32(columns, splat(row & !in_block)), splat(row & in_block | z_order));
-        let words = and(right32::<5>(address), splat(BYTES as i32 / 4 - 1));
-        // SAFETY: the indices are inside local memory.
-        let words = unsafe { gather(self.memory.pointer(), &to_lanes(words)) };
-        let stored = right32_by(words, and(address, splat(31)));
-        if !format.is_indexed() {
-            return colours(stored, format, self.texa);
+        let (blocks, flips) = (splat(row & !in_block), splat(row & in_block | z_order));
+        for (&columns, out) in columns.iter().zip(&mut *out) {
+            let address = xor(add32(lanes(columns), blocks), flips);
+            let words = and(right32::<5>(address), splat(BYTES as i32 / 4 - 1));
+            // SAFETY: the indices are inside local memory.
+            let words = unsafe { gather_lanes(self.memory.pointer(), words) };
+            *out = and(right32_by(words, and(address, splat(31))), splat(format.mask() as i32));
         }
-        // SAFETY: an index has at most eight bits.
-        unsafe {
-            gather(self.palette.as_ptr(), &to_lanes(and(stored, splat(format.mask() as i32))))
+        for out in out {
+            *out = if format.is_indexed() {
+                // SAFETY: an index has at most eight bits.
+                unsafe { gather(self.palette.as_ptr(), bytemuck::cast_ref(out)) }
+            } else {
+                colours(*out, format, self.texa)
+            };
         }
     }
 }
