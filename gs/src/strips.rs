@@ -14,7 +14,7 @@ use crate::avx2::simd::*;
 use crate::draw::Vertex;
 use crate::kick::{Attributes, OpenDraw};
 use crate::render::Record;
-use crate::timing::{Page, Triangles};
+use crate::timing::Triangles;
 
 type Packed = [u128; 3];
 
@@ -72,33 +72,24 @@ impl Gs {
             let xy = vertices.first().filter(|_| queued == 0).map(|it| positions(|_| it).0);
             hub = Some((xy.unwrap_or(splat(earlier(oldest))), splat(oldest as i32)));
         }
-        batch.vertices.reserve(vertices.len() + 8);
+        batch.vertices.reserve(vertices.len());
         batch.records.reserve(vertices.len() + 8);
         let unpacker = Unpacker::new(fog, &queue.current);
         let (mut records, mut cycles, mut open) =
             (batch.records.len(), self.cycles, self.open_page);
-        for group in vertices.chunks(8) {
-            // SAFETY: there is room for eight more than `vertices`.
-            let unpacked =
-                unsafe { batch.vertices.as_mut_ptr().add(first + taken) }.cast::<[i32; 8]>();
+        let unpacked = &mut batch.vertices.spare_capacity_mut()[..vertices.len()];
+        for (vertex, packed) in unpacked.iter_mut().zip(vertices) {
             // The renderer's thread read this memory last, so it is far away.
-            for line in LINES_AHEAD..LINES_AHEAD + 4 {
-                prefetch_to_write(unpacked.wrapping_byte_add(64 * line));
-            }
+            prefetch_to_write(vertex.as_ptr().wrapping_byte_add(64 * LINES_AHEAD));
+            vertex.write(cast(unpacker.unpack(packed)));
+        }
+        for group in vertices.chunks(8) {
             for line in LINES_AHEAD / 2..LINES_AHEAD / 2 + 2 {
                 prefetch_to_write(batch.records.as_ptr().wrapping_add(records + 4 * line));
             }
-            let put = |lane: usize, packed: &Packed| {
-                // SAFETY: as above, and any 32 bytes are a vertex.
-                unsafe { unpacked.add(lane).write(to_lanes(unpacker.unpack(packed))) };
-            };
-            let (c, skipped) = if let Some(eight) = group.first_chunk::<8>() {
-                (0..8).for_each(|lane| put(lane, &eight[lane]));
-                positions(|lane| &eight[lane])
-            } else {
-                let clamped = |lane: usize| &group[lane.min(group.len() - 1)];
-                (0..7).for_each(|lane| put(lane, clamped(lane)));
-                positions(clamped)
+            let (c, skipped) = match group.first_chunk::<8>() {
+                Some(eight) => positions(|lane| &eight[lane]),
+                None => positions(|lane| &group[lane.min(group.len() - 1)]),
             };
             let completing = match kind {
                 LIST => 0b1001_0010_0100u32 >> queued,
@@ -112,7 +103,7 @@ impl Gs {
             let (a, oldest) =
                 hub.unwrap_or((_mm256_alignr_epi8::<8>(c, across_halves), sub32(index, splat(2))));
             let Some(triangles) = measure(draw, [a, b, c], drawing) else { break };
-            let mut then_open: Page = open;
+            let mut then_open = open;
             let (cost, drawn) = draw.rate.triangles(&triangles, drawing, &mut then_open);
             if cycles + cost > most_cycles {
                 break;
@@ -128,7 +119,7 @@ impl Gs {
             queued += group.len();
             queued = if kind == LIST { queued % 3 } else { queued.min(2) };
         }
-        // SAFETY: the loop wrote that many.
+        // SAFETY: the loops wrote that many.
         unsafe {
             batch.vertices.set_len(first + taken);
             batch.records.set_len(records);

@@ -98,8 +98,7 @@ impl Queue {
     ) {
         let mut left = Split::of(walk.plane.unclamped_at(first.x(), first.y())).plus(walk.lanes);
         let mut count = self.quad_count;
-        for index in 0..8 {
-            let depth = if index % 2 == 0 { left } else { left.plus(walk.right) };
+        let mut test = |index: usize, depth: Split| {
             let z = add32(depth.whole, right32::<16>(depth.fraction));
             let stored = Stored::of_quad(block.in_block(index), first.x(), NARROW);
             let (new, old) = (sub32(z, walk.margin), and(stored.lowered(), walk.compared));
@@ -114,9 +113,11 @@ impl Queue {
             *quad = first.moved(index % 2 * 4, index & 6);
             quad.mask = mask;
             count = count.wrapping_add(usize::from(mask != 0));
-            if index % 2 == 1 {
-                left = left.plus(walk.down);
-            }
+        };
+        for row in 0..4 {
+            test(2 * row, left);
+            test(2 * row + 1, left.plus(walk.right));
+            left = left.plus(walk.down);
         }
         self.quad_count = count;
     }

@@ -51,7 +51,7 @@ fn fill(
     let within = |range: &Range<i32>, place: V| {
         without(greater32(splat(range.end), place), greater32(splat(range.start), place))
     };
-    let surface = *surface;
+    let (surface, is_whole_word) = (*surface, bits == u32::MAX);
     let value = splat(if surface.is_narrow() { pixel * 0x1_0001 } else { pixel } as i32);
     let bits_at = |x: i32| {
         let bits = splat(bits as i32);
@@ -65,7 +65,13 @@ fn fill(
                 words.store(select(mask, value, words.load()));
             };
             if x >= columns.start && x + 8 <= columns.end && y >= rows.start && y + 8 <= rows.end {
-                (0..8).for_each(|quad| store(quad, bits));
+                for quad in 0..8 {
+                    if is_whole_word {
+                        block.in_block(quad).store(value)
+                    } else {
+                        store(quad, bits)
+                    }
+                }
                 continue;
             }
             for quad in 0..8 {

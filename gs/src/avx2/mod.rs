@@ -1,6 +1,6 @@
 //! The fast rasterizer. Its results are those of `draw`, bit for bit.
 //!
-//! A game's triangles cover about ten pixels, so drawing them one by one would be all mispredicted
+//! A game's triangles are small, so drawing them one by one would be all mispredicted
 //! branches and waiting. Instead primitives are cut into quads of 4x2 pixels, which queue up, and
 //! each stage then runs as one tight loop over the queue:
 //!
@@ -13,6 +13,12 @@
 //! 7. `output`: the remaining tests, blending and the write
 //!
 //! Each stage is specialised on its own, so the variants add up and do not multiply.
+//!
+//! Three kinds of primitive take shorter ways: runs of small triangles go through `fragments`,
+//! textured sprites through `sprites`, and clears through `fill`.
+//!
+//! A closure has the target features of the function around it, so it cannot be inlined into
+//! `map` or `for_each`, which lack them. Hot loops here are therefore `for` loops.
 
 #![allow(clippy::wildcard_imports, reason = "`simd` is a vocabulary")]
 #![allow(clippy::trivially_copy_pass_by_ref, reason = "loading a quad's fields beats shifting")]
@@ -239,7 +245,7 @@ impl Pipeline {
         let late_z =
             effects.uses_z() && (work.aliased || effects.writes_z && (z_depends || own_target));
         // SAFETY: `new` found the instructions.
-        let output = unsafe { Output::new(state, effects, [&frame, &zbuffer], late_z) };
+        let output = unsafe { Output::new(state, effects, &zbuffer, late_z) };
         let program = Program {
             memory: Memory::new(memory),
             state,

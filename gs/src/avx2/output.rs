@@ -5,6 +5,7 @@ use super::simd::*;
 use super::surface::Surface;
 use super::{Program, Quad};
 use crate::draw::{AlphaTest, DrawState, Effects};
+use crate::memory::Format;
 
 const PASS_ALL: AlphaTest = AlphaTest {
     low: 0,
@@ -28,6 +29,8 @@ struct Blender {
     dither: Option<[V; 4]>,
     /// Without COLCLAMP a channel keeps its low eight bits.
     kept: V,
+    /// Whether any of the last three has work.
+    is_unusual: bool,
 }
 
 impl Blender {
@@ -39,7 +42,10 @@ impl Blender {
         let weights = |weight: &dyn Fn(u32) -> i8| {
             splat16(i16::from_le_bytes([weight(0) as u8, weight(1) as u8]))
         };
-        let pick = |pixel: u8| [pixel + 6, pixel + 7, NONE, NONE][alpha.c() as usize];
+        // A 24-bit pixel reads with an alpha of 128.
+        let lacks_alpha = alpha.c() == 1 && state.frame().format == Format::Ct24;
+        let (c, fix) = if lacks_alpha { (2, 128) } else { (alpha.c(), alpha.fix()) };
+        let pick = |pixel: u8| [pixel + 6, pixel + 7, NONE, NONE][c as usize];
         let (p, q) = (pick(0), pick(8));
         let dither_row = |y: u32| {
             let pixel = |x: u32| [settings.dither(x, y) as i16; 4];
@@ -51,7 +57,7 @@ impl Blender {
             factor: pattern([
                 p, NONE, p, NONE, p, NONE, p, NONE, q, NONE, q, NONE, q, NONE, q, NONE,
             ]),
-            fixed: splat16(if alpha.c() >= 2 { alpha.fix() as i16 } else { 0 }),
+            fixed: splat16(if c >= 2 { fix as i16 } else { 0 }),
             per_pixel: settings.pabe,
             dither: if settings.dthe {
                 Some([dither_row(0), dither_row(1), dither_row(2), dither_row(3)])
@@ -59,31 +65,35 @@ impl Blender {
                 None
             },
             kept: splat16(if settings.colclamp { -1 } else { 255 }),
+            is_unusual: settings.pabe || settings.dthe || !settings.colclamp,
         }
     }
 
     #[inline]
     #[target_feature(enable = "avx2")]
     fn apply(&self, new: V, old: V, y: i32) -> V {
-        let row = |both: V, y: i32| {
+        let blend = |both: V| {
             let factor = left16::<3>(or(shuffle8(both, self.factor), self.fixed));
-            let mut value = add16(
-                multiply16_high(dot8(both, self.difference), factor),
-                dot8(both, self.addend),
-            );
+            add16(multiply16_high(dot8(both, self.difference), factor), dot8(both, self.addend))
+        };
+        let finish = |mut value: V, both: V, y: i32| {
             if self.per_pixel {
-                let alpha = shuffle8(
-                    both,
-                    pattern([6, 6, 6, 6, 6, 6, 6, 6, 14, 14, 14, 14, 14, 14, 14, 14]),
-                );
-                value = select(signed_right16::<15>(alpha), value, and(both, splat16(255)));
+                let alphas = pattern([6, 6, 6, 6, 6, 6, 6, 6, 14, 14, 14, 14, 14, 14, 14, 14]);
+                let blends = signed_right16::<15>(shuffle8(both, alphas));
+                value = select(blends, value, and(both, splat16(255)));
             }
             if let Some(dither) = &self.dither {
                 value = add16(value, dither[y as usize % 4]);
             }
             and(value, self.kept)
         };
-        let rgb = pack16(row(zip8_low(new, old), y), row(zip8_high(new, old), y | 1));
+        let both = (zip8_low(new, old), zip8_high(new, old));
+        let (mut upper, mut lower) = (blend(both.0), blend(both.1));
+        if self.is_unusual {
+            std::hint::cold_path();
+            (upper, lower) = (finish(upper, both.0, y), finish(lower, both.1, y | 1));
+        }
+        let rgb = pack16(upper, lower);
         select(splat(0xff_ffff), rgb, new)
     }
 }
@@ -152,9 +162,6 @@ pub struct Output {
     zbuffer: ZBuffer,
     blender: Blender,
     forced_alpha: V,
-    /// The bits of a pixel of the frame, and the alpha of 128 that a 24-bit one reads with.
-    frame_mask: V,
-    missing_alpha: V,
     frame_bits: V,
     /// The fields of [`AlphaTest`].
     low: V,
@@ -184,12 +191,7 @@ pub(super) use specialised;
 impl Output {
     #[inline]
     #[target_feature(enable = "avx2")]
-    pub fn new(
-        state: &DrawState,
-        effects: Effects,
-        [frame, zbuffer]: [&Surface<'_>; 2],
-        late_z: bool,
-    ) -> Self {
+    pub fn new(state: &DrawState, effects: Effects, zbuffer: &Surface<'_>, late_z: bool) -> Self {
         let tests = late_z || effects.alpha_test.is_some() || effects.destination_test.is_some();
         let (blends, test) =
             (state.blends() || state.settings.dthe, effects.alpha_test.unwrap_or(PASS_ALL));
@@ -203,8 +205,6 @@ impl Output {
             zbuffer: ZBuffer::of(zbuffer),
             blender: Blender::new(state),
             forced_alpha: splat(i32::from(state.context.fba) << 31),
-            frame_mask: splat(frame.mask as i32),
-            missing_alpha: splat((!frame.mask & 1 << 31) as i32),
             frame_bits: splat(effects.frame_bits as i32),
             low: splat(test.low),
             high: splat(test.high),
@@ -224,11 +224,7 @@ impl Output {
     ) {
         let effects = &self.effects;
         let mut stored = if !TESTS || effects.uses_frame() { frame.load() } else { zero() };
-        let old = if NARROW {
-            widen(right32_by(stored, shift))
-        } else {
-            or(and(stored, self.frame_mask), self.missing_alpha)
-        };
+        let old = if NARROW { widen(right32_by(stored, shift)) } else { stored };
         let mut bits = self.frame_bits;
         if TESTS {
             if let Some(passing) = effects.destination_test {

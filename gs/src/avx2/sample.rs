@@ -297,7 +297,8 @@ impl Level {
 #[inline(never)]
 #[target_feature(enable = "avx2")]
 fn project(texture: &Texture, pixels: &Pixels, uv: &mut [V]) {
-    let [s, t, q] = [0, 1, 2].map(|index| pixels.stq[index].vectors().iter());
+    let [s, t, q] = &pixels.stq;
+    let (s, t, q) = (s.vectors().iter(), t.vectors(), q.vectors());
     let (inputs, projection) = (uv.iter_mut().zip(s.zip(t).zip(q)), Projection::new(texture));
     for (uv, ((&s, &t), &q)) in inputs {
         *uv = if texture.affine { affine_uv(s, t) } else { projection.uv(s, t, q) };

@@ -24,6 +24,15 @@ const COLOUR_AND_FOG: [u8; 32] = [
 #[derive(bytemuck::Zeroable)]
 pub struct Attributes {
     values: [[V; 4]; SLOTS],
+    gradients: [Gradients; SLOTS],
+}
+
+#[derive(Clone, Copy, bytemuck::Zeroable)]
+struct Gradients {
+    dx: V,
+    dy: V,
+    /// The values at the anchor, with their fraction bits.
+    start: V,
 }
 
 /// The fields of [`Planes`] that have a value for each attribute.
@@ -50,7 +59,10 @@ impl Attributes {
         self.read(state, chosen, slots);
         let is_affine = state.mode.tme() && state.mode.fst();
         for slot in each_slot(slots) {
-            each(slot, self.slopes(geometry, slot, is_affine), geometry);
+            self.gradients[slot] = self.gradients(geometry, slot, is_affine);
+        }
+        for slot in each_slot(slots) {
+            each(slot, self.slopes(geometry, slot), geometry);
         }
     }
 
@@ -70,7 +82,7 @@ impl Attributes {
 
     #[inline]
     #[target_feature(enable = "avx2,bmi2,lzcnt,popcnt")]
-    fn slopes(&self, geometry: &Geometry, slot: usize, is_affine: bool) -> Slopes {
+    fn gradients(&self, geometry: &Geometry, slot: usize, is_affine: bool) -> Gradients {
         let values = &self.values[slot];
         let all = |values: &PerSlot<i32>| splat(values.0[slot]);
         let reciprocal = blend32::<COORDINATES>(all(&geometry.coarse), all(&geometry.fine));
@@ -95,15 +107,22 @@ impl Attributes {
             let rising = greater32(dx, greater32(dy, zero()));
             lag = and(blend32::<0x30>(zero(), rising), all_if(!area.is_power_of_two()));
         }
+        let anchor = values[geometry.anchor_vertex.0[slot] as usize % 4];
+        Gradients { dx, dy, start: add32(left32::<{ FRACTION as i32 }>(anchor), left32::<4>(lag)) }
+    }
+
+    #[inline]
+    #[target_feature(enable = "avx2,bmi2,lzcnt,popcnt")]
+    fn slopes(&self, geometry: &Geometry, slot: usize) -> Slopes {
+        let Gradients { dx, dy, start } = self.gradients[slot];
+        let all = |values: &PerSlot<i32>| splat(values.0[slot]);
         let in_block =
             |step: V| left32::<4>(truncate(step, lanes([!63, !63, !63, !63, !0, !0, !0, !63])));
         let (coarse_dx, row_dy) = (in_block(dx), in_block(dy));
 
         let (column, at_bottom) = (all(&geometry.column), all(&geometry.at_bottom));
         let to_column = multiply32(dx, sub32(left32::<4>(column), all(&geometry.anchor_x)));
-        let start =
-            left32::<{ FRACTION as i32 }>(values[geometry.anchor_vertex.0[slot] as usize % 4]);
-        let seed = add32(add32(start, left32::<4>(lag)), truncate(to_column, splat(!15)));
+        let seed = add32(start, truncate(to_column, splat(!15)));
         let back = add32(multiply32(coarse_dx, column), and(row_dy, at_bottom));
         let block_dx = sub32(left32::<4>(dx), coarse_dx);
         Slopes { origin: sub32(seed, back), dx: coarse_dx, block_dx, dy, row_dy }

@@ -29,10 +29,10 @@ pub use std::arch::x86_64::{
     _mm256_set1_epi16 as splat16, _mm256_set1_epi32 as splat, _mm256_set1_epi64x as splat64,
     _mm256_setzero_si256 as zero, _mm256_shuffle_epi8 as shuffle8, _mm256_shuffle_epi32 as shuffle32,
     _mm256_sign_epi32 as with_sign32, _mm256_slli_epi16 as left16, _mm256_slli_epi32 as left32,
-    _mm256_slli_epi64 as left64, _mm256_sllv_epi32 as left32_by, _mm256_srai_epi16 as signed_right16,
+    _mm256_slli_epi64 as left64, _mm256_srai_epi16 as signed_right16,
     _mm256_srai_epi32 as signed_right32, _mm256_srav_epi32 as signed_right32_by,
     _mm256_srli_epi16 as right16, _mm256_srli_epi32 as right32, _mm256_srli_epi64 as right64,
-    _mm256_srlv_epi32 as right32_by, _mm256_srlv_epi64 as right64_by, _mm256_sub_epi16 as sub16,
+    _mm256_sub_epi16 as sub16,
     _mm256_sub_epi32 as sub32, _mm256_subs_epi16 as sub16_saturating,
     _mm256_unpackhi_epi8 as zip8_high, _mm256_unpackhi_epi32 as zip32_high,
     _mm256_unpackhi_epi64 as zip64_high, _mm256_unpacklo_epi8 as zip8_low,
@@ -64,6 +64,30 @@ pub fn to_lanes(vector: V) -> [i32; 8] {
 pub fn pattern(half: [u8; 16]) -> V {
     bytemuck::cast([half; 2])
 }
+
+/// The intrinsics for these shifts come with a check of the counts, which the instructions make anyway.
+macro_rules! shifts_by_lane {
+    ($($name:ident: $instruction:literal),*) => {$(
+        #[inline]
+        #[target_feature(enable = "avx2")]
+        pub fn $name(values: V, counts: V) -> V {
+            let shifted: V;
+            // SAFETY: the instruction only reads and writes those registers.
+            unsafe {
+                std::arch::asm!(
+                    concat!($instruction, " {}, {}, {}"),
+                    lateout(ymm_reg) shifted,
+                    in(ymm_reg) values,
+                    in(ymm_reg) counts,
+                    options(pure, nomem, nostack, preserves_flags),
+                );
+            }
+            shifted
+        }
+    )*};
+}
+
+shifts_by_lane!(left32_by: "vpsllvd", right32_by: "vpsrlvd", right64_by: "vpsrlvq");
 
 /// Half `index` of `values`, in both halves.
 #[inline]

@@ -33,13 +33,16 @@ pub struct Sprites {
     masks: [u8; CHUNK],
 }
 
-pub fn applies(Program { state, texture, aliased, effects, .. }: &Program<'_>) -> bool {
+pub fn applies(Program { state, primitives, texture, aliased, effects, .. }: &Program<'_>) -> bool {
+    // A row of one or two quads does not pay for its lines. A draw's sprites are usually alike.
+    let is_thin = |bounds: Rect| bounds.width() < 7 && bounds.height() > 4;
     let has_one_level = |(texture, samplers): (&Texture, &Samplers<'_>)| match samplers.details {
         Details::Fixed(lod) => lod.blend == 0,
         Details::Varying(_) => texture.last_level == 0 || !state.context.is_trilinear(),
     };
     state.shape == Shape::Sprite
         && !aliased
+        && !primitives.iter().take(1).any(|first| is_thin(first.bounds()))
         && effects.frame_bits != 0
         && texture.is_some_and(has_one_level)
 }
@@ -233,8 +236,10 @@ impl Sprites {
             }
         }
         let state = sprite.program.state;
-        for rgba in colours.iter_mut().filter(|_| state.mode.fge()) {
-            *rgba = fogged(*rgba, sprite.fog, state.settings.fogcol);
+        if state.mode.fge() {
+            for rgba in colours {
+                *rgba = fogged(*rgba, sprite.fog, state.settings.fogcol);
+            }
         }
     }
 }
