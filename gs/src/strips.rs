@@ -24,6 +24,9 @@ const FAN: u32 = 5;
 /// Corners this many sixteenths apart, or more, can have an area that overflows a lane.
 const TOO_FAR: i32 = 1 << 15;
 
+/// Vertices are unpacked before it is known whether there is time for them, so only this many.
+const MOST_AT_ONCE: usize = 128;
+
 /// How many cache lines of vertices are asked for before they are written.
 const LINES_AHEAD: usize = 64;
 
@@ -44,7 +47,8 @@ impl Gs {
         if self.open_draw.is_none() {
             self.begin_draw();
         }
-        let vertices = &vertices[..vertices.len().min(self.renderer.batch.room_for_vertices())];
+        let room = self.renderer.batch.room_for_vertices().min(MOST_AT_ONCE);
+        let vertices = &vertices[..vertices.len().min(room)];
         // SAFETY: the host has the instructions.
         let taken = unsafe { self.kick_eights(vertices, fog, most_cycles) };
         let (batch, current) = (&self.renderer.batch, &mut self.vertices.current);

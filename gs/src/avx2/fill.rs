@@ -67,9 +67,9 @@ fn fill(
             if x >= columns.start && x + 8 <= columns.end && y >= rows.start && y + 8 <= rows.end {
                 for quad in 0..8 {
                     if is_whole_word {
-                        block.in_block(quad).store(value)
+                        block.in_block(quad).store(value);
                     } else {
-                        store(quad, bits)
+                        store(quad, bits);
                     }
                 }
                 continue;

@@ -9,7 +9,7 @@
 //! 3. `depth`: Z, and the test that drops hidden quads; for a large primitive, `blocks`
 //! 4. `setup`: gradients, for primitives that still have a quad
 //! 5. `interpolate`: each pixel's attributes, packed so that no lane is idle
-//! 6. `sample` and `shade`: texture and fog
+//! 6. `project`, `sample` and `shade`: texture and fog
 //! 7. `output`: the remaining tests, blending and the write
 //!
 //! Each stage is specialised on its own, so the variants add up and do not multiply.
@@ -23,6 +23,7 @@
 #![allow(clippy::wildcard_imports, reason = "`simd` is a vocabulary")]
 #![allow(clippy::trivially_copy_pass_by_ref, reason = "loading a quad's fields beats shifting")]
 
+mod blend;
 mod blocks;
 mod chosen;
 mod cover;
@@ -31,9 +32,11 @@ mod depth;
 mod detail;
 mod fill;
 mod fragments;
+mod gather;
 mod geometry;
 mod interpolate;
 mod output;
+mod project;
 mod sample;
 mod setup;
 mod shade;
@@ -41,6 +44,7 @@ pub mod simd;
 mod spans;
 mod sprites;
 mod surface;
+mod words;
 
 use crate::draw::planes::Planes;
 use crate::draw::texture::Texture;
@@ -52,7 +56,7 @@ pub use decode::decode_colours;
 use fragments::Fragments;
 use geometry::Geometry;
 use interpolate::{Pixels, QuadSteps};
-use output::{Held, Output, Quads};
+use output::{Chunk, Held, Output};
 use sample::{Lookups, Samplers};
 use setup::Attributes;
 use simd::*;
@@ -291,7 +295,7 @@ impl Queue {
                     let in_place = self.shade(program, chunk.clone());
                     let colours = if in_place { self.pixels.rgba.vectors() } else { &self.colours };
                     let shaded =
-                        Quads { quads: &self.quads[chunk.clone()], z: &self.z[chunk], colours };
+                        Chunk { quads: &self.quads[chunk.clone()], z: &self.z[chunk], colours };
                     if program.own_target { self.held.add(shaded) } else { shaded.write(program) }
                 }
             }

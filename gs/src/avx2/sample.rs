@@ -1,14 +1,15 @@
-//! Texture coordinates to filtered texels.
+//! U and V to filtered texels.
 //!
-//! U and V travel together, as the two 16-bit halves of a lane.
+//! They travel together, as the two 16-bit halves of a lane.
 
 use std::arch::x86_64::*;
 
 use super::CHUNK;
 use super::detail::Details;
+use super::gather::{gather, gather_pairs};
 use super::interpolate::Pixels;
+use super::project::project;
 use super::simd::*;
-use crate::draw::planes::FRACTION;
 use crate::draw::texture::{MOST_LEVELS, Texture, Wrap};
 use crate::memory::LocalMemory;
 use crate::render::{Source, Texels, Undecoded};
@@ -294,64 +295,6 @@ impl Level {
     }
 }
 
-#[inline(never)]
-#[target_feature(enable = "avx2")]
-fn project(texture: &Texture, pixels: &Pixels, uv: &mut [V]) {
-    let [s, t, q] = &pixels.stq;
-    let (s, t, q) = (s.vectors().iter(), t.vectors(), q.vectors());
-    let (inputs, projection) = (uv.iter_mut().zip(s.zip(t).zip(q)), Projection::new(texture));
-    for (uv, ((&s, &t), &q)) in inputs {
-        *uv = if texture.affine { affine_uv(s, t) } else { projection.uv(s, t, q) };
-    }
-}
-
-#[inline]
-#[target_feature(enable = "avx2")]
-fn pairs(u: V, v: V) -> V {
-    shuffle8(pack32(u, v), pattern([0, 1, 8, 9, 2, 3, 10, 11, 4, 5, 12, 13, 6, 7, 14, 15]))
-}
-
-/// As [`Texture::coordinates`], where U and V are in the place of S and T.
-#[inline]
-#[target_feature(enable = "avx2")]
-pub fn affine_uv(s: V, t: V) -> V {
-    let sixteenths =
-        |value: V| with_sign32(right32::<{ FRACTION as i32 + 1 }>(abs32(value)), value);
-    pairs(sixteenths(s), sixteenths(t))
-}
-
-/// As [`Texture::coordinates`], for S, T and Q.
-pub struct Projection {
-    scales: [__m256; 2],
-    rounding: V,
-}
-
-impl Projection {
-    #[inline]
-    #[target_feature(enable = "avx2")]
-    pub fn new(texture: &Texture) -> Self {
-        let scale = |axis: usize| _mm256_set1_ps((16 << texture.log2_size[axis]) as f32);
-        Self { scales: [scale(0), scale(1)], rounding: splat(texture.reciprocal_rounding as i32) }
-    }
-
-    #[inline]
-    #[target_feature(enable = "avx2")]
-    pub fn uv(&self, s: V, t: V, q: V) -> V {
-        let quarters = |value: V| signed_right32::<{ FRACTION as i32 - 2 }>(value);
-        let q = select(greater32(quarters(q), zero()), quarters(q), splat(2));
-        let exact = _mm256_castps_si256(_mm256_div_ps(_mm256_set1_ps(1.0), _mm256_cvtepi32_ps(q)));
-        let reciprocal = _mm256_castsi256_ps(and(add32(exact, self.rounding), splat(!0xff)));
-        let divide = |value: V, axis: usize| {
-            let scaled = _mm256_mul_ps(_mm256_cvtepi32_ps(quarters(value)), self.scales[axis]);
-            _mm256_cvttps_epi32(_mm256_min_ps(
-                _mm256_mul_ps(scaled, reciprocal),
-                _mm256_set1_ps(32767.0),
-            ))
-        };
-        pairs(divide(s, 0), divide(t, 1))
-    }
-}
-
 /// Filters four pixels' left and right texels. `weights` has 16 - fu and fu for each channel.
 #[inline]
 #[target_feature(enable = "avx2")]
@@ -374,68 +317,4 @@ fn mix_levels(near: &mut [[V; 2]], far: &[[V; 2]], blends: impl Iterator<Item = 
 #[target_feature(enable = "avx2")]
 pub fn mix(a: V, b: V, sixteenths: V) -> V {
     add16(a, signed_right16::<4>(multiply16(sub16(b, a), sixteenths)))
-}
-
-/// Single loads and blends: the gather instruction is slower on many processors.
-///
-/// # Safety
-/// Every index must lie inside `texels`.
-#[inline]
-#[target_feature(enable = "avx2")]
-pub unsafe fn gather(texels: *const u32, indices: &[i32; 8]) -> V {
-    // The compiler would insert each word into its lane, which chains the loads.
-    let load = |lane: usize| {
-        let texel: V;
-        // SAFETY: the caller's promise.
-        unsafe {
-            std::arch::asm!(
-                "vpbroadcastd {texel}, dword ptr [{texels} + 4 * {index}]",
-                texel = lateout(ymm_reg) texel,
-                texels = in(reg) texels,
-                index = in(reg) indices[lane] as u32 as usize,
-                options(pure, readonly, nostack, preserves_flags),
-            );
-        }
-        texel
-    };
-    let two = |lane: usize| blend32::<0xaa>(load(lane), load(lane + 1));
-    blend32::<0xf0>(blend32::<0xcc>(two(0), two(2)), blend32::<0xcc>(two(4), two(6)))
-}
-
-/// As [`gather`], for indices that have only just been worked out.
-///
-/// # Safety
-/// Every index must lie inside `words`.
-#[inline]
-#[target_feature(enable = "avx2")]
-pub unsafe fn gather_lanes(words: *const u32, indices: V) -> V {
-    // Through memory, since the compiler's own way from a vector to eight registers is slower.
-    let indices = to_lanes(indices);
-    // SAFETY: the caller's promise.
-    unsafe { gather(words, std::hint::black_box(&indices)) }
-}
-
-/// The texel at each index, with the texel after it.
-///
-/// # Safety
-/// Every index, and the one after it, must lie inside `texels`.
-#[inline]
-#[target_feature(enable = "avx2")]
-pub unsafe fn gather_pairs(texels: *const u32, indices: [i32; 4]) -> V {
-    // The compiler would turn these into narrow loads and shuffles, and shuffles are the limit here.
-    let load = |lane: usize| {
-        let pair: V;
-        // SAFETY: the caller's promise.
-        unsafe {
-            std::arch::asm!(
-                "vpbroadcastq {pair}, qword ptr [{texels} + 4 * {index}]",
-                pair = lateout(ymm_reg) pair,
-                texels = in(reg) texels,
-                index = in(reg) indices[lane] as u32 as usize,
-                options(pure, readonly, nostack, preserves_flags),
-            );
-        }
-        pair
-    };
-    blend32::<0xf0>(blend32::<0xcc>(load(0), load(1)), blend32::<0xcc>(load(2), load(3)))
 }

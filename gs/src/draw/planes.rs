@@ -231,7 +231,7 @@ impl Planes {
         let start = corners[anchor.vertex];
         self.block_start = anchor.block_start;
         self.anchor_y = start.y - 16 * anchor.at_bottom as i32;
-        for attribute in 0..8 {
+        for (attribute, at_anchor) in values[anchor.vertex].into_iter().enumerate() {
             let is_coordinate = (S..=Q).contains(&attribute);
             let value = |vertex: usize| values[vertex][attribute] as i64;
             let [across, down] = cross_products(corners, [value(0), value(1), value(2)]);
@@ -248,7 +248,7 @@ impl Planes {
             // A rising U or V falls just short, unless the area divides exactly.
             let rising = dx > 0 || dx == 0 && dy > 0;
             let lags = is_coordinate && affine && rising && !area.unsigned_abs().is_power_of_two();
-            let seed = ((values[anchor.vertex][attribute] << 10) - lags as i32)
+            let seed = ((at_anchor << 10) - lags as i32)
                 .wrapping_add(dx.wrapping_mul(anchor.column * 16 - start.x) / 16)
                 .wrapping_sub(in_block(dx).wrapping_mul(anchor.column))
                 .wrapping_sub(if anchor.at_bottom { in_block(dy) } else { 0 });

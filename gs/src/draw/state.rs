@@ -11,7 +11,7 @@ use crate::registers::{
 #[derive(
     Clone, Copy, Debug, Default, Hash, Serialize, Deserialize, bytemuck::Pod, bytemuck::Zeroable,
 )]
-#[repr(C)]
+#[repr(C, align(32))]
 pub struct Vertex {
     pub st: u64,
     pub rgbaq: u64,

@@ -3,7 +3,8 @@
 use std::arch::x86_64::*;
 
 use super::super::CHUNK;
-use super::super::sample::{Samplers, Taps, gather, gather_pairs, mix_pairs};
+use super::super::gather::{gather, gather_pairs};
+use super::super::sample::{Samplers, Taps, mix_pairs};
 use super::super::simd::*;
 use super::stored::StoredLevel;
 use crate::draw::texture::Texture;
@@ -65,7 +66,7 @@ pub struct Lines {
     eights: usize,
     filter: Filter,
     /// Two rows of pixels use at most four.
-    lines: [Line; 4],
+    kept: [Line; 4],
     /// The row of the texture that each holds.
     rows: [u16; 4],
 }
@@ -145,7 +146,7 @@ impl Lines {
 
     #[inline(always)]
     fn choose<const N: usize>(&self, lines: [usize; N]) -> [&Line; N] {
-        lines.map(|line| &self.lines[line % 4])
+        lines.map(|line| &self.kept[line % 4])
     }
 
     #[inline]
@@ -192,7 +193,7 @@ impl Lines {
     fn fill(&mut self, line: usize, texels: impl Fn(&Self, usize, usize) -> V) {
         for index in 0..self.eights.min(CHUNK / 2) {
             let left = texels(self, 0, index);
-            self.lines[line].as_chunks_mut().0[index] = if self.filter == Filter::Linear {
+            self.kept[line].as_chunks_mut().0[index] = if self.filter == Filter::Linear {
                 let right = texels(self, 1, index);
                 let (low, high) = (zip32_low(left, right), zip32_high(left, right));
                 [
@@ -214,7 +215,7 @@ impl Lines {
     unsafe fn fill_from_pairs(&mut self, line: usize, row: *const u32) {
         let fours = self.left.as_flattened().as_chunks::<4>().0.iter().zip(&self.weights);
         for (out, (&columns, &weights)) in
-            self.lines[line].iter_mut().zip(fours).take(2 * self.eights)
+            self.kept[line].iter_mut().zip(fours).take(2 * self.eights)
         {
             // SAFETY: the caller's promise.
             *out = mix_pairs(unsafe { gather_pairs(row, columns) }, weights);

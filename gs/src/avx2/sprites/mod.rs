@@ -9,8 +9,9 @@ mod stored;
 
 use super::depth::{Stored, ZBuffer};
 use super::detail::Details;
-use super::output::Quads;
-use super::sample::{Projection, Samplers, Taps, affine_uv, mix};
+use super::output::Chunk;
+use super::project::{Projection, affine_uv};
+use super::sample::{Samplers, Taps, mix};
 use super::shade::{TextureFunction, fogged};
 use super::simd::*;
 use super::{CHUNK, Program, Quad, Queue};
@@ -147,7 +148,7 @@ impl Queue {
     #[target_feature(enable = "avx2,bmi2,lzcnt,popcnt")]
     fn write_sprite_quads(&mut self, program: &Program<'_>, hold: bool) {
         let count = std::mem::take(&mut self.quad_count);
-        let shaded = Quads { quads: &self.quads[..count], z: &self.z, colours: &self.colours };
+        let shaded = Chunk { quads: &self.quads[..count], z: &self.z, colours: &self.colours };
         if hold { self.held.add(shaded) } else { shaded.write(program) }
     }
 }

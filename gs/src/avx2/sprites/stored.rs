@@ -4,7 +4,7 @@
 //! blocks add up, and their places in a block combine by exclusive or.
 
 use super::super::decode::colours;
-use super::super::sample::{gather, gather_lanes};
+use super::super::gather::{gather, gather_lanes};
 use super::super::simd::*;
 use crate::memory::{BYTES, Buffer, Format, Palette};
 use crate::registers::TexA;
