@@ -1,6 +1,9 @@
 //! The fast rasterizer, on any number of threads, against the plain one.
 
+use std::sync::{Arc, Mutex};
+
 use twinstep_gs::registers::{Frame, Scissor, Tex0, address};
+use twinstep_gs::renderer::{Batch, Command, Device, Fault, LocalMemory, PageSet, Renderer};
 use twinstep_gs::{Gs, Path, Rasterizer, Stats};
 
 use crate::random::{Scene, make_noise};
@@ -134,6 +137,62 @@ fn packed_vertices_draw_the_same_whole_as_in_pieces() {
         triangles += whole.2.triangles;
     }
     assert!(triangles > 1000);
+}
+
+/// A primitive's bounds, and its vertices' positions.
+type Outline = ([i16; 4], [u64; 3]);
+
+/// An upscaling device that only lists the primitives that it is given.
+#[derive(Clone, Default)]
+struct Lister(Arc<Mutex<Vec<Outline>>>);
+
+impl Device for Lister {
+    fn scale(&self) -> u32 {
+        2
+    }
+
+    fn start(&self, _: Arc<LocalMemory>) -> Result<Box<dyn Renderer>, Fault> {
+        Ok(Box::new(self.clone()))
+    }
+
+    fn fault(&self) -> Option<Fault> {
+        None
+    }
+}
+
+impl Renderer for Lister {
+    fn run(&mut self, batch: &Arc<Batch>) -> Result<(), Fault> {
+        for command in &batch.commands {
+            let Command::Draw(draw) = command else { continue };
+            let each = batch.primitives(draw).iter();
+            let outlines = each.map(|it| (it.bounds, it.vertices.map(|vertex| vertex.xyz)));
+            self.0.lock().unwrap().extend(outlines);
+        }
+        Ok(())
+    }
+
+    fn read_back(&mut self, _: &PageSet) -> Result<(), Fault> {
+        Ok(())
+    }
+
+    fn finish(&mut self) -> Result<Stats, Fault> {
+        Ok(Stats::default())
+    }
+}
+
+#[test]
+fn an_upscaling_device_gets_the_same_slivers_from_whole_vertices() {
+    let mut scene = Scene::new(5);
+    let data: Vec<u128> = (0..200).flat_map(|_| scene.packed_step()).collect();
+    let [pieces, whole] = [1, data.len()].map(|quadwords| {
+        let (mut gs, lister) = (Gs::new(), Lister::default());
+        gs.set_device(Some(Arc::new(lister.clone())));
+        data.chunks(quadwords).for_each(|part| gs.send(part));
+        gs.drain();
+        std::mem::take(&mut *lister.0.lock().unwrap())
+    });
+    assert!(whole.iter().filter(|([left, _, right, _], _)| left >= right).count() > 100);
+    assert!(whole == pieces);
 }
 
 #[test]
