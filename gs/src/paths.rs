@@ -239,6 +239,7 @@ impl Gif {
     }
 
     /// Whether FLUSHA has PATH3 to wait for.
+    #[inline]
     pub fn path3_busy(&self, gs: &Gs) -> bool {
         self.has_path3_work() && !self.path3_masked(gs)
     }

@@ -144,6 +144,7 @@ impl Iop {
         !self.sif0_ready() && !self.dma.waiting(Channel::Sif0 as usize)
     }
 
+    #[inline]
     pub fn sif0_ready(&self) -> bool {
         !self.sif.to_ee.is_empty()
     }

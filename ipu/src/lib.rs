@@ -102,6 +102,7 @@ impl Ipu {
     }
 
     /// Whether a command has ended since the last call.
+    #[inline]
     pub fn take_interrupt(&mut self) -> bool {
         std::mem::take(&mut self.interrupt)
     }

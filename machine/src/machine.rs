@@ -231,7 +231,9 @@ impl Machine {
 
     /// Runs one EE instruction, and whatever falls due after it.
     pub fn step(&mut self) -> Option<Event> {
-        self.advance(Ee::step)
+        let event = self.advance(Ee::step);
+        self.board.vu1.settle();
+        event
     }
 
     /// Has `run_ee` run the EE once, and takes whatever then falls due.
@@ -242,20 +244,28 @@ impl Machine {
         }
         self.ee.core.deadline = self.board.scheduler.next();
         match run_ee(&mut self.ee, &mut self.board.with(&mut self.iop_kernel)) {
-            Exit::Trap => return Some(Event::Trap),
+            Exit::Trap => return Some(self.pause(Event::Trap)),
             Exit::Observed => return None,
             Exit::HostCall(code) => self.host_call(code),
             // A single step can end where a run never would.
             Exit::Deadline if !self.ee.core.at_event_point() => return None,
             Exit::Deadline => {}
-            watchpoint @ Exit::Watchpoint { .. } => return Some(Event::Watchpoint(watchpoint)),
+            watchpoint @ Exit::Watchpoint { .. } => {
+                return Some(self.pause(Event::Watchpoint(watchpoint)));
+            }
         }
         let frame = self.board.take_events(&mut self.iop_kernel, &mut self.ee.core);
         self.drain_unknowns();
         if frame {
             self.end_frame();
         }
-        frame.then_some(Event::Frame)
+        frame.then(|| self.pause(Event::Frame))
+    }
+
+    /// Whoever gets an event may look at VU1, which is quickest when it has nothing postponed.
+    fn pause(&mut self, event: Event) -> Event {
+        self.board.vu1.settle();
+        event
     }
 
     fn host_call(&mut self, code: u32) {

@@ -50,8 +50,10 @@ impl Scheduler {
     #[inline]
     pub fn pop_only(&mut self, event: Due, now: u64) -> bool {
         let time = self.times[event as usize];
-        let first =
-            time <= now && time == self.next() && !self.times[..event as usize].contains(&time);
+        let (before, after) = self.times.split_at(event as usize);
+        let first = time <= now
+            && before.iter().all(|&other| other > time)
+            && after.iter().all(|&other| other >= time);
         if first {
             self.set(event, NEVER);
         }

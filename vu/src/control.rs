@@ -51,6 +51,7 @@ pub(crate) struct Control {
 impl Vu {
     /// FBRST's reset: stops the program and its transfer. VF, VI and the memories stay.
     pub fn reset(&mut self) {
+        self.settle();
         self.running = false;
         self.m_bit_seen = false;
         self.flow = Flow::default();
@@ -63,6 +64,7 @@ impl Vu {
     /// FBRST's force break.
     pub fn force_break(&mut self) {
         if self.running {
+            self.settle();
             self.finish();
         }
         self.control.stopped_by |= status::FORCE_BREAK;
@@ -74,6 +76,7 @@ impl Vu {
     }
 
     /// Whether a D or T bit has stopped a program since the last call.
+    #[inline]
     pub fn take_interrupt(&mut self) -> bool {
         std::mem::take(&mut self.control.interrupt)
     }
@@ -94,7 +97,8 @@ impl Vu {
             | ((schedule.p_wait != 0) as u8 * status::EFU)
     }
 
-    /// CFC2. FBRST and VPU_STAT give this unit's half, in the low byte.
+    /// CFC2. FBRST and VPU_STAT give this unit's half, in the low byte. The registers that a
+    /// program writes need a settled unit.
     pub fn read_control(&self, register: u32) -> u32 {
         let regs = &self.regs;
         match register & 31 {
@@ -119,6 +123,7 @@ impl Vu {
 
     /// CTC2. FBRST acts on this unit by its low byte; CMSAR1 is only stored.
     pub fn write_control(&mut self, register: u32, value: u32) {
+        self.settle();
         match register & 31 {
             vi @ 0..16 => self.regs.set_vi(vi as u8, value as u16),
             STATUS => self.edit_flags(|flags| flags.set_sticky(value as u16)),
@@ -150,7 +155,8 @@ impl Vu {
     }
 
     /// A register as VU0 sees it from quadword 0x400 on: VF, then VI, then the control registers.
-    pub fn read_mapped(&self, index: u32) -> u128 {
+    pub fn read_mapped(&mut self, index: u32) -> u128 {
+        self.settle();
         match index & 63 {
             vf @ 0..32 => bytemuck::cast(self.regs.vf(vf as u8)),
             control => self.read_control(control - 32) as u128,
@@ -158,6 +164,7 @@ impl Vu {
     }
 
     pub fn write_mapped(&mut self, index: u32, value: u128) {
+        self.settle();
         match index & 63 {
             vf @ 0..32 => {
                 self.regs.set_vf(Fields::new(vf as u8, Lanes::ALL), bytemuck::cast(value));

@@ -64,12 +64,17 @@ impl Kick {
         self.active && self.due.saturating_add(ahead * CYCLES_PER_QUADWORD) <= now
     }
 
+    /// How many quadwords, up to all of memory, are due by `now`, which is no earlier than `due`.
+    #[inline]
+    pub fn quadwords_due(&self, now: u64) -> u32 {
+        ((now - self.due) / CYCLES_PER_QUADWORD + 1).min(1024) as u32
+    }
+
     /// Sends every quadword that is due by `now`.
     pub fn catch_up(&mut self, data: &[u128], now: u64, port: &mut dyn Port) {
         while self.active && self.due <= now {
             let rest = &data[self.address as usize % data.len()..];
-            let due = (now - self.due) / CYCLES_PER_QUADWORD + 1;
-            let offered = &rest[..due.min(rest.len() as u64) as usize];
+            let offered = &rest[..rest.len().min(self.quadwords_due(now) as usize)];
             let Kicked { taken, ended } = port.path1(offered, self.due);
             self.address = ((self.address as usize + taken) % data.len()) as u16;
             self.due = self.due.saturating_add(taken as u64 * CYCLES_PER_QUADWORD);

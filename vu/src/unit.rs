@@ -1,5 +1,6 @@
 //! A vector unit: its state, its memories, and running it against the clock.
 
+use std::borrow::Cow;
 use std::hash::{Hash, Hasher};
 
 use serde::{Deserialize, Serialize};
@@ -39,7 +40,7 @@ impl Unit {
 #[derive(Clone, Serialize, Deserialize)]
 #[repr(C)]
 pub struct Vu {
-    /// Complete whenever no program runs.
+    /// Complete whenever no program runs. While one does, see [`Vu::settle`].
     pub regs: Registers,
     pub(crate) pipeline: Pipeline,
     pub(crate) kick: Kick,
@@ -105,13 +106,34 @@ impl Vu {
         self.recompiler.enable(on);
     }
 
+    /// The unit with nothing postponed, for a reader that cannot [`settle`](Self::settle) it.
+    pub fn settled(&self) -> Cow<'_, Self> {
+        let mut unit = Cow::Borrowed(self);
+        if !self.is_settled() {
+            let copy = unit.to_mut();
+            copy.set_recompiler(false);
+            copy.settle();
+        }
+        unit
+    }
+
+    /// Of a settled unit.
     #[inline]
     pub fn data(&self) -> &[u128] {
+        debug_assert!(self.is_settled());
         &self.data.view()[..self.unit.memory_bytes() / 16]
     }
 
     #[inline]
     pub fn data_mut(&mut self) -> &mut [u128] {
+        self.settle();
+        &mut self.data.view_mut()[..self.unit.memory_bytes() / 16]
+    }
+
+    /// All of data memory, for a writer of no more than `length` quadwords from `first`.
+    #[inline]
+    pub(crate) fn data_to_write(&mut self, first: u32, length: u32) -> &mut [u128] {
+        self.settle_data(first, length, true);
         &mut self.data.view_mut()[..self.unit.memory_bytes() / 16]
     }
 
@@ -128,6 +150,7 @@ impl Vu {
                 bytes.split_at(bytes.len().min(self.unit.memory_bytes() - byte_offset));
             let end = byte_offset + part.len();
             if self.code[byte_offset..end] != *part {
+                self.settle();
                 self.code[byte_offset..end].copy_from_slice(part);
                 self.decoded.forget(byte_offset / 8..end.div_ceil(8));
                 self.recompiler.code_changed(byte_offset / 8..end.div_ceil(8));
@@ -139,6 +162,7 @@ impl Vu {
     /// Starts a program at a pair's index, or with `None` where the last one stopped.
     pub fn start(&mut self, pair_index: Option<u32>, now: u64) {
         if self.running {
+            self.settle();
             self.pipeline.drain(&mut self.regs);
         }
         let pc = pair_index.map_or(self.flow.pc, |index| index as u16);
@@ -190,6 +214,7 @@ impl Vu {
 
     /// As [`run`](Self::run), but stops between any two pairs. It interprets, so it is slow.
     pub fn run_exactly(&mut self, until: u64, port: &mut dyn Port) {
+        self.settle();
         let before = self.instructions;
         while self.running && self.cycle < until && !self.kick.queued {
             self.interpret_until(until, port);
@@ -232,7 +257,8 @@ impl Vu {
 
     #[inline]
     pub(crate) fn catch_up(&mut self, now: u64, port: &mut dyn Port) {
-        if self.kick.active {
+        if self.kick.active && self.kick.due <= now {
+            self.settle_data(self.kick.address.into(), self.kick.quadwords_due(now), false);
             self.kick.catch_up(self.data.view(), now, port);
         }
     }
@@ -248,6 +274,8 @@ impl Vu {
     /// Takes on `other`'s guest state, and keeps its own compiled code and statistics.
     pub fn copy_state_from(&mut self, other: &Self) {
         assert_eq!(self.unit, other.unit);
+        self.settle();
+        let other = other.settled();
         self.regs = other.regs.clone();
         self.pipeline = other.pipeline.clone();
         self.kick = other.kick.clone();
@@ -260,12 +288,13 @@ impl Vu {
 
     /// Hashes the registers and both memories.
     pub fn hash_state(&self, mut hasher: &mut dyn Hasher) {
-        let regs = &self.regs;
+        let unit = self.settled();
+        let regs = &unit.regs;
         hasher.write(bytemuck::cast_slice(&regs.vf));
         hasher.write(bytemuck::cast_slice(&regs.acc));
         hasher.write(bytemuck::cast_slice(&regs.vi));
         (regs.flags, regs.q, regs.p, regs.i, regs.r, self.flow.pc, self.running).hash(&mut hasher);
-        hasher.write(bytemuck::cast_slice(self.data()));
+        hasher.write(bytemuck::cast_slice(unit.data()));
         hasher.write(bytemuck::cast_slice(self.code()));
     }
 }

@@ -208,6 +208,7 @@ impl Core {
         self.cop0.compare_due
     }
 
+    #[inline]
     pub fn set_interrupt_lines(&mut self, intc: bool, dmac: bool) {
         self.cop0.cause = self.cop0.cause.with_intc(intc).with_dmac(dmac);
     }

@@ -86,8 +86,13 @@ fn simd_takes_ordinary_numbers() {
 #[cfg(target_arch = "x86_64")]
 fn truncated_products_are_corrected() {
     let mut random = Random(2);
-    for _ in 0..if has_simd() { 100_000 } else { 0 } {
-        let [a, b] = from_fn(|_| random.vector((100, 60)));
+    for case in 0..if has_simd() { 200_000 } else { 0 } {
+        let [mut a, mut b] = from_fn(|_| random.vector((100, 60)));
+        if case < 1 << 16 {
+            // An fs with a low half of zero takes a shortcut, here with every low half of ft.
+            a = [crate::ONE, crate::ONE | 1 << 22, a[2] >> 16 << 16, a[3] >> 20 << 20];
+            b = b.map(|word| word & 0x807f_0000 | crate::ONE | case);
+        }
         let truncated = from_fn(|lane| {
             let exact = f64::from(f32::from_bits(a[lane])) * f64::from(f32::from_bits(b[lane]));
             (f64::from_bits(exact.to_bits() >> 29 << 29) as f32).to_bits()

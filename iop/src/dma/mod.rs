@@ -125,6 +125,7 @@ impl Default for Dma {
     }
 }
 
+#[inline]
 fn bank_and_slot(index: usize) -> (usize, usize) {
     (index / FIRST_BANK, index % FIRST_BANK)
 }

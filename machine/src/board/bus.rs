@@ -13,6 +13,8 @@ pub(super) const INTC_MASK: u32 = 0x1000_f010;
 const IPU_CTRL: u32 = 0x10;
 const TIMER_MODE: u32 = 0x10;
 const SERIAL_TRANSMIT: u32 = 0x1000_f180;
+/// The DMAC's channels, and its registers from D_CTRL on.
+const CHANNELS: std::ops::Range<u32> = 0x1000_8000..0x1000_f000;
 const ROM: u32 = 0x1fc0_0000;
 pub(super) const VIF1_STAT: u32 = 0x1000_3c00;
 
@@ -40,6 +42,7 @@ pub(super) enum Region {
     Nothing,
 }
 
+#[inline]
 pub(super) fn region(address: u32) -> Region {
     match address {
         0x1000_0000..0x1000_2000 => Region::Timers,
@@ -87,6 +90,24 @@ fn iop_address(address: u32) -> u32 {
 impl Board {
     #[inline]
     pub(super) fn read(
+        &mut self,
+        kernel: &mut IopKernel,
+        core: &mut Core,
+        address: u32,
+        bytes: u32,
+    ) -> u128 {
+        // Programs wait for their transfers by reading these.
+        if (bytes, address & 15) == (4, 0)
+            && CHANNELS.contains(&address)
+            && let Some(word) = self.dmac.read(address)
+        {
+            return word.into();
+        }
+        self.read_anything(kernel, core, address, bytes)
+    }
+
+    #[inline(never)]
+    fn read_anything(
         &mut self,
         kernel: &mut IopKernel,
         core: &mut Core,
@@ -168,6 +189,9 @@ impl Board {
 
     #[inline]
     pub(super) fn steady(&self, address: u32) -> bool {
+        if CHANNELS.contains(&address) {
+            return true;
+        }
         match region(address) {
             Region::Timers | Region::Fifo | Region::Sif | Region::Iop | Region::VuMemory => false,
             Region::Intc => !self.intc.holding(),
@@ -309,6 +333,7 @@ impl Board {
     /// The unit whose memory `address` is in. VU0's memories repeat through their windows.
     fn unit<'a>(&'a mut self, core: &'a mut Core, address: u32) -> &'a mut Vu {
         if address & 0x8000 != 0 {
+            self.vu1.settle();
             return &mut self.vu1;
         }
         self.run_vu0(core);

@@ -115,12 +115,20 @@ impl Board {
     /// Shows the EE what the devices have come to: its interrupt lines and its next deadline.
     #[inline]
     fn publish(&mut self, core: &mut Core) {
-        self.intc.raise_if(self.gs.take_interrupt(), Interrupt::Gs);
-        self.intc.raise_if(self.vif0.take_interrupt(), Interrupt::Vif0);
-        self.intc.raise_if(self.vif1.take_interrupt(), Interrupt::Vif1);
-        self.intc.raise_if(core.vu0.take_interrupt(), Interrupt::Vu0);
-        self.intc.raise_if(self.vu1.take_interrupt(), Interrupt::Vu1);
-        self.intc.raise_if(self.ipu.take_interrupt(), Interrupt::Ipu);
+        let requests = [
+            (self.gs.take_interrupt(), Interrupt::Gs),
+            (self.vif0.take_interrupt(), Interrupt::Vif0),
+            (self.vif1.take_interrupt(), Interrupt::Vif1),
+            (core.vu0.take_interrupt(), Interrupt::Vu0),
+            (self.vu1.take_interrupt(), Interrupt::Vu1),
+            (self.ipu.take_interrupt(), Interrupt::Ipu),
+        ];
+        if requests.iter().fold(false, |any, request| any | request.0) {
+            std::hint::cold_path();
+            for (is_raised, interrupt) in requests {
+                self.intc.raise_if(is_raised, interrupt);
+            }
+        }
         // A system call in a polling loop does not end the wait.
         let intc =
             self.intc.line(core.cycle, core.cop0.status.with_exl(false).interrupts_enabled());

@@ -17,10 +17,8 @@ impl Board {
     pub fn peek(&self, core: &Core, address: u32) -> Option<u128> {
         let word = match region(address) {
             Region::VuMemory => {
-                return Some(read_unit(
-                    if address & VU1 == 0 { &core.vu0 } else { &self.vu1 },
-                    address,
-                ));
+                let unit = if address & VU1 == 0 { &core.vu0 } else { &self.vu1 };
+                return Some(read_unit(&unit.settled(), address));
             }
             Region::Gs if matches!(address, GS_CSR | GS_SIGLBLID) => {
                 return Some(self.gs.read_privileged(address, self.gif.gs_fifo_status()).into());
@@ -52,6 +50,7 @@ impl Board {
     /// Writes a byte of a vector unit's code or data.
     pub fn poke_vu(&mut self, core: &mut Core, address: u32, byte: u8) {
         let unit = if address & VU1 == 0 { &mut core.vu0 } else { &mut self.vu1 };
+        unit.settle();
         let mut bytes = read_unit(unit, address).to_le_bytes();
         bytes[address as usize % 16] = byte;
         write_unit(unit, address, u128::from_le_bytes(bytes));

@@ -149,7 +149,7 @@ pub(super) fn read_unit(vu: &Vu, address: u32) -> u128 {
 }
 
 pub(super) fn write_unit(vu: &mut Vu, address: u32, value: u128) {
-    let index = (address as usize / 16) % vu.data().len();
+    let index = (address as usize / 16) % vu.data_mut().len();
     if is_data(address) {
         vu.data_mut()[index] = value;
     } else {
@@ -168,14 +168,14 @@ impl WithUnits<'_> {
     fn place(&self, address: u32) -> Option<(usize, usize)> {
         let unit = (address >> 15 & 1) as usize;
         (address >> 16 == 0x1100)
-            .then(|| (unit, address as usize / 16 % self.units[unit].data().len()))
+            .then(|| (unit, address as usize / 16 % (self.units[unit].unit().memory_bytes() / 16)))
     }
 }
 
 impl Store for WithUnits<'_> {
-    fn quadwords(&self, address: u32) -> &[u128] {
+    fn quadwords(&mut self, address: u32) -> &[u128] {
         match self.place(address) {
-            Some((unit, index)) if is_data(address) => &self.units[unit].data()[index..],
+            Some((unit, index)) if is_data(address) => &self.units[unit].data_mut()[index..],
             Some((unit, index)) => bytemuck::cast_slice(&self.units[unit].code()[index * 2..]),
             None => self.memory.quadwords(address),
         }

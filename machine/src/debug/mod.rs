@@ -3,6 +3,8 @@
 mod activity;
 mod replay;
 
+use std::borrow::Cow;
+
 use twinstep_bios::host::Host;
 use twinstep_bios::iop::IopKernel;
 use twinstep_ee::Place;
@@ -110,8 +112,8 @@ impl Machine {
         true
     }
 
-    pub fn vector_units(&self) -> [&Vu; 2] {
-        [&self.ee.core.vu0, &self.board.vu1]
+    pub fn vector_units(&self) -> [Cow<'_, Vu>; 2] {
+        [&self.ee.core.vu0, &self.board.vu1].map(Vu::settled)
     }
 
     fn device_address(&self, address: u32) -> Option<u32> {

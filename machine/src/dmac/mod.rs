@@ -81,7 +81,7 @@ pub struct Dmac {
 
 /// The memory that DMA addresses name. Each slice runs to the end of its memory.
 pub trait Store {
-    fn quadwords(&self, address: u32) -> &[u128];
+    fn quadwords(&mut self, address: u32) -> &[u128];
 
     /// Stores `data`, which must not run past the end of its memory.
     fn put(&mut self, address: u32, data: &[u128]);
@@ -93,15 +93,19 @@ fn scratchpad_offset(address: u32) -> Option<usize> {
 }
 
 /// The places of the set bits.
-fn indices(bits: u16) -> impl Iterator<Item = usize> {
-    let rest = std::iter::successors(Some(bits), |bits| Some(bits & bits.wrapping_sub(1)));
-    rest.take_while(|&bits| bits != 0).map(|bits| bits.trailing_zeros() as usize)
+#[inline]
+fn indices(mut bits: u16) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lowest = (bits != 0).then(|| bits.trailing_zeros() as usize);
+        bits &= bits.wrapping_sub(1);
+        lowest
+    })
 }
 
 const RAM_MASK: usize = 0x1ff_fff0;
 
 impl Store for Memory {
-    fn quadwords(&self, address: u32) -> &[u128] {
+    fn quadwords(&mut self, address: u32) -> &[u128] {
         bytemuck::cast_slice(match scratchpad_offset(address) {
             Some(offset) => &self.scratchpad()[offset..],
             None => &self.ram()[address as usize & RAM_MASK..],

@@ -131,6 +131,7 @@ pub fn is_stat(address: u32) -> bool {
 }
 
 impl Dmac {
+    #[inline]
     pub fn read(&self, address: u32) -> Option<u32> {
         if let Some(id) = channel_at(address) {
             let channel = &self.channels[id as usize];

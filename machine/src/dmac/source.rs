@@ -28,12 +28,24 @@ pub trait Sink {
 impl Dmac {
     /// Runs a channel until it ends, must wait or reaches `until`. Returns whether anything moved.
     #[inline(always)]
-    pub fn feed(&mut self, id: Id, store: &impl Store, sink: &mut impl Sink, until: u64) -> bool {
+    pub fn feed(
+        &mut self,
+        id: Id,
+        store: &mut impl Store,
+        sink: &mut impl Sink,
+        until: u64,
+    ) -> bool {
         self.running(id) && self.run_source(id, store, sink, until)
     }
 
     #[inline(never)]
-    fn run_source(&mut self, id: Id, store: &impl Store, sink: &mut impl Sink, until: u64) -> bool {
+    fn run_source(
+        &mut self,
+        id: Id,
+        store: &mut impl Store,
+        sink: &mut impl Sink,
+        until: u64,
+    ) -> bool {
         let (mut moved, ring) = (false, self.drains_ring(id));
         while self.running(id) {
             if ring {
@@ -95,7 +107,13 @@ impl Dmac {
         !std::mem::replace(&mut self.channels[id as usize].starved, starved) && starved
     }
 
-    fn feed_data(&mut self, id: Id, store: &impl Store, sink: &mut impl Sink, until: u64) -> bool {
+    fn feed_data(
+        &mut self,
+        id: Id,
+        store: &mut impl Store,
+        sink: &mut impl Sink,
+        until: u64,
+    ) -> bool {
         let channel = &self.channels[id as usize];
         let (chcr, madr) = (channel.chcr, channel.madr);
         let rest_of_slice = (DMA_SLICE - channel.burst as usize % DMA_SLICE) % DMA_SLICE;
@@ -126,7 +144,7 @@ impl Dmac {
         taken != 0
     }
 
-    fn follow_tag(&mut self, id: Id, store: &impl Store, sink: &mut impl Sink) -> bool {
+    fn follow_tag(&mut self, id: Id, store: &mut impl Store, sink: &mut impl Sink) -> bool {
         let ring = self.drains_ring(id);
         let mut at = self.channels[id as usize].tadr;
         if ring {

@@ -11,7 +11,7 @@ const CHAIN: u32 = 0x105;
 struct Ram(Vec<u128>);
 
 impl Store for Ram {
-    fn quadwords(&self, address: u32) -> &[u128] {
+    fn quadwords(&mut self, address: u32) -> &[u128] {
         &self.0[address as usize / 16..]
     }
 
@@ -59,8 +59,8 @@ fn a_chain_follows_every_kind_of_tag() {
         (40, tag(REF, 2, 100)),
         (41, tag(END, 1, 0)),
     ];
-    let (mut dmac, ram, mut got) = set_up(&tags, &[(GIF, CHAIN)]);
-    dmac.feed(Id::Gif, &ram, &mut got, FOREVER);
+    let (mut dmac, mut ram, mut got) = set_up(&tags, &[(GIF, CHAIN)]);
+    dmac.feed(Id::Gif, &mut ram, &mut got, FOREVER);
     assert_eq!(got.0, [1, 3, 31, 5, 100, 101, 42]);
     assert_eq!((dmac.read(GIF), dmac.read(GIF + 0x30)), (Some(0x7000_0005), Some(41 * 16)));
     assert_eq!(dmac.read(0x1000_e010), Some(4));
@@ -69,17 +69,17 @@ fn a_chain_follows_every_kind_of_tag() {
 #[test]
 fn data_is_read_when_the_transfer_reaches_it() {
     let (mut dmac, mut ram, mut got) = set_up(&[], &[(GIF + 0x20, 8), (GIF, 0x101)]);
-    dmac.feed(Id::Gif, &ram, &mut got, 6);
+    dmac.feed(Id::Gif, &mut ram, &mut got, 6);
     assert_eq!((dmac.read(GIF + 0x10), dmac.read(GIF + 0x20)), (Some(48), Some(5)));
     ram.0[..8].fill(77);
-    dmac.feed(Id::Gif, &ram, &mut got, FOREVER);
+    dmac.feed(Id::Gif, &mut ram, &mut got, FOREVER);
     assert_eq!(got.0, [0, 1, 2, 77, 77, 77, 77, 77]);
 }
 
 #[test]
 fn an_endless_chain_stops_with_its_time() {
-    let (mut dmac, ram, mut got) = set_up(&[(0, tag(NEXT, 0, 0))], &[(GIF, CHAIN)]);
-    dmac.feed(Id::Gif, &ram, &mut got, 1000);
+    let (mut dmac, mut ram, mut got) = set_up(&[(0, tag(NEXT, 0, 0))], &[(GIF, CHAIN)]);
+    dmac.feed(Id::Gif, &mut ram, &mut got, 1000);
     assert!(dmac.running(Id::Gif) && dmac.ahead_of(1000));
 }
 
@@ -99,7 +99,7 @@ fn the_ring_wraps_and_says_when_it_is_empty() {
     let mut data = [tag(CNT, 3, 0), 7, 8, 9].into_iter();
     let mut source = |out: &mut [u128]| out.iter_mut().zip(&mut data).map(|(o, d)| *o = d).count();
     dmac.collect(Id::FromSpr, &mut ram, &mut source, FOREVER);
-    dmac.feed(Id::Gif, &ram, &mut got, FOREVER);
+    dmac.feed(Id::Gif, &mut ram, &mut got, FOREVER);
     assert_eq!(got.0, [7, 8, 9]);
     assert_eq!((dmac.read(GIF + 0x30), dmac.read(0x1000_e010)), (Some(0x120), Some(0x4100)));
 }
@@ -107,11 +107,12 @@ fn the_ring_wraps_and_says_when_it_is_empty() {
 #[test]
 fn a_stalling_tag_waits_for_the_stall_address() {
     let writes = [(0x1000_e000, 0xa1), (0x1000_e060, 102 * 16), (GIF, CHAIN)];
-    let (mut dmac, ram, mut got) = set_up(&[(0, tag(REFS, 4, 100)), (1, tag(END, 0, 0))], &writes);
-    dmac.feed(Id::Gif, &ram, &mut got, FOREVER);
+    let (mut dmac, mut ram, mut got) =
+        set_up(&[(0, tag(REFS, 4, 100)), (1, tag(END, 0, 0))], &writes);
+    dmac.feed(Id::Gif, &mut ram, &mut got, FOREVER);
     assert_eq!((got.0.len(), dmac.read(0x1000_e010)), (2, Some(0x2000)));
     dmac.write(0x1000_e060, 200 * 16, 0);
-    dmac.feed(Id::Gif, &ram, &mut got, FOREVER);
+    dmac.feed(Id::Gif, &mut ram, &mut got, FOREVER);
     assert_eq!(got.0, [100, 101, 102, 103]);
 }
 
@@ -134,7 +135,7 @@ fn the_ipu_s_chain_is_stopped_rewound_and_resumed_at_any_bit() {
     let mut ipu = Ipu::new();
     for bit in (STEP..11_000).step_by(STEP) {
         ipu.write(0, FDEC | STEP as u32);
-        dmac.feed(Id::ToIpu, &ram, &mut ipu, FOREVER);
+        dmac.feed(Id::ToIpu, &mut ram, &mut ipu, FOREVER);
         let wanted = u64::from_be_bytes(*stream[bit / 8..].first_chunk().unwrap());
         assert_eq!(ipu.read(0), wanted << (bit % 8) >> 32, "bit {bit}");
 

@@ -46,6 +46,7 @@ pub struct Saved {
 impl Machine {
     pub fn snapshot(&mut self) -> Snapshot {
         self.board.gs.drain();
+        self.board.vu1.settle();
         let mut snapshot = Snapshot::default();
         snapshot.spare = std::mem::take(&mut self.spare_buffers);
         snapshot.put(

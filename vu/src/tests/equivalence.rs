@@ -4,7 +4,7 @@ use super::random::Random;
 use super::{Twins, assemble, cases};
 use crate::{Unit, Vu, disassemble};
 
-fn host_recompiles() -> bool {
+pub(super) fn host_recompiles() -> bool {
     #[cfg(target_arch = "x86_64")]
     if is_x86_feature_detected!("avx2") {
         return true;
@@ -210,7 +210,7 @@ fn a_snapshot_resumes_in_mid_flight() {
             scramble(vu, seed, 20);
             vu.start(Some(0), 0);
         });
-        let saved = twinstep_schema::to_bytes(twins.run(20));
+        let saved = twinstep_schema::to_bytes(&*twins.run(20).settled());
         let instructions = twins.units[1].instructions;
         twins.units[1] = twinstep_schema::decode(&saved).unwrap();
         twins.units[1].instructions = instructions;

@@ -7,6 +7,7 @@ mod assemble;
 mod control;
 pub mod equivalence;
 mod floats;
+mod loops;
 mod pipeline;
 mod random;
 mod transfer;
@@ -84,7 +85,7 @@ impl Twins {
         for (vu, outside) in self.units.iter_mut().zip(&mut self.outside) {
             vu.run(until, outside);
         }
-        let [plain, fast] = &self.units;
+        let [plain, fast] = self.units.each_ref().map(Vu::settled);
         macro_rules! compare {
             ($($field:expr, $other:expr;)*) => {$(
                 if $field != $other {

@@ -101,7 +101,7 @@ impl Vif {
                 }
                 Phase::Unpack(unpack) => {
                     self.run_unit_before_unpack(vu, out);
-                    at += self.unpack(unpack, words, at, vu.data_mut());
+                    at += self.unpack(unpack, words, at, vu);
                 }
             }
         }
@@ -110,7 +110,7 @@ impl Vif {
             && !unpack.needs_data()
         {
             self.run_unit_before_unpack(vu, out);
-            self.unpack(unpack, &[], 0, vu.data_mut());
+            self.unpack(unpack, &[], 0, vu);
         }
         self.word = (at % 4) as u8;
         at / 4

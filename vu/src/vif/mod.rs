@@ -8,6 +8,7 @@ mod registers;
 #[cfg(test)]
 mod tests;
 mod unpack;
+mod widen;
 
 use std::hash::Hasher;
 

@@ -89,7 +89,7 @@ proptest! {
         let needed = (0..=160).find(|&n| {
             let mut vif = probe.clone();
             let padded = [&data[..n], &[0; 4][..(4 - n % 4) % 4]].concat();
-            vif.unpack(probe.begin_unpack(), &padded, 0, &mut [0; 1024]) <= n
+            vif.unpack(probe.begin_unpack(), &padded, 0, &mut Vu::new(Unit::Vu1)) <= n
                 && matches!(vif.phase, Phase::Idle)
         });
         words.extend(&data[..needed.unwrap()]);

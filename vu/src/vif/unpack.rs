@@ -5,12 +5,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::registers::Code;
+use super::widen::{Lanes, V4_5, V4_32, lanes, vector_bytes, widen, widen_each};
 use super::{BUS_CYCLE, Phase, Vif};
-
-type Lanes = [u32; 4];
-
-const V4_32: u8 = 0xc;
-const V4_5: u8 = 0xf;
+use crate::Vu;
 
 /// An UNPACK in progress. Its data can arrive in any number of pieces.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -27,10 +24,6 @@ pub(super) struct Unpack {
     partial_bytes: u8,
 }
 
-const fn vector_bytes(format: u8) -> usize {
-    if format == V4_5 { 2 } else { (format as usize / 4 + 1) * (4 >> (format & 3)) }
-}
-
 impl Unpack {
     pub(super) fn knows(code: Code) -> bool {
         code.format() & 3 != 3 || code.format() == V4_5
@@ -43,48 +36,6 @@ impl Unpack {
     pub(super) fn needs_data(self) -> bool {
         self.words != 0
     }
-}
-
-/// Widens the vector at `at`. `bytes` starts and ends on quadword boundaries of the stream.
-///
-/// This works on whole arrays, with no branch on the data, so that it compiles to SIMD.
-#[inline(always)]
-fn widen<const FORMAT: u8>(bytes: &[u8], at: usize, unsigned: bool) -> Lanes {
-    let window = bytes[at..].first_chunk().copied().unwrap_or_else(|| padded(&bytes[at..]));
-    let (halves, size): ([i16; 8], usize) = (bytemuck::cast(window), 4 >> (FORMAT & 3));
-    if FORMAT == V4_5 {
-        let colour = halves[0] as u32;
-        return [colour << 3 & 0xf8, colour >> 2 & 0xf8, colour >> 7 & 0xf8, colour >> 8 & 0x80];
-    }
-    let [x, y, z, w] = match size {
-        4 => bytemuck::cast(window),
-        2 => lanes(|i| halves[i] as u32 & if unsigned { 0xffff } else { u32::MAX }),
-        _ => lanes(|i| window[i] as i8 as u32 & if unsigned { 0xff } else { u32::MAX }),
-    };
-    match FORMAT >> 2 {
-        0 => [x; 4],
-        // The lanes that the format lacks are as PCSX2's authors found them on a console. V2 repeats
-        // itself, but for a V2-32 that lies across two doublewords.
-        1 => [x, y, x, if size == 4 && !at.is_multiple_of(8) { 0 } else { y }],
-        // w is the next element, if that is in z's doubleword (V3-32) or quadword.
-        2 => {
-            let ends = (at + 3 * size).is_multiple_of(if size == 4 { 8 } else { 16 });
-            [x, y, z, if ends { 0 } else { w }]
-        }
-        _ => [x, y, z, w],
-    }
-}
-
-#[cold]
-fn padded(rest: &[u8]) -> [u8; 16] {
-    let mut window = [0; 16];
-    window[..rest.len()].copy_from_slice(rest);
-    window
-}
-
-#[inline(always)]
-fn lanes(lane: impl Fn(usize) -> u32) -> Lanes {
-    [lane(0), lane(1), lane(2), lane(3)]
 }
 
 /// For one row of the mask, which lanes come from where.
@@ -102,12 +53,22 @@ impl Vif {
         (self.cycle_length.into(), u16::from(self.write_length.wrapping_sub(1)) + 1)
     }
 
+    /// No fewer quadwords than the rest of `unpack` writes and skips.
+    fn reach(&self, unpack: Unpack) -> u32 {
+        let (reads, length) = self.cycle();
+        let (writes, skip) = (u32::from(unpack.writes), u32::from(reads.saturating_sub(length)));
+        if skip == 0 { writes } else { writes + (writes / u32::from(length) + 1) * skip }
+    }
+
     pub(super) fn begin_unpack(&self) -> Unpack {
         let code = self.code;
         let writes = code.count() as u16;
         let (reads, length) = self.cycle();
-        let reads = reads.min(length);
-        let vectors = writes / length * reads + (writes % length).min(reads);
+        let vectors = if reads >= length {
+            writes
+        } else {
+            writes / length * reads + (writes % length).min(reads)
+        };
         let base = if code.from_tops() && self.is_vif1 { self.tops } else { 0 };
         Unpack {
             address: code.address().wrapping_add(base),
@@ -125,11 +86,12 @@ impl Vif {
         mut unpack: Unpack,
         words: &[u32],
         at: usize,
-        memory: &mut [u128],
+        vu: &mut Vu,
     ) -> usize {
         let taken = (words.len() - at).min(unpack.words.into());
         let writes = unpack.writes;
         let bytes = bytemuck::cast_slice(words);
+        let memory = vu.data_to_write(unpack.address.into(), self.reach(unpack));
         let memory = bytemuck::cast_slice_mut(memory);
         let run = match self.code.format() {
             0x0 => Self::unpack_as::<0x0>,
@@ -184,7 +146,9 @@ impl Vif {
         }
         at = self.write_vectors::<FORMAT>(unpack, bytes, at, end, memory);
         let rest = if unpack.writes == 0 { 0 } else { end - at };
-        unpack.partial[..rest].copy_from_slice(&bytes[at..at + rest]);
+        if rest != 0 {
+            unpack.partial[..rest].copy_from_slice(&bytes[at..at + rest]);
+        }
         unpack.partial_bytes = rest as u8;
     }
 
@@ -212,13 +176,14 @@ impl Vif {
                 bytemuck::cast_slice_mut(&mut places[..count])
                     .copy_from_slice(&bytes[at..][..count * size]);
             } else {
-                for (index, place) in places[..count].iter_mut().enumerate() {
-                    *place = widen::<FORMAT>(bytes, at + index * size, unsigned);
-                }
+                widen_each::<FORMAT>(bytes, at, count, unsigned, |index, data| {
+                    places[index] = data;
+                });
             }
             at += count * size;
             unpack.address = unpack.address.wrapping_add(count as u16);
-            unpack.position = (unpack.position + count as u16) % length;
+            unpack.position =
+                if length == 1 { 0 } else { (unpack.position + count as u16) % length };
             unpack.writes -= count as u16;
             if unpack.writes == 0 || at + size > end {
                 return at;
@@ -228,10 +193,9 @@ impl Vif {
             // One vector to every so many quadwords, as when a vertex's attributes are interleaved.
             let count = usize::from(unpack.writes).min(end.saturating_sub(at) / size);
             let (first, stride) = (usize::from(unpack.address), usize::from(reads));
-            for index in 0..count {
-                memory[(first + index * stride) & wrap] =
-                    widen::<FORMAT>(bytes, at + index * size, unsigned);
-            }
+            widen_each::<FORMAT>(bytes, at, count, unsigned, |index, data| {
+                memory[(first + index * stride) & wrap] = data;
+            });
             unpack.address = (first + count * stride) as u16;
             unpack.writes -= count as u16;
             return at + count * size;

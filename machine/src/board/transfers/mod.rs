@@ -66,19 +66,8 @@ impl Board {
         self.dmac.begin_slice(start);
         self.vif0.clock = self.vif0.clock.max(start);
         self.vif1.clock = self.vif1.clock.max(start);
-        let (mut moved, unit) = (false, self.probes.activity.enter(Unit::Vu));
-        loop {
-            let others =
-                self.others_busy(core, start) && self.move_others(kernel, core, start, until);
-            let progress = others | self.move_vif1(core, until);
-            moved |= progress;
-            // A unit that has only run its program would find nothing more to do.
-            let vif1_busy = self.vif1.has_work() || self.dmac.running(Id::Vif1);
-            if !progress || !(vif1_busy || others || self.others_busy(core, start)) {
-                break;
-            }
-        }
-        self.probes.activity.enter(unit);
+        let moved =
+            self.only_vu1_loops(core, start, until) || self.move_all(kernel, core, start, until);
         self.gif.end_slice(until);
         let path3_resumes = self.gif.path3_resumes(&self.gs, until);
         if self.gs.finish_requested() {
@@ -106,8 +95,49 @@ impl Board {
         }
     }
 
-    /// Whether anything but VIF1 and its unit may have work.
+    /// Ends a slice in which VU1 stays in a postponed loop and nothing else has work, if this is one.
     #[inline]
+    fn only_vu1_loops(&mut self, core: &Core, start: u64, until: u64) -> bool {
+        let is_alone = !self.vu1.is_settled()
+            && !self.vif1.has_work()
+            && !self.dmac.running(Id::Vif1)
+            && self.vif1.clock < until
+            && !self.gif.in_mask_window(until)
+            && !self.others_busy(core, start);
+        let loops = is_alone && self.vu1.only_postpones(until);
+        if loops {
+            self.gif.withdraw_path1();
+        }
+        loops
+    }
+
+    /// Gives each device turns until none gets further, and returns whether any did.
+    #[inline(never)]
+    fn move_all(
+        &mut self,
+        kernel: &mut IopKernel,
+        core: &mut Core,
+        start: u64,
+        until: u64,
+    ) -> bool {
+        let (mut moved, unit) = (false, self.probes.activity.enter(Unit::Vu));
+        loop {
+            let others =
+                self.others_busy(core, start) && self.move_others(kernel, core, start, until);
+            let progress = others | self.move_vif1(core, until);
+            moved |= progress;
+            // A unit that has only run its program would find nothing more to do.
+            let vif1_busy = self.vif1.has_work() || self.dmac.running(Id::Vif1);
+            if !progress || !(vif1_busy || others || self.others_busy(core, start)) {
+                break;
+            }
+        }
+        self.probes.activity.enter(unit);
+        moved
+    }
+
+    /// Whether anything but VIF1 and its unit may have work.
+    #[inline(always)]
     fn others_busy(&mut self, core: &Core, start: u64) -> bool {
         self.charge_ipu(start);
         self.dmac.runs_any_but([Id::Vif1, Id::Sif0])
@@ -149,7 +179,7 @@ impl Board {
         let outlet = ToVu1(&mut self.vu1);
         let mut sink = ToVif { vif: &mut self.vif0, vu: &mut core.vu0, outlet, until };
         sink.drain()
-            | self.dmac.feed(Id::Vif0, &core.memory, &mut sink, until)
+            | self.dmac.feed(Id::Vif0, &mut core.memory, &mut sink, until)
             | sink.drain()
             | sink.run_unit()
     }
@@ -167,7 +197,7 @@ impl Board {
         let backed_up =
             sink.vif.is_backed_up(sink.vu, until) && self.dmac.only_offers_data(Id::Vif1);
         if !(backed_up || to_memory) {
-            moved |= self.dmac.feed(Id::Vif1, &core.memory, &mut sink, until) | sink.drain();
+            moved |= self.dmac.feed(Id::Vif1, &mut core.memory, &mut sink, until) | sink.drain();
         }
         moved |= sink.run_unit();
         if !self.vu1.kicking() {
@@ -200,12 +230,12 @@ impl Board {
         known
     }
 
-    fn move_path3(&mut self, core: &Core, start: u64, until: u64) -> bool {
+    fn move_path3(&mut self, core: &mut Core, start: u64, until: u64) -> bool {
         let (gif, gs, activity) = (&mut self.gif, &mut self.gs, &self.probes.activity);
         let moved = gif.drain(gs, start, until)
             | self.dmac.feed(
                 Id::Gif,
-                &core.memory,
+                &mut core.memory,
                 &mut Plain(|data: &[u128]| {
                     activity.during(Unit::Gs, || gif.path3(gs, data, start, until))
                 }),
@@ -233,7 +263,7 @@ impl Board {
         self.transfers.ipu_clock < until
             && self.dmac.feed(
                 Id::ToIpu,
-                &core.memory,
+                &mut core.memory,
                 &mut ToIpu { ipu, activity: &self.probes.activity },
                 until,
             ) | self.dmac.collect(
@@ -260,7 +290,7 @@ impl Board {
         let iop = &mut self.iop;
         let moved = self.dmac.feed(
             Id::Sif1,
-            &core.memory,
+            &mut core.memory,
             &mut Plain(|data: &[u128]| iop.sif1_push(data)),
             until,
         ) | self.dmac.collect(
@@ -284,9 +314,9 @@ impl Board {
         let mut moved = false;
         if self.dmac.running(Id::ToSpr) {
             let mut read = Vec::new();
-            let store =
+            let mut store =
                 WithUnits { memory: &mut core.memory, units: [&mut core.vu0, &mut self.vu1] };
-            moved |= self.dmac.feed(Id::ToSpr, &store, &mut read, until);
+            moved |= self.dmac.feed(Id::ToSpr, &mut store, &mut read, until);
             let scratchpad: &mut [u128] = bytemuck::cast_slice_mut(core.memory.scratchpad_mut());
             let sadr = &mut self.dmac.channel_mut(Id::ToSpr).sadr;
             for quadword in read {

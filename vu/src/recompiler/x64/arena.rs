@@ -20,11 +20,7 @@ pub(super) struct Arena {
 }
 
 impl Arena {
-    /// Whether the host has refused memory or a change of protection. No code here may run then.
-    pub fn is_lost(&self) -> bool {
-        self.lost
-    }
-
+    /// Also true once the host has refused memory or a change of protection: no code here may run then.
     pub fn is_full(&self) -> bool {
         self.lost || self.bytes > MOST_BYTES
     }

@@ -4,10 +4,12 @@
 //! it is linked again when the same words come back.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
 use super::context::{Context, LINKS};
+use super::loops::CountedLoop;
 use super::span::Exit;
 use crate::pipeline::Schedule;
 
@@ -54,10 +56,19 @@ impl Key {
     }
 }
 
+/// The addresses of a span's code.
+pub(super) struct Code {
+    /// Where other spans enter it, and where the engine does.
+    pub link: usize,
+    pub start: usize,
+    /// For a counted loop, with the code that runs it in groups.
+    pub counted: Option<(Arc<CountedLoop>, usize)>,
+}
+
 struct Version {
     words: Vec<u64>,
     /// `None` for a span that is left to the interpreter.
-    code: Option<usize>,
+    code: Option<Code>,
 }
 
 /// Everything known about one key. Its index is its place in `Context::links`.
@@ -71,7 +82,7 @@ struct Entry {
 }
 
 pub(super) enum Found {
-    Span(Option<usize>),
+    Span,
     Nothing { visits: u8 },
 }
 
@@ -139,16 +150,16 @@ impl Cache {
             entry.versions[..=index].rotate_right(1);
             self.link(number, context);
         }
-        Found::Span(self.entries[number].versions[0].code)
+        Found::Span
     }
 
-    pub fn insert(
-        &mut self,
-        key: Key,
-        words: Vec<u64>,
-        code: Option<usize>,
-        context: &mut Context,
-    ) {
+    /// Of an entry that has just been found or inserted.
+    #[inline]
+    pub fn code(&self, number: usize) -> Option<&Code> {
+        self.entries[number].versions[0].code.as_ref()
+    }
+
+    pub fn insert(&mut self, key: Key, words: Vec<u64>, code: Option<Code>, context: &mut Context) {
         let number = self.link_for(key, context);
         let versions = &mut self.entries[number].versions;
         versions.truncate(MOST_VERSIONS - 1);
@@ -159,7 +170,8 @@ impl Cache {
     fn link(&mut self, number: usize, context: &mut Context) {
         let entry = &mut self.entries[number];
         (entry.linked, entry.visits) = (true, 0);
-        context.links[number] = entry.versions[0].code.unwrap_or(context.routines.leave);
+        let code = entry.versions[0].code.as_ref();
+        context.links[number] = code.map_or(context.routines.leave, |code| code.link);
         self.linked.push(number);
     }
 

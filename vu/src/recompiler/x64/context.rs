@@ -11,6 +11,7 @@ use bytemuck::{Zeroable, cast};
 use twinstep_float::{MAX, ONE, SIGN, last_bits};
 use twinstep_support::mxcsr;
 
+use super::loops::GROUP;
 use super::ranges::FACTORS;
 use super::routines::Routines;
 use crate::{FlagSet, Vector, Vu};
@@ -18,7 +19,19 @@ use crate::{FlagSet, Vector, Vu};
 pub(super) const LINKS: usize = 16384;
 /// The pipeline's four, and at most two for each pair of a span and sixteen for its exit.
 const SLOTS: usize = 576;
+pub(super) const HOMES: usize = 1024;
+
 pub(super) const EXPONENT: u32 = 0x7f80_0000;
+pub(super) const FRACTION: u32 = 0x007f_ffff;
+/// The bits of a product that must all be zero for the multiplier's shortfall to show.
+pub(super) const BORROW_PATH: u32 = 0x007f_8000;
+/// What the adder keeps of an operand, eight bits too far up and for equal exponents.
+pub(super) const KEPT: u32 = 0xffff_ff80;
+
+/// A word for each round of a group.
+#[derive(Clone, Copy, Zeroable)]
+#[repr(C, align(32))]
+pub(super) struct Rounds(pub [u32; GROUP]);
 
 /// Values that one cycle produced and a later one reads.
 #[derive(Clone, Copy, Zeroable)]
@@ -48,16 +61,14 @@ constants! {
     Sign = SIGN,
     One = ONE,
     LowBit = 1,
-    Fraction = 0x007f_ffff,
-    /// The bits of a product that must all be zero for the multiplier's shortfall to show.
-    BorrowPath = 0x007f_8000,
+    Fraction = FRACTION,
+    BorrowPath = BORROW_PATH,
     EarlyDigitSigns = 0x2aa,
     Exponent2 = 2 << 23,
     /// Added to an exponent and then taken off with saturation, these leave a factor's positive.
     AboveFactors = (255 - *FACTORS.end()) << 23,
     BelowFactors = (255 - *FACTORS.end() + *FACTORS.start()) << 23,
-    /// What the adder keeps of an operand, eight bits too far up and for equal exponents.
-    Kept = 0xffff_ff80,
+    Kept = KEPT,
     Exponent27 = 27 << 23,
     Times16 = ONE + (4 << 23),
     Times4096 = ONE + (12 << 23),
@@ -113,6 +124,13 @@ pub(super) struct Context {
     pub to_host_mode: usize,
     pub to_guest_mode: usize,
     pub routines: Routines,
+    /// How many rounds of a counted loop have yet to run in groups.
+    pub rounds: u32,
+    /// For a group: a helper's arguments with its results in the first, the registers across that
+    /// call, and the values that are in no register.
+    pub arguments: [Rounds; 4],
+    pub saved: [Rounds; 16],
+    pub homes: [Rounds; HOMES],
     /// For JR, by target: the key last seen there, and its place in `links`.
     pub jumps: [[u32; 2]; 2048],
     /// Where each key leads: its span, or out of generated code.

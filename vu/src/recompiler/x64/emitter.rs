@@ -8,6 +8,7 @@ use dynasmrt::{DynamicLabel, DynasmApi, DynasmLabelApi};
 use super::Assembler;
 use super::cache::{Cache, Key, Shape};
 use super::context::{Context, Slot};
+use super::loops::Count;
 use super::plan::{Cycle, Issue, Plan, Slots, Stream};
 use super::ranges::{Ranges, wanted_lanes, written_registers};
 use super::span::Exit;
@@ -32,6 +33,8 @@ pub(super) struct Emitter {
     pub ranges: Ranges,
     /// For each arithmetic instruction of the quick copy, its place in the careful one.
     pub crossings: VecDeque<DynamicLabel>,
+    /// The span's own key, and its first instruction.
+    top: (Key, DynamicLabel),
     asides: Vec<(DynamicLabel, Copies, Aside)>,
 }
 
@@ -51,9 +54,25 @@ pub(super) fn vi_at(register: u8) -> i32 {
     vu!(regs.vi) + 2 * register as i32
 }
 
-pub(super) fn compile(plan: &Plan, cache: &mut Cache, context: &mut Context) -> Vec<u8> {
+/// Gives the code, which other spans enter at its start, and the offset of its first instruction.
+/// `count` is that of a counted loop.
+pub(super) fn compile(
+    plan: &Plan,
+    key: Key,
+    count: Option<&Count>,
+    cache: &mut Cache,
+    context: &mut Context,
+) -> (Vec<u8>, usize) {
+    let mut ops = Assembler::new(0);
+    let top = ops.new_dynamic_label();
+    if let Some(count) = count {
+        leave_unless_short(&mut ops, count, top);
+    }
+    emit!(ops; =>top);
+    let start = ops.offset().0;
     let mut emitter = Emitter {
-        ops: Assembler::new(0),
+        ops,
+        top: (key, top),
         unit: plan.unit,
         copies: Copies::default(),
         settled: plan.settled,
@@ -80,7 +99,22 @@ pub(super) fn compile(plan: &Plan, cache: &mut Cache, context: &mut Context) -> 
         emitter.copies = copies;
         aside(&mut emitter);
     }
-    emitter.ops.finalize().expect("every label is placed")
+    (emitter.ops.finalize().expect("every label is placed"), start)
+}
+
+/// A counted loop with many rounds to go is left to the engine, which postpones them.
+fn leave_unless_short(ops: &mut Assembler, count: &Count, top: DynamicLabel) {
+    let [left, right] = count.sides;
+    let near = count.step().abs() * count.fewest as i32;
+    emit!(ops
+        ; movzx ecx, WORD [rbx + vi_at(left.register)]
+        ; sub cx, [rbx + vi_at(right.register)]
+        ; add ecx, i32::from(left.offset) - i32::from(right.offset) + near
+        ; movzx ecx, cx
+        ; cmp ecx, 2 * near
+        ; jbe =>top
+        ; jmp QWORD [r13 + context!(routines.leave)]
+    );
 }
 
 impl Emitter {
@@ -227,12 +261,19 @@ impl Emitter {
         let out = self.aside(|emitter| {
             emit!(emitter.ops; jmp QWORD [r13 + context!(routines.leave)]);
         });
-        let returns = plan.exit != Exit::Onward;
+        let (returns, (own_key, top)) = (plan.exit != Exit::Onward, self.top);
         let mut go_to = |ops: &mut Assembler, pc: u16| {
             let key = base | pc as u32;
             if returns {
                 emit!(ops
                     ; mov eax, (key | Key::mark(plan.exit)) as i32
+                    ; jmp =>out
+                );
+            } else if Key(key) == own_key {
+                emit!(ops
+                    ; cmp rbp, [r13 + context!(until)]
+                    ; jb =>top
+                    ; mov eax, key as i32
                     ; jmp =>out
                 );
             } else {
@@ -248,8 +289,7 @@ impl Emitter {
         let Some(branch) = plan.issues().find(|issue| issue.pair.lower.is_branch()) else {
             return go_to(&mut self.ops, plan.next_pc);
         };
-        let offset = branch.pair.lower.immediate as u16;
-        let target = (branch.pc + 1).wrapping_add(offset) & self.unit.pc_mask();
+        let target = plan.target().unwrap_or_default();
         match branch.pair.lower.op {
             LowerOp::BranchIf(_) => {
                 let untaken = self.ops.new_dynamic_label();

@@ -5,10 +5,12 @@
 
 #![allow(clippy::mut_mut, reason = "generated code passes the port as one word")]
 
+use std::array::from_fn;
+
 use twinstep_float::{self as float, Outcome};
 use twinstep_support::convention::helpers;
 
-use super::context::mac_as_vector;
+use super::context::{Rounds, mac_as_vector};
 use crate::decode::{Arithmetic, Efu, Lanes};
 use crate::interpreter::{lower, upper};
 use crate::{FlagSet, Port, Vector, Vu};
@@ -16,6 +18,11 @@ use crate::{FlagSet, Port, Vector, Vu};
 /// The value, with the flags above it.
 fn packed(outcome: Outcome) -> u64 {
     outcome.value as u64 | (outcome.flags.0 as u64) << 32
+}
+
+/// Leaves the results in the first argument.
+fn for_each_round(arguments: &mut [Rounds; 4], function: impl Fn(Vector) -> u32) {
+    arguments[0].0 = from_fn(|round| function(from_fn(|number| arguments[number].0[round])));
 }
 
 helpers! {
@@ -56,6 +63,22 @@ helpers! {
 
     pub(super) fn efu(function: Efu, v: &Vector, field: usize) -> u32 {
         lower::efu(function, *v, field)
+    }
+
+    pub(super) fn div_group(arguments: &mut [Rounds; 4]) {
+        for_each_round(arguments, |[s, t, ..]| float::div(s, t).value);
+    }
+
+    pub(super) fn sqrt_group(arguments: &mut [Rounds; 4]) {
+        for_each_round(arguments, |[_, t, ..]| float::sqrt(t).value);
+    }
+
+    pub(super) fn rsqrt_group(arguments: &mut [Rounds; 4]) {
+        for_each_round(arguments, |[s, t, ..]| float::rsqrt(s, t).value);
+    }
+
+    pub(super) fn efu_group(arguments: &mut [Rounds; 4], function: Efu, field: usize) {
+        for_each_round(arguments, |v| lower::efu(function, v, field));
     }
 
     pub(super) fn catch_up(vu: &mut Vu, port: &mut &mut dyn Port, now: u64) {

@@ -160,6 +160,13 @@ impl Plan {
         }
     }
 
+    /// Where the span's branch leads when it is taken, unless that is a jump through a register.
+    pub fn target(&self) -> Option<u16> {
+        let Issue { pair, pc, .. } = self.issues().find(|issue| issue.pair.lower.is_branch())?;
+        let target = (pc + 1).wrapping_add(pair.lower.immediate as u16) & self.unit.pc_mask();
+        (pair.lower.op != LowerOp::Jump).then_some(target)
+    }
+
     pub fn issues(&self) -> impl DoubleEndedIterator<Item = &Issue> {
         self.cycles.iter().filter_map(|cycle| cycle.issue.as_ref())
     }

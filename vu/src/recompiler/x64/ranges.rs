@@ -55,6 +55,11 @@ impl Size {
         if exponent == 0 || FACTORS.contains(&exponent) { Self::FACTOR } else { Self::default() }
     }
 
+    /// In all lanes.
+    pub fn is_fit_for(self, role: Role) -> bool {
+        Lanes::ALL == if role == Role::Factor { self.factor } else { self.addend }
+    }
+
     pub fn plus(self, other: Self) -> Self {
         Self::addend(self.highest.max(other.highest).saturating_add(1))
     }

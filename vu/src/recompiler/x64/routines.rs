@@ -97,8 +97,10 @@ fn correct_product(ops: &mut Assembler) {
     );
     lane_signs(ops, 5);
     emit!(ops
-        ; test eax, ecx
+        ; and ecx, eax
         ; mov rax, QWORD tree::correct_products as *const () as i64
-        ; jmp rax
+        ; call rax
+        ; test ecx, ecx
+        ; ret
     );
 }

@@ -258,3 +258,34 @@ fn a_bad_command_has_no_interrupt_bit() {
     assert_eq!(probe.read(VIF1_STAT) & INTERRUPT_STALL, 0);
     assert_eq!((probe.read(VIF1_MARK), probe.read(INTC_STAT)), (7, 0));
 }
+
+#[test]
+fn every_way_into_vu1_finds_a_loop_as_far_as_the_interpreter_takes_it() {
+    const VU1_DATA: u32 = 0x1100_c000;
+    // iaddiu vi02, vi00, 900; then iaddiu vi01, vi01, 1; isw.x vi01, 0(vi01); ibne vi01, vi02
+    let [bound, step, store, again] =
+        [0x1002_0384, 0x1001_0801, 0x0b01_0800, 0x5201_17fc].map(|lower| [lower, NOP[1]]);
+    let pairs = [bound, step, store, NOP, again, NOP, LAST, NOP];
+    let looks: [fn(&mut Probe, u32) -> u128; 5] = [
+        |probe, at| probe.load(at, 16),
+        |probe, at| probe.board.peek(&probe.core, at).unwrap(),
+        |probe, at| probe.write(TO_SPR + SADR, 0).start(TO_SPR, at, 1, STR).run(40).scratchpad()[0],
+        |probe, at| probe.store(at, 16, 7).settle().load(at, 16),
+        |probe, at| {
+            let unpack = [STCYCL_1, 0x6001_0000 | ((at - VU1_DATA) / 16), 7];
+            probe.send_codes(&unpack).load(at, 16)
+        },
+    ];
+    for (look, round) in looks.into_iter().flat_map(|look| [(look, 300), (look, 800)]) {
+        let [plain, fast] = [false, true].map(|recompiles| {
+            let mut probe = Probe::new();
+            probe.board.vu1.set_recompiler(recompiles);
+            // The sticky Z and S flags, which a program soon has.
+            probe.board.vu1.write_control(16, 0xc0);
+            probe.send(VIF1, &quadwords(&[program(0, &pairs), vec![MSCAL]].concat())).run(3000);
+            (look(&mut probe, VU1_DATA + 16 * round), probe.board.vu1.cycle)
+        });
+        assert_eq!(plain, fast, "round {round}");
+        assert!(round == 800 || plain.0 != 0);
+    }
+}
