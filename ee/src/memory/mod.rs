@@ -169,13 +169,9 @@ impl Memory {
 /// The recompiler's side.
 #[cfg(target_arch = "x86_64")]
 impl Memory {
+    #[inline]
     pub(crate) fn base(&mut self) -> *mut u8 {
         self.arena.as_mut_ptr()
-    }
-
-    #[inline]
-    pub(crate) fn workspace(&mut self) -> &mut [u8] {
-        &mut self.arena[layout::WORKSPACE..]
     }
 
     /// From now on a write to this word of RAM is reported in `stale`.

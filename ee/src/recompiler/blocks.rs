@@ -1,6 +1,7 @@
 //! What is known about compiled code: the blocks, the links between them, and the places where
 //! they call out.
 
+use std::mem::Discriminant;
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
@@ -10,6 +11,7 @@ use super::host::COPIES;
 use super::idle::IdleLoop;
 use super::workspace::{Key, Workspace};
 use crate::decode::Instruction;
+use crate::interpreter::Detour;
 use crate::state::Delay;
 use crate::timing::{Issue, Residue};
 
@@ -49,6 +51,8 @@ pub struct Site {
     pub copies: [Option<Vector>; COPIES],
     pub has_copies: bool,
     pub range_causes_clear: bool,
+    /// The kind of detour with which a stay last ended here, and the residue that this leads to.
+    pub left: Option<(Option<Discriminant<Detour>>, u32)>,
 }
 
 /// A way out of a block to a fixed address.

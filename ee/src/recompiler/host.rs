@@ -98,6 +98,15 @@ pub enum Operand {
     Memory(u8, Option<u8>, i32),
 }
 
+/// An address with an index that is shifted left by `scale`.
+#[derive(Clone, Copy)]
+pub struct Scaled {
+    pub base: u8,
+    pub index: u8,
+    pub scale: u8,
+    pub displacement: i32,
+}
+
 impl Assembler {
     pub fn new(origin: usize) -> Self {
         Self { ops: VecAssembler::new(origin), origin }
@@ -123,6 +132,21 @@ impl Assembler {
 
     pub fn jump(&mut self, target: usize) {
         self.relative(&[0xe9], target);
+    }
+
+    /// An instruction on a general register and an address, by its opcode and whether it has 64 bits.
+    pub fn scaled(&mut self, (opcode, wide): (&[u8], bool), register: u8, address: Scaled) {
+        let Scaled { base, index, scale, displacement } = address;
+        self.ops
+            .push(0x40 | u8::from(wide) << 3 | register >> 3 << 2 | index >> 3 << 1 | base >> 3);
+        self.ops.extend(opcode);
+        let (operands, parts) = ((register & 7) << 3 | 4, scale << 6 | (index & 7) << 3 | base & 7);
+        if let Ok(short) = i8::try_from(displacement) {
+            self.ops.extend([0x40 | operands, parts, short as u8]);
+        } else {
+            self.ops.extend([0x80 | operands, parts]);
+            self.ops.push_i32(displacement);
+        }
     }
 
     /// VPBLENDD: `d` gets the words of `b` that `mask` names, and the rest from `a`.

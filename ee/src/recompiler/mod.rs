@@ -163,11 +163,15 @@ impl Recompiler {
             }
         }
         let key = self.key(core);
+        let jump = Workspace::of(&mut core.memory).jumps[key.jump_index()];
+        if jump.key == key && self.unlinked.is_none() {
+            return Some(jump.code as usize);
+        }
         self.block(core, traps, key)
     }
 
     /// Compiled and linked if need be.
-    #[inline]
+    #[inline(never)]
     fn block(&mut self, core: &mut Core, traps: &Traps, key: Key) -> Option<usize> {
         if self.blocks.get_mut(key).is_none() {
             self.compile(core, traps, key);

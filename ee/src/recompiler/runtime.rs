@@ -7,6 +7,7 @@
 
 use std::any::Any;
 use std::io::{self, Write};
+use std::mem::discriminant;
 use std::panic::{self, AssertUnwindSafe};
 
 use twinstep_float::{self as float, Flags};
@@ -16,13 +17,13 @@ use super::Recompiler;
 use super::blocks::{Records, Site, Step, Vector};
 use super::host::{Counter, FIRST_COPY};
 use super::idle::Polls;
-use super::translate::shape;
+use super::translate::{plain_load, shape};
 use super::workspace::{QUOTIENT_BITS, Quotient, Workspace};
-use crate::decode::Cost;
-use crate::interpreter::{Live, Next};
+use crate::decode::{Cost, Instruction, Op};
+use crate::interpreter::{Detour, Executed, Live, Next};
 use crate::state::Delay;
 use crate::timing::{Issue, cycles};
-use crate::{Bus, Core, Place, Registers};
+use crate::{Access, Bus, Core, Place, Port, Registers};
 
 /// One stay in generated code.
 pub struct Runtime<'a> {
@@ -110,7 +111,7 @@ fn core_was_replaced() -> ! {
 
 /// Measures the counter from the next event. `behind` is how many of the core's cycles the block
 /// has yet to add.
-#[inline]
+#[inline(always)]
 pub fn set_counter(core: &mut Core, until: u64, behind: u32, instructions: u32) {
     let limit = core.next_event().min(until).max(core.cycle);
     let (cycle, busy) = (core.cycle, core.vu0_busy() || core.has_result_in_flight());
@@ -131,11 +132,10 @@ helpers! {
 }
 
 #[inline(always)]
-fn interpret_site(runtime: &mut Runtime, site: u32) -> bool {
+fn interpret_site(runtime: &mut Runtime, number: u32) -> bool {
     // SAFETY: generated code, the core's only other user, waits in this call with its state saved.
     let core = unsafe { &mut *runtime.core };
-    let records = &runtime.recompiler.records;
-    let site = &records.sites[site as usize];
+    let site = &runtime.recompiler.records.sites[number as usize];
     let workspace = Workspace::of(&mut core.memory);
     let (counter, jump_target) = (Counter(workspace.counter), workspace.jump_target);
     core.cycle = workspace.limit.wrapping_add_signed(counter.cycles() + i64::from(site.cycles));
@@ -153,29 +153,27 @@ fn interpret_site(runtime: &mut Runtime, site: u32) -> bool {
         cycles::REGISTER_JUMP => Delay { target: jump_target, ..delay },
         _ => delay,
     });
-    let bus = &mut runtime.bus;
+    let (bus, i) = (&mut *runtime.bus, site.instruction);
 
-    let (i, cost) = (site.instruction, site.instruction.row().cost);
     let mut steady = false;
-    if cost == Cost::Load
-        && let Some(Place::Io(at)) = core.translate(core.address(i))
-        && bus.steady(at)
-    {
-        if Workspace::of(&mut core.memory).idle_rounds < 0 {
-            runtime.polls.clear();
+    let result = if let Some((at, bytes)) = device_load(core, i) {
+        steady = bus.steady(at);
+        if steady {
+            if Workspace::of(&mut core.memory).idle_rounds < 0 {
+                runtime.polls.clear();
+            }
+            runtime.polls.add(at, bytes);
         }
-        let bytes = 1 << shape(i.op).0;
-        runtime.polls.add(at & !(bytes - 1), bytes);
-        steady = true;
-    }
-    let access = matches!(cost, Cost::Load | Cost::Store | Cost::CopLoad | Cost::CopStore);
-    runtime.interpreted += u64::from(!access);
-    let result = core.execute(i, &mut Live { bus: &mut **bus, watchpoints: None });
+        if i.op == Op::Lw { load_device_word(core, bus, i, at) } else { execute(core, bus, i) }
+    } else {
+        let cost = i.row().cost;
+        let access = matches!(cost, Cost::Load | Cost::Store | Cost::CopLoad | Cost::CopStore);
+        runtime.interpreted += u64::from(!access);
+        execute(core, bus, i)
+    };
     let flagged = site.range_causes_clear && core.regs.fcr31 & Registers::FCR31_RANGE_CAUSES != 0;
     if result.is_err() || flagged || core.memory.remapped || !core.memory.stale.is_empty() {
-        replay(core, records, site);
-        core.pipeline.issue(Issue::of(i));
-        runtime.left = core.retire::<Live>(result, delay);
+        runtime.left = leave_at_site(core, &mut runtime.recompiler.records, number, result, delay);
         return false;
     }
 
@@ -187,6 +185,55 @@ fn interpret_site(runtime: &mut Runtime, site: u32) -> bool {
         refresh_copies(core, site);
     }
     true
+}
+
+#[inline(never)]
+fn execute(core: &mut Core, bus: &mut dyn Bus, i: Instruction) -> Executed {
+    core.execute(i, &mut Live { bus, watchpoints: None })
+}
+
+/// The physical address and the size, if `i` loads a whole integer register from a device.
+#[inline(always)]
+fn device_load(core: &Core, i: Instruction) -> Option<(u32, u32)> {
+    if plain_load(i.op).is_none() && i.op != Op::Lq {
+        return None;
+    }
+    let (shift, rounds) = shape(i.op);
+    let address = if rounds { core.address(i) >> shift << shift } else { core.address(i) };
+    let Place::Io(at) = core.translate(address)? else { return None };
+    (address.trailing_zeros() >= shift).then_some((at, 1 << shift))
+}
+
+/// As the interpreter's LW, which is how programs poll a register, with no page to look up.
+#[inline(always)]
+fn load_device_word(core: &mut Core, bus: &mut dyn Bus, i: Instruction, address: u32) -> Executed {
+    let word = core.reach_outside(bus, Access::read(Port::Device { address, bytes: 4 }));
+    core.regs.set_word(i.rt(), word as u32);
+    if core.interrupt_ready() { Err(Detour::Event) } else { Ok(()) }
+}
+
+/// Retires a site's instruction, and puts the pipeline in the state that follows it.
+#[inline(never)]
+fn leave_at_site(
+    core: &mut Core,
+    records: &mut Records,
+    number: u32,
+    result: Executed,
+    delay: Option<Delay>,
+) -> Next {
+    let site = &records.sites[number as usize];
+    let outcome = result.err().as_ref().map(discriminant);
+    let known = site.left.filter(|left| left.0 == outcome).map(|left| left.1);
+    if known.is_none() {
+        replay(core, records, site);
+        core.pipeline.issue(Issue::of(site.instruction));
+    }
+    let next = core.retire::<Live>(result, delay);
+    let residue = known.unwrap_or_else(|| records.number(core.pipeline.residue()));
+    records.sites[number as usize].left = Some((outcome, residue));
+    core.pipeline.resume(records.residue(residue));
+    core.pipeline.set_number(residue);
+    next
 }
 
 #[inline(never)]

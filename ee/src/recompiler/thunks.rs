@@ -12,7 +12,7 @@ use super::runtime;
 use super::workspace::{JUMPS, Key};
 use crate::Timing;
 use crate::memory::{Page, layout};
-use crate::timing::{Caches, cycles};
+use crate::timing::{Caches, Hits, cycles};
 
 /// What `enter` returns when a site has already put the core in order.
 pub const LEFT_AT_SITE: u64 = u64::MAX;
@@ -40,9 +40,9 @@ pub struct Thunks {
     /// For loads and stores, by the logarithm of their size. Called with an address less the
     /// window's start in `eax`, they give its offset less the same in `rax`, or set the carry flag.
     pub translate: [[usize; 5]; 2],
-    /// Called with a cache set's address in `rcx`, and the tag that it lacks in `edx`.
-    pub instruction_miss: usize,
-    pub data_miss: usize,
+    /// Called with a cache set's number in `ecx`, and the tag that it needs in `edx`. They keep `rax`.
+    pub look_up_instruction: usize,
+    pub look_up_data: usize,
 }
 
 /// Assembles the thunks.
@@ -61,8 +61,18 @@ impl Builder {
             site: self.site(restore),
             assist: [self.assist(false), self.assist(true)],
             correct_products: self.correct_products(),
-            instruction_miss: self.cache_miss(in_core!(caches.instruction_misses)),
-            data_miss: self.cache_miss(in_core!(caches.data_misses)),
+            look_up_instruction: self.look_up(
+                in_core!(caches.instruction),
+                Caches::INSTRUCTION_SETS,
+                in_core!(caches.instruction_misses),
+                &[in_core!(caches.hits.fetched)],
+            ),
+            look_up_data: self.look_up(
+                in_core!(caches.data),
+                Caches::DATA_SETS,
+                in_core!(caches.data_misses),
+                &[in_core!(caches.hits.loaded), in_core!(caches.hits.stored)],
+            ),
             translate: self.translators(window.start, timing),
         }
     }
@@ -213,21 +223,32 @@ impl Builder {
         start
     }
 
-    /// As [`Caches::access`]. It keeps `rax`.
-    fn cache_miss(&mut self, misses: i32) -> usize {
+    /// As [`Caches::access`], for `count` sets at an offset in the core. A line that makes room
+    /// leaves each table of `hits`.
+    fn look_up(&mut self, sets: i32, count: usize, misses: i32, hits: &[i32]) -> usize {
         let start = self.asm.here();
         let (valid, dirty) = (Caches::VALID as i8, Caches::DIRTY as i8);
         emit!(self
             ; push rax
-            ; mov DWORD [r14 + in_workspace!(idle_rounds)], -1
-            // A first store to a line only marks it.
-            ; mov eax, edx
-            ; and eax, !i32::from(dirty)
-            ; cmp eax, [rcx]
-            ; je >tag
+            ; push rcx
+            ; shl ecx, 4
+            ; lea rcx, [rbp + rcx + sets]
+            ; mov eax, [rcx]
+            ; xor eax, edx
+            ; test eax, !i32::from(dirty)
+            ; jz >hit
             ; add rcx, 4
-            ; cmp eax, [rcx]
-            ; je >tag
+            ; mov eax, [rcx]
+            ; xor eax, edx
+            ; test eax, !i32::from(dirty)
+            ; jnz >miss
+            ; hit:
+            ; or [rcx], edx
+            ; pop rcx
+            ; pop rax
+            ; ret
+            ; miss:
+            ; mov DWORD [r14 + in_workspace!(idle_rounds)], -1
             ; mov eax, [rcx + 4]
             ; xor DWORD [rcx + 4], 1
             ; test BYTE [rcx - 4], valid
@@ -240,15 +261,22 @@ impl Builder {
             ; sub rcx, 4
             ; fill:
             ; inc QWORD [rbp + misses]
-            ; add r15, Counter::stall(cycles::LINE_FILL)
-            ; test BYTE [rcx], dirty
-            ; jz >tag
-            ; add r15, Counter::stall(cycles::WRITE_BACK)
-            ; tag:
+            ; mov eax, [rcx]
             ; mov [rcx], edx
-            ; pop rax
-            ; ret
+            ; mov ecx, Counter::stall(cycles::LINE_FILL)
+            ; mov edx, Counter::stall(cycles::LINE_FILL + cycles::WRITE_BACK)
+            ; test al, dirty
+            ; cmovnz ecx, edx
+            ; add r15, rcx
+            ; pop rcx
+            ; shr eax, 6
+            ; and eax, (Hits::LINES - count) as i32
+            ; or eax, ecx
         );
+        for &table in hits {
+            emit!(self; mov DWORD [rbp + rax * 4 + table], Hits::NONE as i32);
+        }
+        emit!(self; pop rax; ret);
         start
     }
 

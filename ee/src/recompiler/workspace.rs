@@ -84,8 +84,8 @@ pub struct Workspace {
     pub vector_flags: [u32; 256],
     /// Addends for a load and a store, by a page's uncached and accelerated bits.
     pub region_stalls: [[u64; 4]; 2],
-    /// For a branch not taken and taken, by its counter: the addend, mispredictions, next counter.
-    pub predictions: [[[u64; 4]; 3]; 2],
+    /// For a branch not taken and taken, by its counter: the addend, and the mispredictions.
+    pub predictions: [[[u64; 4]; 2]; 2],
     /// The cycle that the counter is measured from.
     pub limit: u64,
     pub counter: i64,
@@ -114,7 +114,10 @@ impl Workspace {
     #[inline]
     pub fn of(memory: &mut Memory) -> &mut Self {
         const { assert!(size_of::<Self>() <= layout::END - layout::WORKSPACE) };
-        bytemuck::from_bytes_mut(&mut memory.workspace()[..size_of::<Self>()])
+        const { assert!(layout::WORKSPACE.is_multiple_of(align_of::<Self>())) };
+        // SAFETY: the allocation starts at a page and reaches `layout::END`, `memory` lends all of
+        // it, and any bytes are a workspace.
+        unsafe { &mut *memory.base().add(layout::WORKSPACE).cast() }
     }
 
     pub fn reset(&mut self) {
@@ -135,7 +138,6 @@ impl Workspace {
             [
                 outcomes.map(|(wrong, _)| addend(u32::from(wrong) * cycles::MISPREDICTION)),
                 outcomes.map(|(wrong, _)| u64::from(wrong)),
-                outcomes.map(|(_, counter)| u64::from(counter)),
             ]
         });
     }

@@ -5,7 +5,7 @@
 use serde::{Deserialize, Serialize};
 use serde_big_array::BigArray;
 
-use super::cycles;
+use super::{Hits, cycles};
 
 /// A way's physical line address, with these flags in its low bits.
 type Tag = u32;
@@ -26,26 +26,29 @@ pub struct Set {
 #[repr(C)]
 pub struct Caches {
     #[serde(with = "BigArray")]
-    pub data: [Set; 64],
+    pub data: [Set; Self::DATA_SETS],
     #[serde(with = "BigArray")]
-    pub instruction: [Set; 128],
+    pub instruction: [Set; Self::INSTRUCTION_SETS],
     /// Two-bit counters by address; 2 and 3 predict a taken branch.
     #[serde(with = "BigArray")]
     pub history: [u8; Self::HISTORY],
     pub data_misses: u64,
     pub instruction_misses: u64,
     pub mispredictions: u64,
+    #[serde(skip)]
+    pub hits: Hits,
 }
 
 impl Default for Caches {
     fn default() -> Self {
         Self {
-            data: [Set::default(); 64],
-            instruction: [Set::default(); 128],
+            data: [Set::default(); _],
+            instruction: [Set::default(); _],
             history: [1; Self::HISTORY],
             data_misses: 0,
             instruction_misses: 0,
             mispredictions: 0,
+            hits: Hits::default(),
         }
     }
 }
@@ -77,11 +80,13 @@ impl Set {
 impl Caches {
     pub const VALID: u32 = 1;
     pub const DIRTY: u32 = 2;
+    pub const DATA_SETS: usize = 64;
+    pub const INSTRUCTION_SETS: usize = 128;
     /// One counter for each word that the instruction cache holds.
     pub const HISTORY: usize = 4096;
 
     pub const fn instruction_set(vaddr: u32) -> usize {
-        vaddr as usize / 64 % 128
+        vaddr as usize / 64 % Self::INSTRUCTION_SETS
     }
 
     pub const fn counter(pc: u32) -> usize {
@@ -95,7 +100,8 @@ impl Caches {
         if set.way_of(paddr).is_some() {
             return 0;
         }
-        set.fill(paddr & !63 | Self::VALID);
+        let evicted = set.fill(paddr & !63 | Self::VALID);
+        self.hits.forget_instructions(Self::instruction_set(vaddr), evicted);
         self.instruction_misses += 1;
         cycles::LINE_FILL
     }
@@ -103,12 +109,13 @@ impl Caches {
     #[inline]
     pub fn access(&mut self, paddr: u32, store: bool) -> u32 {
         let dirty = if store { Self::DIRTY } else { 0 };
-        let set = &mut self.data[paddr as usize / 64 % 64];
+        let set = &mut self.data[paddr as usize / 64 % Self::DATA_SETS];
         if let Some(way) = set.way_of(paddr) {
             set.tags[way] |= dirty;
             return 0;
         }
         let evicted = set.fill(paddr & !63 | Self::VALID | dirty);
+        self.hits.forget_data(evicted);
         self.data_misses += 1;
         cycles::LINE_FILL + if evicted & Self::DIRTY != 0 { cycles::WRITE_BACK } else { 0 }
     }
@@ -134,7 +141,11 @@ impl Caches {
         const ALL: u32 = Caches::VALID | Caches::DIRTY;
         let by_index = Some(vaddr as usize & 1);
         let code = &mut self.instruction[Self::instruction_set(vaddr)];
-        let data = &mut self.data[vaddr as usize / 64 % 64];
+        let data = &mut self.data[vaddr as usize / 64 % Self::DATA_SETS];
+        for way in 0..2 {
+            self.hits.forget_instructions(Self::instruction_set(vaddr), code.tags[way]);
+            self.hits.forget_data(data.tags[way]);
+        }
         let hit = |set: &Set| paddr.and_then(|paddr| set.way_of(paddr));
         match operation {
             0x07 => code.maintain(by_index, false, ALL),
@@ -151,13 +162,14 @@ impl Caches {
 
     /// A way's tag as TagLo shows it. Libraries read these to flush a range of addresses.
     pub fn data_tag(&self, vaddr: u32) -> u32 {
-        let tag = self.data[vaddr as usize / 64 % 64].tags[vaddr as usize & 1];
+        let tag = self.data[vaddr as usize / 64 % Self::DATA_SETS].tags[vaddr as usize & 1];
         tag & !0xfff | (tag & (Self::VALID | Self::DIRTY)) << 5
     }
 
     /// Writes back and empties the data cache.
     pub fn flush_data(&mut self) -> u32 {
         let flush = |set: &mut Set| {
+            set.tags.into_iter().for_each(|tag| self.hits.forget_data(tag));
             (0..2).map(|way| set.maintain(Some(way), true, Self::VALID | Self::DIRTY)).sum::<u32>()
         };
         self.data.iter_mut().map(flush).sum()
@@ -165,5 +177,6 @@ impl Caches {
 
     pub fn flush_instructions(&mut self) {
         self.instruction.fill(Set::default());
+        self.hits.fetched.fill(Hits::NONE);
     }
 }

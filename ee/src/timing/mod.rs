@@ -2,11 +2,13 @@
 
 mod caches;
 mod estimate;
+mod hits;
 mod issue;
 mod pipeline;
 
 pub(crate) use caches::Caches;
 pub use estimate::issue_cycles;
+pub(crate) use hits::Hits;
 pub(crate) use issue::Issue;
 pub(crate) use pipeline::{Pipeline, Residue};
 use serde::{Deserialize, Serialize};

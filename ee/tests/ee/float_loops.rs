@@ -75,8 +75,12 @@ fn transform(random: &mut Random) -> Vec<u32> {
 
 #[test]
 fn every_way_out_of_a_loop_shows_its_results() {
-    let cases = cases(10_000);
-    let (mut rigs, mut random) = (rigs(Timing::Pipeline), Random(3));
+    leave_loops(Timing::Pipeline, cases(10_000));
+    leave_loops(Timing::Full, cases(10_000) / 4);
+}
+
+fn leave_loops(timing: Timing, cases: u64) {
+    let (mut rigs, mut random) = (rigs(timing), Random(3));
     for case in 0..cases {
         if case % 20 == 0 {
             let program = transform(&mut random);

@@ -1,6 +1,7 @@
 //! The R5900's tests. They run small programs on flat RAM, with a toy bus.
 
 mod asm;
+mod caches;
 mod debugging;
 mod decoder;
 mod detached;

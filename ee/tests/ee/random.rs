@@ -209,8 +209,11 @@ impl Random {
                 let mut summands = [a, self.pick(&POINTERS).0];
                 summands.rotate_left(self.below(2));
                 let load = self.pick(&[Op::Lw, Op::Lw, Op::Lb, Op::Lhu, Op::Ld]);
+                let index = [op(Op::Andi, [a, a, 0x7c]), op(Op::Addiu, [a, ZERO, -8]), NOP];
+                let shift = op(Op::Sll, [a, self.pick(&[a, a, a, b]), self.below(5) as i32]);
                 vec![
-                    self.pick(&[op(Op::Andi, [a, a, 0x7c]), op(Op::Addiu, [a, ZERO, -8]), NOP]),
+                    self.pick(&index),
+                    self.pick(&[shift, shift, op(Op::Sra, [a, a, 1])]),
                     op(Op::Addu, [b, summands[0], summands[1]]),
                     op(load, [self.pick(&[a, b]), self.pick(&[0, 8, -8]), b]),
                 ]
@@ -243,6 +246,11 @@ impl Random {
         for _ in 0..self.below(4) {
             let at = self.below(words.len() - 1);
             words.swap(at, at + 1);
+        }
+        if self.one_in(3) {
+            // Scalar code finds some of a run's results in host vectors.
+            let [s, t] = [(); 2].map(|()| self.below(24) as i32);
+            words.push(op(self.pick(&[Op::CLtS, Op::CLeS, Op::CEqS]), [s, t]));
         }
         if self.one_in(2) { self.looped(words) } else { words }
     }

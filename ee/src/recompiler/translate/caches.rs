@@ -1,69 +1,81 @@
-//! The look-ups of `Timing::Full`. Hits and predictions are inline, and a miss calls a thunk.
+//! The look-ups of `Timing::Full`.
+//!
+//! Inline code only asks whether a line is among the [`Hits`]. If not, a thunk searches the cache.
 
 use super::Translator;
 use crate::Timing;
 use crate::decode::Branch;
-use crate::recompiler::host::{emit, in_core, in_workspace};
-use crate::timing::Caches;
+use crate::recompiler::host::{Flag, JUMP_BYTES, RAX, emit, in_core, in_workspace};
+use crate::timing::{Caches, Hits};
 
 impl Translator<'_> {
+    /// It keeps every register.
     pub(super) fn look_up_line(&mut self, pc: u32) {
-        let set = in_core!(caches.instruction) + 16 * Caches::instruction_set(pc) as i32;
-        let tag = (self.core.memory.page(pc).locate(pc) & !63 | Caches::VALID) as i32;
-        let miss = self.label();
-        emit!(self; cmp DWORD [rbp + set], tag; je >hit; cmp DWORD [rbp + set + 4], tag; jne =>miss; hit:);
+        let (set, paddr) = (Caches::instruction_set(pc), self.core.memory.page(pc).locate(pc));
+        let hit = in_core!(caches.hits.fetched) + 4 * Hits::fetched_index(set, paddr) as i32;
+        let (unknown, line) = (self.label(), (paddr / 64) as i32);
+        emit!(self; cmp DWORD [rbp + hit], line);
+        self.jump_if(!Flag::EQUAL, unknown);
         let back = self.label_here();
-        self.rarely(miss, move |this| {
-            emit!(this; lea rcx, [rbp + set]; mov edx, tag);
-            this.asm.call(this.thunks.instruction_miss);
-            emit!(this; jmp =>back);
+        self.rarely(unknown, move |this| {
+            emit!(this
+                ; push rcx
+                ; push rdx
+                ; mov ecx, set as i32
+                ; mov edx, (paddr & !63 | Caches::VALID) as i32
+            );
+            this.asm.call(this.thunks.look_up_instruction);
+            emit!(this; pop rdx; pop rcx; mov DWORD [rbp + hit], line; jmp =>back);
         });
     }
 
-    /// For the physical address `rax + origin`.
-    pub(super) fn look_up_data(&mut self, store: bool, origin: u32) {
-        let (miss, sets) = (self.label(), in_core!(caches.data));
-        // Both ways are compared at once, as no predictor could guess which holds the line.
-        emit!(self
-            ; mov ecx, eax
-            ; and ecx, 0xfc0
-            ; shr ecx, 2
-            ; lea edx, [rax + origin as i32]
-            ; and edx, -64
-            ; or edx, (Caches::VALID | Caches::DIRTY) as i32
-            ; vmovd xmm0, edx
-            ; vpbroadcastd xmm0, xmm0
-            ; vmovq xmm1, QWORD [rbp + rcx + sets]
-        );
-        if !store {
-            let dirty = self.splat(Caches::DIRTY);
-            emit!(self; vpor xmm1, xmm1, [r14 + dirty]);
+    /// For the physical address `eax + origin`. It uses `rcx`, and `spare`, which is `rax` or `rdx`.
+    pub(super) fn look_up_data(&mut self, store: bool, spare: u8, origin: u32) {
+        let hits = if store { in_core!(caches.hits.stored) } else { in_core!(caches.hits.loaded) };
+        let unknown = self.label();
+        if spare != RAX || origin != 0 {
+            emit!(self; lea Rd(spare), [rax + origin as i32]);
         }
-        emit!(self; vpcmpeqd xmm0, xmm0, xmm1; vtestps xmm0, xmm0; jz =>miss);
+        emit!(self; shr Rd(spare), 6; mov ecx, Rd(spare); and ecx, Hits::LINES as i32 - 1);
+        self.asm.fit_jump(8 + JUMP_BYTES);
+        emit!(self; cmp Rd(spare), [rbp + rcx * 4 + hits]; jne =>unknown);
         let back = self.label_here();
-        self.rarely(miss, move |this| {
-            emit!(this; lea rcx, [rbp + rcx + sets]);
-            if !store {
-                emit!(this; xor edx, Caches::DIRTY as i32);
-            }
-            this.asm.call(this.thunks.data_miss);
-            emit!(this; jmp =>back);
+        self.rarely(unknown, move |this| {
+            let flags = if store { Caches::VALID | Caches::DIRTY } else { Caches::VALID };
+            emit!(this
+                ; push rdx
+                ; mov edx, Rd(spare)
+                ; shl edx, 6
+                ; or edx, flags as i32
+                ; push rcx
+                ; and ecx, Caches::DATA_SETS as i32 - 1
+            );
+            this.asm.call(this.thunks.look_up_data);
+            emit!(this; pop rcx; pop rdx; mov [rbp + rcx * 4 + hits], Rd(spare); jmp =>back);
         });
     }
 
     pub(super) fn predict(&mut self, branch: Branch, pc: u32, taken: bool) {
-        if self.core.timing == Timing::Full && branch.is_predicted() {
-            let counter = in_core!(caches.history) + Caches::counter(pc) as i32;
-            let table = in_workspace!(predictions) + 96 * i32::from(taken);
-            emit!(self
-                ; movzx eax, BYTE [rbp + counter]
-                ; and eax, 3
-                ; add r15, [r14 + rax * 8 + table]
-                ; mov rcx, [r14 + rax * 8 + table + 32]
-                ; add [rbp + in_core!(caches.mispredictions)], rcx
-                ; mov eax, [r14 + rax * 8 + table + 64]
-                ; mov [rbp + counter], al
-            );
+        if self.core.timing != Timing::Full || !branch.is_predicted() {
+            return;
         }
+        let counter = in_core!(caches.history) + Caches::counter(pc) as i32;
+        let table = in_workspace!(predictions) + 64 * i32::from(taken);
+        let mispredictions = in_core!(caches.mispredictions);
+        // The host could no more predict a test of the counter than the guest can its branch.
+        emit!(self
+            ; movzx eax, BYTE [rbp + counter]
+            ; and eax, 3
+            ; add r15, [r14 + rax * 8 + table]
+            ; mov rcx, [rbp + mispredictions]
+            ; add rcx, [r14 + rax * 8 + table + 32]
+            ; mov [rbp + mispredictions], rcx
+        );
+        if taken {
+            emit!(self; cmp eax, BYTE 3; adc eax, BYTE 0);
+        } else {
+            emit!(self; cmp eax, BYTE 1; adc eax, BYTE -1);
+        }
+        emit!(self; mov [rbp + counter], al);
     }
 }

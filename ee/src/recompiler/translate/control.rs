@@ -98,6 +98,7 @@ impl Translator<'_> {
         }
         let (a, b, wide) = self.pair(i.rs(), other);
         let a = Value::Host(self.in_register(wide, a, RCX));
+        let b = self.unless_in_memory(wide, b, RAX);
         let is_short = matches!(b, Value::Host(_) | Value::Constant(0));
         self.asm.fit_jump(if is_short { 3 } else { 7 } + JUMP_BYTES);
         self.compare(wide, a, b);

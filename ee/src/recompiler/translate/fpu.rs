@@ -9,7 +9,7 @@ use super::{Comparison, Translator};
 use crate::Registers;
 use crate::decode::{Instruction, Op};
 use crate::recompiler::blocks::Vector;
-use crate::recompiler::host::{Flag, JUMP_BYTES, R14, RAX, RBP, emit, in_core, in_workspace};
+use crate::recompiler::host::{Flag, JUMP_BYTES, R14, RAX, RBP, RDX, emit, in_core, in_workspace};
 use crate::recompiler::runtime::Assist;
 
 const FCR31: i32 = in_core!(regs.fcr31);
@@ -226,27 +226,36 @@ impl Translator<'_> {
         self.set_vector(fd, d);
     }
 
-    /// Compares signed magnitudes as integers, so that exponent 255 is ordinary.
+    /// The host can compare all but the numbers that are NaNs to it.
     fn compare_floats(&mut self, op: Op, fs: Vector, ft: Vector) {
-        for (rank, register) in [(0_u8, fs), (1, ft)] {
-            let host = self.copy_of(register);
-            self.flush(3, host);
-            self.magnitude(rank, 3);
-            emit!(self; vpsignd Rx(rank), Rx(rank), xmm3);
-        }
+        let (s, t, unordered) = (self.copy_of(fs), self.copy_of(ft), self.label());
+        let (a, b) = if op == Op::CLeS { (t, s) } else { (s, t) };
+        let condition = Registers::FCR31_CONDITION as i32;
+        emit!(self; mov ecx, [rbp + FCR31]; and ecx, !condition; vucomiss Rx(a), Rx(b));
+        self.asm.fit_jump(JUMP_BYTES);
+        emit!(self; jp =>unordered);
+        let compared = self.label_here();
+        self.rarely(unordered, move |this| {
+            // Signed magnitudes, moved up to compare as unsigned integers.
+            for (rank, host) in [(RDX, a), (RAX, b)] {
+                this.flush(3, host);
+                this.magnitude(0, 3);
+                emit!(this; vpsignd xmm0, xmm0, xmm3; vmovd Rd(rank), xmm0; btc Rd(rank), 31);
+            }
+            emit!(this; cmp edx, eax; jmp =>compared);
+        });
+        emit!(self; lea eax, [rcx + condition]);
+        let holds = match op {
+            Op::CEqS => Flag::EQUAL,
+            Op::CLtS => Flag::BELOW,
+            _ => !Flag::BELOW,
+        };
         match op {
-            Op::CEqS => emit!(self; vpcmpeqd xmm0, xmm0, xmm1; vmovd eax, xmm0),
-            Op::CLtS => emit!(self; vpcmpgtd xmm0, xmm1, xmm0; vmovd eax, xmm0),
-            _ => emit!(self; vpcmpgtd xmm0, xmm0, xmm1; vmovd eax, xmm0; not eax),
+            Op::CEqS => emit!(self; cmove ecx, eax),
+            Op::CLtS => emit!(self; cmovb ecx, eax),
+            _ => emit!(self; cmovae ecx, eax),
         }
-        emit!(self
-            ; mov ecx, [rbp + FCR31]
-            ; and ecx, !Registers::FCR31_CONDITION as i32
-            ; and eax, Registers::FCR31_CONDITION as i32
-            ; lea ecx, [rcx + rax]
-            ; mov [rbp + FCR31], ecx
-        );
-        self.compared =
-            Some(Comparison { end: self.asm.here(), register: None, holds: !Flag::EQUAL });
+        emit!(self; mov [rbp + FCR31], ecx);
+        self.compared = Some(Comparison { end: self.asm.here(), register: None, holds });
     }
 }

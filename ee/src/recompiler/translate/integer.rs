@@ -128,8 +128,16 @@ impl Translator<'_> {
     }
 
     fn bitwise(&mut self, op: Binary, i: Instruction) {
-        let operands = self.pair(i.rs(), i.rt());
-        self.binary(op, i.rd(), operands);
+        let known = &self.path.known;
+        let is_extended = |n: usize| known.is_word(n) && known.narrow >> n & 1 == 0;
+        if is_extended(i.rs()) && is_extended(i.rt()) {
+            // In 64 bits, the result has its sign extended too.
+            self.binary(op, i.rd(), (self.low(i.rs()), self.low(i.rt()), true));
+            self.path.known.note_word(i.rd());
+        } else {
+            let operands = self.pair(i.rs(), i.rt());
+            self.binary(op, i.rd(), operands);
+        }
     }
 
     fn binary(&mut self, op: Binary, rd: usize, (mut a, mut b, wide): (Value, Value, bool)) {
@@ -148,6 +156,9 @@ impl Translator<'_> {
                 emit!(self; lea Rd(host), [Rq(a) + Rq(b)]);
             }
             _ => {
+                if self.summands_held.is_none() {
+                    b = self.unless_in_memory(wide, b, RCX);
+                }
                 self.load(wide, host, a);
                 match op {
                     Binary::Add => operate!(self, add, wide, host, b),
@@ -176,9 +187,10 @@ impl Translator<'_> {
         self.set(i.gpr_written(), RAX, width(wide));
     }
 
-    /// It may use `rcx`.
+    /// It may use `rcx`, and `rax` if both are in memory or `a` is a constant.
     pub(super) fn compare(&mut self, wide: bool, a: Value, b: Value) {
         let a = self.in_register(wide, a, RCX);
+        let b = self.unless_in_memory(wide, b, if a == RCX { RAX } else { RCX });
         match (b, wide) {
             (Value::Constant(0), false) => emit!(self; test Rd(a), Rd(a)),
             (Value::Constant(0), true) => emit!(self; test Rq(a), Rq(a)),

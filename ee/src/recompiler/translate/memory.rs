@@ -12,7 +12,7 @@ use super::registers::{Value, Width, operate};
 use crate::Timing;
 use crate::decode::{Cost, Instruction, Op};
 use crate::recompiler::blocks::Vector;
-use crate::recompiler::host::{Flag, JUMP_BYTES, R14, RAX, RCX, RDX, emit};
+use crate::recompiler::host::{Flag, JUMP_BYTES, R14, RAX, RCX, RDX, Scaled, emit};
 
 /// The logarithm of an access's size, and whether it ignores the address's low bits.
 pub const fn shape(op: Op) -> (u32, bool) {
@@ -27,12 +27,36 @@ pub const fn shape(op: Op) -> (u32, bool) {
     }
 }
 
-const fn plain_load(op: Op) -> Option<Width> {
+pub const fn plain_load(op: Op) -> Option<Width> {
     match op {
         Op::Lb | Op::Lbu | Op::Lh | Op::Lhu | Op::Lw => Some(Width::Word),
         Op::Lwu | Op::Ld => Some(Width::Wide),
         _ => None,
     }
+}
+
+/// The opcode of a plain load, after its REX prefix, and whether that has the W bit.
+const fn load_opcode(op: Op) -> (&'static [u8], bool) {
+    match op {
+        Op::Lb => (&[0x0f, 0xbe], true),
+        Op::Lbu => (&[0x0f, 0xb6], false),
+        Op::Lh => (&[0x0f, 0xbf], true),
+        Op::Lhu => (&[0x0f, 0xb7], false),
+        Op::Lw => (&[0x63], true),
+        Op::Lwu => (&[0x8b], false),
+        _ => (&[0x8b], true),
+    }
+}
+
+const LEA: (&[u8], bool) = (&[0x8d], true);
+
+/// The parts of an address that are kept, as words without their signs.
+#[derive(Clone, Copy)]
+pub enum Summands {
+    /// `rcx` shifted left by `scale` is the guest's `register`, which an addition is about to read.
+    Index { scale: u8, register: usize },
+    /// The address is `rax`, plus `rcx` shifted left by `scale`.
+    Both { scale: u8 },
 }
 
 impl Translator<'_> {
@@ -85,58 +109,79 @@ impl Translator<'_> {
         self.thunks.translate[usize::from(store)][shift as usize]
     }
 
-    fn read_memory(&mut self, op: Op, host: u8, [base, index]: [u8; 2], at: i32) {
-        match op {
-            Op::Lb => emit!(self; movsx Rq(host), BYTE [Rq(base) + Rq(index) + at]),
-            Op::Lbu => emit!(self; movzx Rd(host), BYTE [Rq(base) + Rq(index) + at]),
-            Op::Lh => emit!(self; movsx Rq(host), WORD [Rq(base) + Rq(index) + at]),
-            Op::Lhu => emit!(self; movzx Rd(host), WORD [Rq(base) + Rq(index) + at]),
-            Op::Lw => emit!(self; movsxd Rq(host), DWORD [Rq(base) + Rq(index) + at]),
-            Op::Lwu => emit!(self; mov Rd(host), [Rq(base) + Rq(index) + at]),
-            _ => emit!(self; mov Rq(host), [Rq(base) + Rq(index) + at]),
-        }
+    fn read_memory(&mut self, op: Op, host: u8, [base, index]: [u8; 2], displacement: i32) {
+        self.asm.scaled(load_opcode(op), host, Scaled { base, index, scale: 0, displacement });
     }
 
-    /// Before an addition that indexes an array for the next instruction: keeps both operands, the
-    /// more recent in `rcx`. Returns whether it did.
-    pub(super) fn hold_summands(&mut self, i: Instruction, pc: u32) -> bool {
-        let indexes = |load: Instruction| plain_load(load.op).is_some() && load.rs() == i.rd();
-        if i.op != Op::Addu
-            || i.rd() == 0
-            || self.core.timing == Timing::Full
-            || [i.rs(), i.rt()].iter().all(|&n| self.path.known.constant(n).is_some())
-            || !self.next_instruction(pc.wrapping_add(4)).is_some_and(indexes)
-        {
-            return false;
+    /// Before an instruction that indexes an array for a load soon after it: keeps the operands that
+    /// the address comes from. Returns what the next instruction finds.
+    pub(super) fn hold_summands(&mut self, i: Instruction, pc: u32) -> Option<Summands> {
+        if i.op == Op::Sll {
+            return self.hold_index(i, pc);
+        }
+        if let Some(Summands::Index { scale, register }) = self.summands_held {
+            let other = if i.rs() == register { i.rt() } else { i.rs() };
+            self.load(false, RAX, self.low(other));
+            return Some(Summands::Both { scale });
+        }
+        let is_constant = [i.rs(), i.rt()].iter().all(|&n| self.path.known.constant(n).is_some());
+        if is_constant || !self.indexes_next_load(i, pc) {
+            return None;
         }
         let mut summands = [i.rs(), i.rt()];
         summands.sort_by_key(|&n| self.body.iter().rposition(|other| other.gpr_written() == n));
         self.load(false, RAX, self.low(summands[0]));
         self.load(false, RCX, self.low(summands[1]));
-        true
+        Some(Summands::Both { scale: 0 })
+    }
+
+    fn indexes_next_load(&mut self, i: Instruction, pc: u32) -> bool {
+        let indexes = |load: Instruction| plain_load(load.op).is_some() && load.rs() == i.rd();
+        i.op == Op::Addu
+            && i.rd() != 0
+            && self.next_instruction(pc.wrapping_add(4)).is_some_and(indexes)
+    }
+
+    /// For a shift that the host's addressing can make, straight before the addition.
+    fn hold_index(&mut self, i: Instruction, pc: u32) -> Option<Summands> {
+        let (register, scale) = (i.rd(), i.sa() as u8);
+        if register == 0 || !(1..=3).contains(&scale) || self.path.known.constant(i.rt()).is_some()
+        {
+            return None;
+        }
+        let at = pc.wrapping_add(4);
+        let sum = self.next_instruction(at)?;
+        if (sum.rs() == register) == (sum.rt() == register) || !self.indexes_next_load(sum, at) {
+            return None;
+        }
+        self.load(false, RCX, self.low(i.rt()));
+        Some(Summands::Index { scale, register })
     }
 
     /// The load then need not wait for the sum. One that wraps round takes the detour.
     fn load_by_summands(&mut self, i: Instruction) -> bool {
-        let (true, Some(width)) = (self.summands_held, plain_load(i.op)) else { return false };
+        let (Some(Summands::Both { scale }), Some(width)) = (self.summands_held, plain_load(i.op))
+        else {
+            return false;
+        };
         let (shift, window) = (shape(i.op).0, self.core.memory.window());
         let (start, offset) = (window.start as i32, i.signed());
         let (outside, slow, host) = (self.label(), self.slow(), Self::target(i.rt()));
+        let sum = move |displacement| Scaled { base: RAX, index: RCX, scale, displacement };
         self.path.known.in_rdx = None;
-        emit!(self
-            ; lea rdx, [rax + rcx + offset - start]
-            ; rorx rdx, rdx, shift as i8
-        );
+        self.asm.scaled(LEA, RDX, sum(offset - start));
+        emit!(self; rorx rdx, rdx, shift as i8);
         self.asm.fit_jump(7 + JUMP_BYTES);
-        emit!(self
-            ; cmp rdx, window.len() as i32 >> shift
-            ; jae =>outside
-            ; add rax, r14
-        );
-        self.read_memory(i.op, host, [RAX, RCX], offset);
+        emit!(self; cmp rdx, window.len() as i32 >> shift; jae =>outside; add rax, r14);
+        self.asm.scaled(load_opcode(i.op), host, sum(offset));
+        if self.core.timing == Timing::Full {
+            self.asm.scaled(LEA, RAX, sum(offset));
+            emit!(self; sub eax, r14d);
+            self.look_up_data(false, RAX, 0);
+        }
         let loaded = self.label_here();
         self.rarely(outside, move |this| {
-            emit!(this; lea eax, [rax + rcx + offset - start]);
+            this.asm.scaled(LEA, RAX, sum(offset - start));
             this.load_by_detour(i.op, host, slow, loaded);
         });
         self.set(i.rt(), host, width);
@@ -155,7 +200,7 @@ impl Translator<'_> {
     /// bits, and a base with anything in its upper half takes the detour.
     fn load_by_base(&mut self, i: Instruction) -> bool {
         let (Some(width), value) = (plain_load(i.op), self.low(i.rs())) else { return false };
-        if matches!(value, Value::Constant(_)) || self.core.timing == Timing::Full {
+        if matches!(value, Value::Constant(_)) {
             return false;
         }
         let (shift, window) = (shape(i.op).0, self.core.memory.window());
@@ -172,6 +217,9 @@ impl Translator<'_> {
             ; jae =>outside
         );
         self.read_memory(i.op, host, [R14, base], i.signed());
+        if self.core.timing == Timing::Full {
+            self.look_up_data(false, RAX, window.start);
+        }
         let loaded = self.label_here();
         self.rarely(outside, move |this| this.load_by_detour(i.op, host, slow, loaded));
         self.set(i.rt(), host, width);
@@ -250,7 +298,7 @@ impl Translator<'_> {
         }
         if cached && self.core.timing == Timing::Full {
             self.path.known.in_rdx = None;
-            self.look_up_data(store, origin);
+            self.look_up_data(store, RDX, origin);
         }
     }
 

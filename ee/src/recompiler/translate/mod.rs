@@ -18,7 +18,8 @@ mod vector;
 use std::ops::Range;
 
 use dynasmrt::DynamicLabel;
-pub use memory::shape;
+use memory::Summands;
+pub use memory::{plain_load, shape};
 use registers::Known;
 
 use super::blocks::{Block, Records, Site, Step};
@@ -75,8 +76,8 @@ pub struct Translator<'a> {
     body: Vec<Instruction>,
     /// Where the current instruction goes if it needs the interpreter.
     slow: Option<DynamicLabel>,
-    /// The last instruction added `rax` to `rcx`, and the current one loads through the sum.
-    summands_held: bool,
+    /// An address is being worked out, for a load that can do without it.
+    summands_held: Option<Summands>,
     /// The straight path has no run worth packing before this many instructions.
     scalar_until: u32,
     /// The block's first instruction.
@@ -128,7 +129,7 @@ impl<'a> Translator<'a> {
             body: Vec::new(),
             slow: None,
             scalar_until: 0,
-            summands_held: false,
+            summands_held: None,
             taken: Vec::new(),
             rare: Vec::new(),
         }
@@ -138,7 +139,7 @@ impl<'a> Translator<'a> {
         let (start, top) = (self.asm.here(), self.top);
         emit!(self; =>top);
         self.straight_path();
-        self.summands_held = false;
+        self.summands_held = None;
         let is_empty = self.path.instructions == 0;
         while let Some(later) = self.taken.pop().or_else(|| self.rare.pop()) {
             later(&mut self);
@@ -160,6 +161,7 @@ impl<'a> Translator<'a> {
                 pc = pc.wrapping_add(4 * length);
             } else {
                 let indexes = self.hold_summands(i, pc);
+                self.summands_held = indexes.or(self.summands_held);
                 self.instruction(i, pc, None);
                 self.summands_held = indexes;
                 self.record(i);
@@ -226,7 +228,6 @@ impl<'a> Translator<'a> {
 
     fn issue(&mut self, i: Instruction, pc: u32) {
         if self.core.timing == Timing::Full && self.path.line.replace(pc >> 6) != Some(pc >> 6) {
-            self.path.known.in_rdx = None;
             self.look_up_line(pc);
         }
         self.path.cycles += self.path.pipeline.issue(Issue::of(i));
@@ -304,6 +305,7 @@ impl<'a> Translator<'a> {
             copies: known.copies,
             has_copies: known.copies.iter().any(Option::is_some),
             range_causes_clear: known.range_causes_clear,
+            left: None,
         });
         self.records.sites.len() as i32 - 1
     }

@@ -39,6 +39,11 @@ impl Known {
         (self.words | 1) >> register & 1 != 0
     }
 
+    /// The register has just been given a sign-extended word.
+    pub fn note_word(&mut self, register: usize) {
+        self.words |= 1 << register;
+    }
+
     pub fn lane_of(&self, register: Vector) -> Option<Unstored> {
         self.unstored.iter().copied().find(|it| it.register == register)
     }
@@ -157,6 +162,15 @@ impl Translator<'_> {
         let host = if let Value::Host(host) = value { host } else { spare };
         self.load(wide, host, value);
         host
+    }
+
+    /// Loads a register that lives in memory into `spare`. Zen 3 passes a stored value to a plain
+    /// load at once, but takes 8 cycles to pass it to an operand.
+    pub(super) fn unless_in_memory(&mut self, wide: bool, value: Value, spare: u8) -> Value {
+        match value {
+            Value::Field(_) => Value::Host(self.in_register(wide, value, spare)),
+            _ => value,
+        }
     }
 
     /// The best host register to compute a guest register's new value in.

@@ -71,8 +71,7 @@ impl Translator<'_> {
 
     fn longest_run(&mut self, pc: u32) -> Vec<Instruction> {
         let room = (super::MOST_INSTRUCTIONS - self.path.instructions) as usize;
-        let loads =
-            self.core.timing == Timing::Pipeline && self.core.memory.window().len() > 1 << 16;
+        let loads = self.core.memory.window().len() > 1 << 16;
         let mut graph = Graph::new();
         let mut next = |at| {
             let i = self.next_instruction(pc.wrapping_add(4 * at as u32))?;
@@ -104,9 +103,14 @@ impl Translator<'_> {
             } else {
                 self.issue(i, pc);
             }
+            if i.op == Op::Lwc1 && self.core.timing == Timing::Full {
+                self.load(false, RAX, self.low(i.rs()));
+                self.look_up_data(false, RAX, i.signed() as u32);
+            }
             self.record(i);
         }
         self.forget_copies();
+        let copies = if unstored.is_empty() { self.keep_first_lanes(run) } else { Vec::new() };
         let (done, narrow) = (self.label_here(), self.path.known.narrow);
         self.rarely(one_by_one, move |this| {
             this.path = before;
@@ -115,9 +119,25 @@ impl Translator<'_> {
                 this.path.steps += 1;
             }
             this.widen(!narrow);
-            this.reload_lanes(&unstored);
+            this.reload_lanes(&[unstored, copies].concat());
             emit!(this; jmp =>done);
         });
+    }
+
+    /// Notes the results that are in the first lanes of host vectors as copies, and returns them.
+    fn keep_first_lanes(&mut self, run: &Run) -> Vec<Unstored> {
+        let mut copies: Vec<Unstored> = Vec::new();
+        for (register, source) in run.graph.results() {
+            if let Source::Node(node) = source
+                && let (host, 0) = run.packs.place(node)
+                && copies.iter().all(|copy| copy.host != host)
+            {
+                self.note_copy(register, host);
+                self.existing_copy(register);
+                copies.push(Unstored { register, host, lane: 0 });
+            }
+        }
+        copies
     }
 
     fn forget_copies(&mut self) {

@@ -8,7 +8,6 @@ use dynasmrt::DynamicLabel;
 
 use super::Run;
 use super::graph::Source;
-use crate::Timing;
 use crate::decode::{Cost, Instruction, Op};
 use crate::recompiler::blocks::Vector;
 use crate::recompiler::host::{Flag, Operand, RBP, emit};
@@ -31,8 +30,7 @@ pub struct Reentry {
 impl Translator<'_> {
     /// The results that need not be stored yet, of a run that ends before `end`.
     pub(super) fn can_wait(&mut self, run: &Run, end: u32) -> Vec<Unstored> {
-        let is_plain = self.core.timing == Timing::Pipeline;
-        let Some(last) = self.loop_end().filter(|_| is_plain && self.path.instructions == 0) else {
+        let Some(last) = self.loop_end().filter(|_| self.path.instructions == 0) else {
             return Vec::new();
         };
         if !(end..=last).step_by(4).all(|pc| self.read(pc).is_some_and(keeps_vectors)) {
