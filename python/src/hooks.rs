@@ -7,7 +7,7 @@ use std::sync::Arc;
 use pyo3::prelude::*;
 use pyo3::types::PyWeakrefReference;
 use serde_json::json;
-use twinstep_hle::analysis::{Paired, Plan};
+use twinstep_hle::analysis::{Bench, Paired, Plan};
 use twinstep_hle::{AnyValue, CaseShaper, ClosureHook, Mismatch, When, packs};
 
 use crate::engine::Engine;
@@ -20,7 +20,8 @@ type MismatchParts = (String, String, String);
 /// A function's name, and the name of its hook or else why it has none.
 type PairedParts = (String, Option<String>, Option<String>);
 /// Cases, seed, steps, captures, stubs, compared calls, and whether to shrink.
-type PlanParts = (u64, u64, u64, Vec<String>, Vec<(String, Vec<String>)>, Vec<String>, bool);
+type PlanParts =
+    (Option<u64>, u64, u64, Vec<String>, Vec<(String, Vec<String>)>, Vec<String>, bool);
 
 /// What a comparison is unwound with. It works on a copy of the game, which is then dropped.
 struct Interrupted;
@@ -119,9 +120,13 @@ impl Engine {
     ) -> PyResult<(String, String, bool, Option<MismatchParts>)> {
         let (cases, seed, steps, captures, stubs, compared_calls, shrink) = plan;
         let recorded = files::join(&captures)?;
+        let (is_limited, cases) = (cases.is_none(), cases.unwrap_or(Plan::default().cases));
         let plan = Plan { cases, seed, steps, recorded, stubs, compared_calls, shrink };
         let verdict = self.without_gil(py, |game| {
             let (mut bench, mut interruptions) = (game.bench().or_raise()?, self.interruptions());
+            if is_limited {
+                bench.limit_instructions(Bench::USUAL_INSTRUCTIONS);
+            }
             let mut progress = |_| {
                 if interruptions.has_any() {
                     panic::resume_unwind(Box::new(Interrupted));

@@ -13,7 +13,7 @@ _Stick: TypeAlias = tuple[float, float]
 _Mismatch: TypeAlias = tuple[str, str, str]
 _Bitmap: TypeAlias = tuple[int, int, bytes]
 _DrawView: TypeAlias = tuple[list[tuple[str, int, str]], list[_Bitmap], _Bitmap, _Bitmap | None, list[int]]
-_Plan: TypeAlias = tuple[int, int, int, list[str], list[tuple[str, list[str]]], Sequence[str], bool]
+_Plan: TypeAlias = tuple[int | None, int, int, list[str], list[tuple[str, list[str]]], Sequence[str], bool]
 
 __version__: str
 EE_HZ: int

@@ -155,7 +155,7 @@ class Hooking(Console):
     def diff(
         self,
         hook: FunctionName,
-        cases: int = 10_000,
+        cases: int | None = None,
         *,
         seed: int = 0,
         steps: int = 1,
@@ -166,8 +166,9 @@ class Hooking(Console):
     ) -> Verdict:
         """Compares a hook with its original, as `twinstep diff` does. The game's state does not change.
 
-        `captures` run first, and then `cases` more, of which half are mutations of those. An
-        exception in a Python twin is a mismatch here.
+        `captures` run first, and then `cases` more, of which half are mutations of those. That is
+        10,000 unless it is given, or fewer of a function that runs for long. An exception in a Python twin
+        is a mismatch here.
         """
         stubbed = [(name, [_spell(result) for result in results]) for name, results in (stubs or {}).items()]
         plan = cases, seed, steps, [case.text for case in captures], stubbed, compare_calls, shrink

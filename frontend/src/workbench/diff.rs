@@ -17,11 +17,6 @@ use super::{files, whole};
 use crate::machine_flags::open_program;
 use crate::status::Status;
 
-/// What one hook's cases may take, unless `--cases` says how many there are to be.
-const MOST_INSTRUCTIONS: u64 = 100_000_000;
-/// Code that is not optimised takes several times the instructions of its original.
-const BUDGET_OF_A_BUILD: u64 = 60_000_000;
-
 #[derive(Args)]
 pub struct Arguments {
     /// A disc image, an ELF, or `demo`
@@ -103,7 +98,7 @@ pub fn run(arguments: &Arguments, packs: &[Pack], mut ports: Ports) -> Result<St
     let (paired, unpaired) = paired.transpose()?.unzip();
     let mut bench = game.bench()?;
     if arguments.cases.is_none() {
-        bench.limit_instructions(MOST_INSTRUCTIONS);
+        bench.limit_instructions(Bench::USUAL_INSTRUCTIONS);
     }
     let names = paired.map_or_else(|| choose_hooks(&bench, &arguments.hooks, &plan), Ok)?;
     let unpaired = unpaired.unwrap_or_default();
@@ -157,9 +152,6 @@ pub fn run(arguments: &Arguments, packs: &[Pack], mut ports: Ports) -> Result<St
 type Pairs = (Vec<String>, Vec<(String, String)>);
 
 fn pair(game: &mut Game, arguments: &Arguments, build: &Path, plan: &Plan) -> Result<Pairs> {
-    if arguments.names.options(&[]).budget.is_none() {
-        game.set_budget(BUDGET_OF_A_BUILD);
-    }
     let named = if arguments.hooks == ["all"] { &[][..] } else { &arguments.hooks };
     let is_wanted = |hook: &str| {
         plan.cases > 0 || !named.is_empty() || plan.recorded.iter().any(|case| case.hook == hook)

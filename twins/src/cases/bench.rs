@@ -13,6 +13,10 @@ use crate::program::bind::Bindings;
 use crate::twin::aside;
 use crate::{Error, Result};
 
+/// For a function of another build, unless the user has chosen a budget. Code that is not optimised
+/// takes several times the instructions of its original.
+const BUDGET_OF_A_BUILD: u64 = 60_000_000;
+
 #[derive(Clone, Debug)]
 pub struct Plan {
     /// Cases to make up, after the recorded ones. Half are mutations of those, if there are any.
@@ -40,9 +44,13 @@ pub struct Bench {
     bindings: Bindings,
     ground: Ground,
     limits: Limits,
+    is_budget_chosen: bool,
 }
 
 impl Bench {
+    /// What to give [`Self::limit_instructions`] where the user has not said how many cases to make.
+    pub const USUAL_INSTRUCTIONS: u64 = 100_000_000;
+
     /// Starts from the session's state as it is now.
     pub fn new(session: &Session) -> Result<Self> {
         let bindings = session.bindings()?.clone();
@@ -60,6 +68,7 @@ impl Bench {
             bindings,
             ground,
             limits: Limits { budget: session.budget(), in_all: u64::MAX },
+            is_budget_chosen: session.is_budget_chosen(),
         })
     }
 
@@ -96,6 +105,10 @@ impl Bench {
             return Err(Error::about(&hook.name, "it is a mod, which differs on purpose"));
         }
         let program = (&self.bindings.links, &self.ground);
-        Run::new(&mut self.core, program, hook, plan, self.limits)?.run(progress)
+        let mut limits = self.limits;
+        if hook.rebuilt.is_some() && !self.is_budget_chosen {
+            limits.budget = BUDGET_OF_A_BUILD;
+        }
+        Run::new(&mut self.core, program, hook, plan, limits)?.run(progress)
     }
 }

@@ -61,6 +61,7 @@ pub struct Dispatcher {
     pub writes: WriteLog,
     pub findings: Findings,
     pub budget: u64,
+    pub is_budget_chosen: bool,
     /// The machine's, for as long as the EE runs.
     pub frame: u64,
     pub thread: u32,
@@ -90,6 +91,7 @@ impl Default for Dispatcher {
             writes: WriteLog::default(),
             findings,
             budget,
+            is_budget_chosen: false,
             frame,
             thread,
             failure,

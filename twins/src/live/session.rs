@@ -225,7 +225,11 @@ impl Session {
 
     /// How many guest instructions a call may run from one crossing to the next.
     pub fn set_budget(&mut self, instructions: u64) {
-        self.hooks.budget = instructions;
+        (self.hooks.budget, self.hooks.is_budget_chosen) = (instructions, true);
+    }
+
+    pub(crate) fn is_budget_chosen(&self) -> bool {
+        self.hooks.is_budget_chosen
     }
 
     pub fn budget(&self) -> u64 {
