@@ -120,6 +120,21 @@ void frameless(void);
 KEPT void newline(void) { *(volatile u8 *)0x1000f180 = '\n'; }
 __asm__(".type frameless, @function; frameless: move $25, $31; jal newline; sw $25, checksum; jr $25; .size frameless, . - frameless");
 
+/* di and ei, in callees of a function that then reads and writes Status. */
+KEPT void disable(void) { __asm__ volatile(".word 0x42000039, 0x0000040f"); }
+KEPT void enable(void) { __asm__ volatile(".word 0x42000038"); }
+KEPT void guarded(void) {
+    u32 status;
+    disable();
+    __asm__ volatile("mfc0 %0, $12; mtc0 %0, $12" : "=r"(status));
+    enable();
+}
+
+/* It uses gp as any other register. Its caller can only reach it through a pointer. */
+KEPT void spoil(void) { __asm__ volatile("addiu $28, $28, 8"); }
+void (*volatile spoiler)(void) = spoil;
+KEPT void spoiled(void) { spoiler(); mix(1); }
+
 KEPT __attribute__((noreturn)) void fatal(void) { for (;;) put('!'); }
 KEPT int checked(int x) { if (x == 77) fatal(); return x + 1; }
 
@@ -155,6 +170,8 @@ KEPT int main(void) {
     mix(units(actors[0].pos, actors[1].pos) >> 32);
     mix(to.words[9] + (int)actors[0].pos[0] + (int)actors[3].pos[1] + threadId() + throughPointer(timer) + (floatFlags() & 1));
     for (int shift = 28; shift >= 0; shift -= 4) put("0123456789abcdef"[checksum >> shift & 15]);
+    guarded();
+    spoiled();
     frameless();
     return 0;
 }

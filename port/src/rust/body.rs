@@ -6,12 +6,12 @@ use twinstep_formats::debug_info::Local;
 use super::Writer;
 use super::expr::Expr;
 use super::frame::StackObject;
-use super::layout::{Layout, PAUSE};
+use super::layout::Layout;
 use super::locals::{destinations, source_variables};
 use super::names::Scope;
 use super::types::Ty;
 use super::usage::Usage;
-use crate::ir::dominators::{Dominators, Loops};
+use crate::ir::dominators::Dominators;
 use crate::ir::{BlockId, Exit, Function, Op, Type, Value};
 use crate::lift::Lifted;
 use crate::shape::graph::{Graph, Node, Way};
@@ -336,46 +336,5 @@ impl<'w, 'a> Body<'w, 'a> {
         }
         arms.push(("_".into(), last));
         Way::Switch(self.typed(value, &ty).text, arms)
-    }
-
-    /// A loop that changes nothing can only end through a handler or a transfer, so it lets them run.
-    fn add_pauses(&self, graph: &mut Graph, dominators: &Dominators, loops: &Loops) {
-        let f = self.f;
-        let mut is_busy = vec![false; f.blocks.len()];
-        let only_looks = |callee: usize| {
-            self.writer.program.units[callee]
-                .lifted
-                .as_ref()
-                .is_some_and(|it| it.summary.only_looks)
-        };
-        for (id, _) in f.effects().filter(|&(_, it)| f.changes_something(it, only_looks)) {
-            loops.around(id).for_each(|header| is_busy[header] = true);
-        }
-        for &header in dominators.order.iter().filter(|&&id| loops.is_header(id) && !is_busy[id]) {
-            let block = &f.blocks[header];
-            let latches: Vec<_> = block
-                .predecessors
-                .iter()
-                .enumerate()
-                .filter(|(_, from)| loops.contains(header, **from))
-                .collect();
-            let carried = f.reached_from(
-                block
-                    .phis
-                    .iter()
-                    .flat_map(|&phi| latches.iter().map(move |&(way, _)| f[phi].args[way])),
-            );
-            if block.phis.iter().all(|phi| !carried[phi.index()]) {
-                let pause = Node {
-                    statements: vec![Statement::Line(Text::plain(PAUSE))],
-                    way: Way::Jump(header),
-                    cycles: 0,
-                };
-                let id = graph.add(pause);
-                for (_, &from) in latches {
-                    graph.nodes[from].way.redirect(header, id);
-                }
-            }
-        }
     }
 }

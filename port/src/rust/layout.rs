@@ -2,11 +2,10 @@
 
 use std::fmt::Write;
 
+use super::pauses::PAUSE;
 use super::types::{Ty, Types};
 use crate::shape::tree::{Head, Jump, Label, Statement, count, diverges, has_jump};
 use crate::shape::variables::Variable;
-
-pub const PAUSE: &str = "g.pause()";
 
 pub struct Layout<'a> {
     names: &'a [Option<(String, Ty)>],

@@ -12,6 +12,7 @@ mod frame;
 mod layout;
 mod locals;
 pub mod names;
+mod pauses;
 mod place;
 mod shadowing;
 mod types;

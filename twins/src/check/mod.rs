@@ -119,6 +119,8 @@ pub struct Check {
     twin_cpu: CpuState,
     real_cpu: CpuState,
     answer: u128,
+    /// The bits of Status that the last crossing has changed, and Status after it.
+    status_change: (u32, u32),
     /// Bytes that the twin knows otherwise than they really are, where nobody could see that yet.
     carried: BTreeMap<u32, u8>,
     /// The stack of each side at the last crossing.
@@ -170,6 +172,7 @@ impl Check {
             twin_cpu: CpuState::default(),
             real_cpu: CpuState::default(),
             answer: 0,
+            status_change: (0, 0),
             carried: BTreeMap::new(),
             twin_stack: Journal::default(),
             real_stack: Journal::default(),
@@ -197,7 +200,7 @@ impl Check {
         (self.instructions, self.crossings, self.declared_calls) = (0, 0, 0);
         (self.is_decided, self.is_stuck, self.needed_originals) = (false, false, false);
         (self.entry, self.returns_to) = (core.regs, Frame::of_caller(&core.regs));
-        (self.away, self.inside, self.last_read) = (None, None, None);
+        (self.away, self.inside, self.last_read, self.status_change) = (None, None, None, (0, 0));
         (self.counted, self.limit) =
             (core.issued(), core.issued().saturating_add(self.longest.unwrap_or(self.side.budget)));
         self.log.clear();
@@ -356,6 +359,7 @@ impl Check {
             twin.pc = abi::address_in(twin, abi::RA);
             self.side.vu0.rejoin();
         }
+        self.status_change = (self.real_cpu.status().0 ^ core.cop0.status.0, core.cop0.status.0);
         self.note_answer(0, Some(results));
         self.resume(core);
     }

@@ -159,6 +159,8 @@ impl Check {
             let dead = self.side.abi().result_padding(core, self.hook.function);
             self.side.dead.extend(dead);
         } else {
+            let (changed, status) = std::mem::take(&mut self.status_change);
+            core.cop0.status.0 = core.cop0.status.0 & !changed | status & changed;
             self.side.begin_turn();
             self.give_twin_its_memory(core, outputs);
         }

@@ -41,7 +41,8 @@ pub struct Native {
     pub first_words: Vec<u64>,
     /// What the access that it waits after has read.
     pub answer: u128,
-    /// A hash of its last wait with the answer, and how many in a row have been the same.
+    /// A hash of its last wait with the answer, and how many in a row have been the same. For a
+    /// twin with a frame: whether its loop has read a clock, and how often that has paused.
     pub poll: (u64, u32),
 }
 
@@ -87,18 +88,32 @@ impl Native {
     }
 
     /// The cycles that a wait takes of itself. A loop that keeps getting the same answer takes longer
-    /// strides. A twin with a frame counts its own cycles, and strides only where it pauses.
+    /// strides.
     fn stride(&mut self, wait: Wait, hash: u64, has_written: bool) -> u64 {
         let is_read = matches!(wait, Wait::Outside(access) if access.written.is_none());
-        let (state, (earlier, rounds)) = (hash ^ self.answer as u64, self.poll);
         let goes_on = (is_read || wait == Wait::Pause) && !has_written;
-        let is_round = if self.side.has_frame { wait == Wait::Pause } else { state == earlier };
-        let is_kept = goes_on && (is_round || self.side.has_frame);
-        self.poll = (state, if is_kept { rounds.saturating_add(is_round.into()) } else { 0 });
-        if self.side.has_frame && !is_round {
-            return 0;
+        if self.side.has_frame {
+            return self.stride_with_frame(wait, goes_on);
         }
-        LONGEST_POLL.min(POLL_CYCLES << (self.poll.1 / 8).min(16))
+        let (state, (earlier, rounds)) = (hash ^ self.answer as u64, self.poll);
+        self.poll = (state, if goes_on && state == earlier { rounds.saturating_add(1) } else { 0 });
+        growing_stride(self.poll.1)
+    }
+
+    /// A twin with a frame counts its own cycles, and strides only where it pauses. If a whole round has
+    /// read nothing that changes between events, it goes on to the next event.
+    fn stride_with_frame(&mut self, wait: Wait, goes_on: bool) -> u64 {
+        let (clock_reads, rounds) = &mut self.poll;
+        match wait {
+            _ if !goes_on => (*clock_reads, *rounds) = (0, 0),
+            Wait::Outside(access) => *clock_reads |= u64::from(changes_between_events(access.port)),
+            _ => *rounds = rounds.saturating_add(1),
+        }
+        match wait {
+            Wait::Pause if *clock_reads == 0 && *rounds > 1 => u64::MAX,
+            Wait::Pause => growing_stride(*rounds),
+            _ => 0,
+        }
     }
 
     /// Adds a wait to the digest of all that the twin has asked for. Returns its own hash.
@@ -125,6 +140,20 @@ impl Native {
         let (hash, digest) = (xxh3_64(bytemuck::bytes_of(&asked)), &mut self.side.history.digest);
         *digest = (digest.rotate_left(5) ^ hash) | 1;
         hash
+    }
+}
+
+fn growing_stride(rounds: u32) -> u64 {
+    LONGEST_POLL.min(POLL_CYCLES << (rounds / 8).min(16))
+}
+
+/// The timers, the SIF's registers and the processor's own counters do.
+fn changes_between_events(port: Port) -> bool {
+    match port {
+        Port::Device { address, .. } => {
+            matches!(address, 0x1000_0000..0x1000_2000 | 0x1000_f200..0x1000_f300)
+        }
+        port => matches!(port, Port::Cop0 { .. }),
     }
 }
 

@@ -373,6 +373,7 @@ impl Side {
 
     fn set_by_hand(&mut self, core: &mut Core, wanted: Register, value: u128) {
         self.reach(core, wanted);
+        self.mirror.has_set_gp |= wanted == Register::General(abi::GP as u8);
         match self.hand_set.iter_mut().find(|set| set.register == wanted) {
             Some(set) => set.is_after_last_call = true,
             None => self.hand_set.push(HandSet {

@@ -19,6 +19,7 @@ pub struct Mirror {
     entry: Registers,
     /// The parts of the frame that the twin has named. They are compared at each crossing.
     pub objects: Vec<Span>,
+    pub has_set_gp: bool,
     accesses: u32,
     /// The twin holds its address.
     pages: Option<Box<Pages>>,
@@ -29,11 +30,11 @@ pub struct Mirror {
 impl Mirror {
     pub fn new() -> Self {
         let (entry, objects, accesses, pages, open_pages, open_twins) = Default::default();
-        Self { entry, objects, accesses, pages, open_pages, open_twins }
+        Self { entry, objects, has_set_gp: false, accesses, pages, open_pages, open_twins }
     }
 
     pub fn begin(&mut self, regs: &Registers) {
-        (self.entry, self.accesses) = (*regs, 0);
+        (self.entry, self.accesses, self.has_set_gp) = (*regs, 0, false);
         self.objects.clear();
     }
 
@@ -93,8 +94,12 @@ impl Side {
         let is_plain = |it: &Register| matches!(it, Register::General(_) | Register::Float(_));
         let set = self.hand_set.iter().map(|set| set.register).filter(is_plain);
         let set: Vec<_> = set.map(|it| (it, register(core, it))).collect();
-        let results = abi::results(core);
+        let (results, gp) = (abi::results(core), core.regs.gpr[abi::GP]);
         core.regs = self.mirror.entry;
+        // Code that has no use for gp may overwrite it, as ps2sdk's own system calls do.
+        if !self.mirror.has_set_gp {
+            core.regs.gpr[abi::GP] = gp;
+        }
         abi::set_results(&mut core.regs, results);
         for (it, value) in set {
             set_register(core, it, value);
