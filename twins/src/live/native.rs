@@ -118,8 +118,8 @@ impl Native {
 
     /// Adds a wait to the digest of all that the twin has asked for. Returns its own hash.
     pub fn digest(&mut self, core: &Core, wait: Wait) -> u64 {
-        let (regs, mut asked) = (&core.regs, [0_u64; 18]);
-        match wait {
+        let (regs, mut asked) = (&core.regs, [0_u64; 17]);
+        let words = match wait {
             Wait::Outside(Access { port, written }) => {
                 let address = if let Port::Device { address, .. } = port { address } else { 0 };
                 asked[..3].copy_from_slice(&[
@@ -127,6 +127,7 @@ impl Native {
                     written.is_some().into(),
                     written.unwrap_or(0) as u64,
                 ]);
+                3
             }
             Wait::Call { .. } | Wait::SystemCall => {
                 asked[0] =
@@ -134,10 +135,12 @@ impl Native {
                 for n in 0..8 {
                     (asked[1 + n], asked[9 + n]) = (regs.get(abi::A0 + n), regs.fpr[12 + n].into());
                 }
+                asked.len()
             }
-            _ => asked[17] = 1,
-        }
-        let (hash, digest) = (xxh3_64(bytemuck::bytes_of(&asked)), &mut self.side.history.digest);
+            _ => 1,
+        };
+        let (hash, digest) =
+            (xxh3_64(bytemuck::cast_slice(&asked[..words])), &mut self.side.history.digest);
         *digest = (digest.rotate_left(5) ^ hash) | 1;
         hash
     }

@@ -16,6 +16,8 @@ use crate::program::links::Link;
 use crate::stop::Stop;
 
 pub const STATUS: u8 = 12;
+const TAG_LO: u8 = 28;
+const TAG_HI: u8 = 29;
 /// A twin that journals more bytes than this in one turn is in a loop.
 const MOST_JOURNALLED: usize = 256 << 20;
 /// What a pause takes from the budget, where no time passes.
@@ -219,6 +221,12 @@ impl<'a> Serving<'a> {
             Request::Panicked(message) => return Err(Stop::Panic(message.get().into())),
             Request::ReadCop0 { number: STATUS, .. } => {
                 return Ok(side.history.input(core.cop0.status.0.into()).into());
+            }
+            // Code that cleans the cache reads these for each line, and time does not change them.
+            Request::ReadCop0 { number: number @ (TAG_LO | TAG_HI), .. }
+                if side.is_native && !side.is_observed =>
+            {
+                return Ok(side.history.input(core.read_cop0(number.into()).into()).into());
             }
             Request::ReadCop0 { number, select } => Access::read(cop0(number, select)),
             Request::WriteCop0 { number, select, value } => {

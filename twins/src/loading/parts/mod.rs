@@ -54,6 +54,8 @@ struct Whole {
     hooks: Vec<(String, Vec<String>)>,
     /// The line that exports them.
     export: String,
+    /// Cargo tells the parts of two crates apart by this, where they share a folder to build in.
+    version: String,
 }
 
 impl Whole {
@@ -91,7 +93,8 @@ impl Whole {
         let attributes =
             root.attrs.iter().map(|it| it.to_token_stream().to_string() + "\n").collect();
         let export = list.lines().find(|line| line.starts_with("twinstep_pack::export!"))?.into();
-        Some(Self { manifest: table, attributes, modules, hooks, export })
+        let version = format!("0.0.{}", xxh3_64(manifest.as_os_str().as_encoded_bytes()));
+        Some(Self { manifest: table, attributes, modules, hooks, export, version })
     }
 
     /// Each file of the workspace, with its text.
@@ -157,6 +160,7 @@ impl Whole {
             [package]
             name = name
             edition = edition
+            version = (&*self.version)
         };
         manifest.extend(self.manifest.get("lints").map(|lints| ("lints".into(), lints.clone())));
         Some(manifest)
