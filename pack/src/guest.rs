@@ -41,6 +41,13 @@ pub struct Guest<'a> {
 /// Runs `body` as a twin. Returns whether it reached its end.
 #[inline]
 pub fn enter<'a>(host: HostRef<'a>, body: impl FnOnce(&mut Guest<'a>)) -> bool {
+    let mut body = Some(body);
+    enter_once(host, &mut |guest| _ = body.take().map(|body| body(guest)))
+}
+
+/// It is not generic, since a port has thousands of twins, and each would get a copy.
+#[inline(never)]
+fn enter_once<'a>(host: HostRef<'a>, body: &mut dyn FnMut(&mut Guest<'a>)) -> bool {
     let mut guest = Guest::new(host);
     let ended = unwind::catch(|| body(&mut guest));
     guest.finish(&ended)

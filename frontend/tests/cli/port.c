@@ -81,6 +81,11 @@ KEPT void aim(Actor *actor, float x) { actor->pos[0] = x; actor->pos[1] = actor-
 KEPT void rest(int count) { for (int i = 0; i < count; i++) mix(actors[i & 3].health); }
 KEPT void healAll(void) { for (int i = 0; i < 4; i++) heal(&actors[i], 2); }
 
+u32 picture[80];
+#define FOUR(at) out[at] = at * 77, out[at + 2] = ~at, out[at + 1] = 1 << at % 32, out[at + 3] = 9
+#define SIXTEEN(at) FOUR(at), FOUR((at + 4)), FOUR((at + 8)), FOUR((at + 12))
+KEPT void paint(u32 *out) { SIXTEEN(0), SIXTEEN(16), SIXTEEN(32), SIXTEEN(48), SIXTEEN(64); }
+
 /* What the last round leaves is used after it. */
 KEPT int lastOf(void) {
     int last;
@@ -163,6 +168,8 @@ KEPT int main(void) {
     reset(&to, 3);
     mix(to.words[0] + to.words[4] + to.words[9]);
     aim(&actors[2], 2.5f);
+    paint(picture);
+    mix(picture[5] + picture[78]);
     rest(5);
     healAll();
     copy(&to, &from);

@@ -128,6 +128,7 @@ fn a_program_is_ported_verified_edited_and_ported_again() {
     ];
     let shapes = [
         "g.clear(block, 0x28)",
+        "g.set_words(",
         ".pos = Vec4::new(x, F32::ZERO, F32::ZERO, real(1.0))",
         "heal(g, ACTORS.item(i)",
     ];

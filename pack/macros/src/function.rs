@@ -63,6 +63,7 @@ pub fn guest_fn(root: &TokenStream, symbol: &Symbol, item: &ForeignItemFn) -> Re
         impl #name {
             /// Calls the function at an address, which has this signature.
             #[allow(dead_code, clippy::too_many_arguments)]
+            #[inline]
             #vis fn at #head_at { #call_at }
         }
     })
@@ -89,6 +90,7 @@ pub fn hook(root: &TokenStream, options: &HookOptions, item: &ItemFn) -> Result<
         };
         let original = quote! {
             /// Runs the guest's own code for this function.
+            #[inline]
             #vis fn original #head { #past_hook }
         };
         (call, original)

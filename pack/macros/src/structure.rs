@@ -82,22 +82,26 @@ pub fn guest_struct(
         impl #root::ByValue for #ident {
             const PASSED: &'static #private::Layout = <Self as #root::Value>::LAYOUT;
 
+            #[inline]
             fn load(words: &[u64]) -> Self {
                 #private::load_struct(words)
             }
 
+            #[inline]
             fn store(self, words: &mut [u64]) {
                 #private::store_struct(&self, words);
             }
         }
 
         impl ::core::default::Default for #ident {
+            #[inline]
             fn default() -> Self {
                 #private::Zeroable::zeroed()
             }
         }
 
         impl ::core::fmt::Debug for #ident {
+            #[inline]
             fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
                 f.debug_struct(::core::stringify!(#ident)) #(#shown)* .finish()
             }

@@ -57,6 +57,12 @@ impl Guest<'_> {
         self.slice_mut(to.cast::<u8>(), bytes).fill(0);
     }
 
+    /// Stores these words in a row.
+    pub fn set_words<T>(&mut self, to: Ptr<T>, words: &[u32]) {
+        self.slice_mut(to.cast::<u8>(), size_of_val(words))
+            .copy_from_slice(bytemuck::cast_slice(words));
+    }
+
     /// MFC0 of a debug register or a performance counter, which `select` chooses.
     pub fn cop0_at(&mut self, number: u8, select: u16) -> u32 {
         self.wait(Request::ReadCop0 { number: number % 32, select }) as u32

@@ -223,6 +223,12 @@ impl Function {
                         }
                         0
                     }
+                    Op::Ask(Service::Table) => {
+                        for (at, word) in (0..).step_by(4).zip(&args[1..]) {
+                            run.machine.store(first.wrapping_add(at), 4, word.bits());
+                        }
+                        0
+                    }
                     Op::Ask(service) => run.machine.serve(service, &args),
                     Op::Trap if first == 0 => 0,
                     _ => return None,

@@ -75,6 +75,8 @@ pub enum Service {
     Copy(u32),
     /// Stores this many zeroes at the argument.
     Clear(u32),
+    /// Stores the other arguments, which are constant words, in a row at the first.
+    Table,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -134,6 +134,14 @@ impl Body<'_, '_> {
                 };
                 ("set_stack_pointer".into(), String::new(), vec![pointer], Ty::Unit)
             }
+            Service::Table => {
+                let to = self.find(&Address::whole(self.f, values[0]), Goal::Point(None)).pointer();
+                let word =
+                    |&it: &Value| integer(self.f.as_constant(it).unwrap_or(0), (4, false), false).0;
+                let words: Vec<_> = values[1..].iter().map(word).collect();
+                let table = Expr::atom(format!("&[{}]", words.join(", ")), Ty::Unit);
+                ("set_words".into(), String::new(), vec![to, table], Ty::Unit)
+            }
             Service::Copy(bytes) | Service::Clear(bytes) => {
                 let places = values
                     .iter()

@@ -77,7 +77,7 @@ fn solid(f: &Function, value: Value, out: &mut SmallVec<[Value; 4]>) {
 /// How many of a node's first arguments are addresses, which are always written as a place.
 pub fn address_count(op: Op) -> usize {
     match op {
-        Op::Load(_) | Op::Store(_) | Op::Ask(Service::Clear(_)) => 1,
+        Op::Load(_) | Op::Store(_) | Op::Ask(Service::Clear(_) | Service::Table) => 1,
         Op::Ask(Service::Copy(_)) => 2,
         _ => 0,
     }

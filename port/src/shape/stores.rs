@@ -1,6 +1,7 @@
-//! Plainer stores: a run of zeroes is one clearing, a store that is overwritten at once is dropped, and
+//! Plainer stores: a run of zeroes is one clearing and a long run of constants one table, a store that is overwritten at once is dropped, and
 //! a value that has just been stored is read back where that saves a variable.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::address::{Address, may_change, may_overlap};
@@ -8,6 +9,8 @@ use crate::ir::{Access, BlockId, Exit, Function, Op, Service, Type, Value};
 
 /// Fewer zeroes read better one by one, with their fields' names.
 const FEWEST_ZEROES: usize = 5;
+/// Fewer constants in a row do not make a table.
+const FEWEST_WORDS: usize = 64;
 /// How many effects are looked at after a store.
 const FURTHEST: usize = 128;
 
@@ -45,6 +48,7 @@ fn is_plain_access(op: Op) -> bool {
 
 pub fn fold(f: &mut Function) {
     for id in 0..f.blocks.len() {
+        make_tables(f, id);
         let mut index = 0;
         while index < f.blocks[id].effects.len() {
             clear_at(f, id, index);
@@ -55,6 +59,45 @@ pub fn fold(f: &mut Function) {
         }
     }
     f.simplify();
+}
+
+/// A compiler can write a whole picture as stores, which Rust would take minutes over.
+fn make_tables(f: &mut Function, id: BlockId) {
+    let constant = |f: &Function, effect: Value| {
+        let store = Store::of(f, effect)
+            .filter(|it| matches!(it.access.bytes, 4 | 8) && it.address.offset % 4 == 0)?;
+        Some((store, f.as_constant(f[effect].args[1])?))
+    };
+    let effects: Vec<_> = std::mem::take(&mut f.blocks[id].effects)
+        .into_iter()
+        .map(|it| (it, constant(f, it)))
+        .collect();
+    let runs = effects.chunk_by(|a, b| {
+        a.1.as_ref().zip(b.1.as_ref()).is_some_and(|(a, b)| a.0.address.has_base_of(&b.0.address))
+    });
+    for run in runs {
+        let mut words = BTreeMap::new();
+        for (store, bits) in run.iter().filter_map(|it| it.1.as_ref()) {
+            words.extend(store.bytes().step_by(4).zip([*bits as u32, (bits >> 32) as u32]));
+        }
+        let words = Vec::from_iter(words);
+        let rows = || words.chunk_by(|a, b| a.0 + 4 == b.0);
+        let long = rows().any(|row| row.len() >= FEWEST_WORDS && row.iter().any(|it| it.1 != 0));
+        let Some((first, _)) = run[0].1.as_ref().filter(|_| long) else {
+            f.blocks[id].effects.extend(run.iter().map(|it| it.0));
+            continue;
+        };
+        for row in rows() {
+            let start = f.alike_by(
+                Op::Add,
+                f[first.value].args[0],
+                (row[0].0 - first.bytes().start) as u64,
+            );
+            let args: Vec<_> =
+                [start].into_iter().chain(row.iter().map(|it| f.word(it.1))).collect();
+            f.pin(id, Op::Ask(Service::Table), Type::Nothing, &args);
+        }
+    }
 }
 
 /// Makes one clearing of the zeroes that are stored in one object from `index` on.

@@ -184,7 +184,11 @@ impl<'a> Program<'a> {
         };
         // Code that nothing leads to, beside a jump through a register, is a switch that was not understood.
         let is_hidden = |at: u32| !flow.reaches(at) && word(at).is_some_and(|word| word != 0);
-        let blind = flow.tail_calls.iter().find(|call| call.target.is_none());
+        // A switch does not give up the frame, as `addiu sp, sp, N` in the jump's delay slot does.
+        let pops_frame =
+            |at: u32| word(at.wrapping_add(4)).is_some_and(|it| it & 0xffff_8000 == 0x27bd_0000);
+        let blind =
+            flow.tail_calls.iter().find(|call| call.target.is_none() && !pops_frame(call.at));
         let lifted = match blind.filter(|_| function.range().step_by(4).any(is_hidden)) {
             Some(jump) => Err(Obstacle::UnknownJump(jump.at)),
             None => lift::lift(&mut code, &mut Around { program: self, unit }, keeps_vu0),
