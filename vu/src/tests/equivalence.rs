@@ -14,6 +14,7 @@ pub(super) fn host_recompiles() -> bool {
 }
 
 fn scramble(vu: &mut Vu, seed: u64, wildness: u32) {
+    vu.settle();
     let mut random = Random(seed);
     for register in 1..32 {
         vu.regs.vf[register] = random.vector(wildness);
