@@ -90,7 +90,13 @@ impl Files {
         }
         self.change(
             &[from, to],
-            |files| twinstep_support::files::rename(files.real(from), files.real(to)),
+            |files| {
+                // Windows does not let a folder replace an empty one.
+                if cfg!(windows) && files.kind(to) == Some(Kind::Folder) {
+                    fs::remove_dir(files.real(to))?;
+                }
+                twinstep_support::files::rename(files.real(from), files.real(to))
+            },
             |files| {
                 let tree = files.tree(from)?;
                 let cost = |top: &str, inner: &str, node: &Node| node.cost(&join(top, inner));

@@ -141,6 +141,17 @@ fn a_layer_has_a_limit_and_a_refused_write_changes_nothing() {
     assert_eq!((refusal.kind(), seen(&files)), (io::ErrorKind::QuotaExceeded, before));
 }
 
+#[test]
+fn a_folder_replaces_an_empty_one() {
+    for writes in BOTH {
+        let (_outer, _root, mut files) = host(writes);
+        files.make_folder("empty").unwrap();
+        files.rename("Data", "empty").unwrap();
+        let all = [("empty", None), ("empty/a.txt", Some(b"a".to_vec()))];
+        assert_eq!(seen(&files), all.map(|(path, bytes)| (path.into(), bytes)).into());
+    }
+}
+
 fn apply(
     files: &mut Files,
     (verb, path, other, position): &(u8, String, String, u64),
