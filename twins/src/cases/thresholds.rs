@@ -13,7 +13,7 @@ use super::lessons::Lessons;
 
 /// One comparison is bisected this often. A search may end at a jump in the compared value, or at a
 /// case in which the outcome has no effect.
-const MOST_SEARCHES: u32 = 24;
+const MOST_SEARCHES: u32 = 200;
 /// A loop's later rounds are left out, so that what follows the loop still fits.
 const MOST_VISITS: u8 = 48;
 const MOST_DECISIONS: usize = 4096;
