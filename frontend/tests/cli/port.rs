@@ -1,6 +1,6 @@
 //! `twinstep port`, on a program that is built for each calling convention.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use twinstep_testing::has_tools;
 
 use crate::rig::{Ran, Rig, Running};
@@ -52,6 +52,8 @@ fn port_whole(rig: &Rig, elf: &str, folder: &str) -> Vec<Value> {
         lines.iter().filter(|line| line["passed"] == true).count() >= lines.len() - 5,
         "{lines:?}"
     );
+    let checked = lines.iter().find(|line| line["name"] == "checked");
+    assert!(checked.is_none_or(|line| line["verdict"]["missed_ways"] == json!([])), "{checked:?}");
     let play = |mode: &str| {
         let ran = run(
             rig,

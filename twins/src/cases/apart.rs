@@ -180,6 +180,9 @@ impl Apart {
                     if let Some(outcome) = ends_run(check, core, outcome) {
                         return Ok(outcome);
                     }
+                    if never_returns(check, core.regs.pc) {
+                        return Ok(Outcome::Same);
+                    }
                     *budget = budget.checked_sub(CROSSING_COST).ok_or(Stop::Budget { pc })?;
                     let results = recorded.and_then(|it| it.results);
                     let results = results.unwrap_or_else(|| answers.made_up_return(check));
@@ -239,6 +242,16 @@ impl Apart {
             }
         }
     }
+}
+
+/// Whether a call of `address` is the last thing that the function does, so that two sides which agree
+/// on it have agreed on everything.
+fn never_returns(check: &Check, address: u32) -> bool {
+    let analysis = check.side.links.image.analysis();
+    let place = |overlay| twinstep_analysis::Place { overlay, address };
+    [check.hook.located.overlay, None]
+        .into_iter()
+        .any(|overlay| analysis.never_returns(place(overlay)))
 }
 
 /// For a twin that is guest code, takes the end of one of the original's jumps.

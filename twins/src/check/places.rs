@@ -46,6 +46,31 @@ pub struct Places {
     arguments: Vec<Leaf>,
 }
 
+/// Visits each pointer inside `layout`, and returns whether there is any. An array of a million pixels
+/// takes no time.
+fn pointers(
+    layout: &'static Layout,
+    base: u32,
+    visit: &mut impl FnMut(u32, &'static Layout),
+) -> bool {
+    match layout.shape {
+        Shape::Pointer(_) => {
+            visit(base, layout);
+            true
+        }
+        Shape::Array(element) => {
+            (0..layout.size)
+                .step_by(element.size.max(1) as usize)
+                .all(|at| pointers(element, base + at, visit))
+                && layout.size > 0
+        }
+        Shape::Struct { fields, .. } => {
+            fields.into_iter().filter(|it| pointers(it.layout, base + it.offset, visit)).count() > 0
+        }
+        _ => false,
+    }
+}
+
 impl Places {
     /// For the call that is about to start.
     pub fn of(core: &Core, abi: Abi, hook: &Hook) -> Self {
@@ -70,7 +95,7 @@ impl Places {
         let mut next = 0;
         while let Some(Object { name, span, layout, .. }) = places.objects.get(next) {
             let (name, span, layout) = (name.clone(), *span, *layout);
-            layout.leaves(0, &mut |offset, leaf| {
+            pointers(layout, 0, &mut |offset, leaf| {
                 if let (Shape::Pointer(target), Some((path, ..))) =
                     (&leaf.shape, layout.leaf_at(offset))
                 {
