@@ -136,7 +136,7 @@ KEPT void guarded(void) {
 }
 
 /* It uses gp as any other register. Its caller can only reach it through a pointer. */
-KEPT void spoil(void) { __asm__ volatile("addiu $28, $28, 8"); }
+KEPT void spoil(void) { __asm__ volatile("li $28, 8"); }
 void (*volatile spoiler)(void) = spoil;
 KEPT void spoiled(void) { spoiler(); mix(1); }
 
