@@ -77,8 +77,12 @@ impl Files {
         }
         require(!to.starts_with(&format!("{from}/")), ErrorKind::InvalidInput)?;
         match self.kind(from) {
-            Some(Kind::Folder) if self.is_taken(to) => self.require_empty_folder(to)?,
-            Some(Kind::Folder) => {}
+            Some(Kind::Folder) => {
+                if self.is_taken(to) {
+                    self.require_empty_folder(to)?;
+                }
+                self.forget_listings_from(to);
+            }
             _ => require(self.kind(to) != Some(Kind::Folder), ErrorKind::IsADirectory)?,
         }
         if self.writes == Writes::ToFolder && self.originals.is_some() {

@@ -194,6 +194,13 @@ impl Files {
         self.listed.get_mut().remove(folder);
     }
 
+    /// The same for all in it too, before another folder takes its name. The two can have been
+    /// changed in one tick of the host's clock.
+    pub(super) fn forget_listings_from(&mut self, top: &str) {
+        let inside = format!("{top}/");
+        self.listed.get_mut().retain(|folder, _| folder != top && !folder.starts_with(&inside));
+    }
+
     fn with_listed<T: Default>(&self, folder: &str, look: impl FnOnce(&Names) -> T) -> T {
         let Some(found) = self.below(folder).filter(fs::Metadata::is_dir) else {
             return T::default();
