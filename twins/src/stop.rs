@@ -41,6 +41,8 @@ pub enum Stop {
     Modified(String),
     /// No inputs could be made up that keep it inside its objects and arrays.
     Unsuited,
+    /// A callee counts on a made-up function to fill one of its locals.
+    UnsetLocal,
     TooDeep,
     /// A debugger has stepped it, or its hook or its thread has gone.
     Interrupted,
@@ -131,6 +133,10 @@ impl Stop {
                 "reads memory that an interrupt or a transfer changes meanwhile".into()
             }
             Self::Modified(name) => format!("runs the mod {name}"),
+            Self::UnsetLocal => {
+                "calls a function that gives a local to a made-up one, which does not fill it"
+                    .into()
+            }
             Self::Unsuited => "could not be given inputs that keep it inside its arrays".into(),
             Self::TooDeep => "is inside too many other calls that are being compared".into(),
             Self::Interrupted => "was not followed to its end".into(),

@@ -13,6 +13,7 @@ use super::signature::{self, Argument};
 use super::summary::{FLOAT_RESULT, INTEGER_RESULT};
 use super::{OWN_DATA, Rebuilt};
 use crate::abi::{self, Frame, SP, Slot, V0};
+use crate::cases::ground::{FUNCTIONS, LOGGED_ARGUMENTS};
 use crate::check::difference::Difference;
 use crate::check::places::WORD;
 use crate::memory::{Journal, Span};
@@ -82,6 +83,9 @@ pub struct Calls {
     /// For each of the build's instructions, whether its condition has failed and has held in this case.
     pub own_ways: Vec<bool>,
     pub remedy: Option<Remedy>,
+    /// A callee has given one of its locals to a made-up function, which fills none. What the callee then
+    /// reads there depends on where its caller's frame ends, and so differs between the sides.
+    pub has_unset_local: bool,
     logs: [Log; 2],
     registers: Vec<Argument>,
 }
@@ -93,6 +97,7 @@ impl Calls {
         let (products, logs) = Default::default();
         Self {
             callees: Callees::new(image, rebuilt),
+            has_unset_local: false,
             products,
             own_ways,
             remedy: None,
@@ -107,15 +112,16 @@ impl Calls {
             (log.inside, log.is_full) = (None, false);
         }
         self.own_ways.fill(false);
-        self.remedy = None;
+        (self.remedy, self.has_unset_local) = (None, false);
     }
 
     /// Whether [`Self::arrive`] has anything to do for the original at pc.
     #[inline]
     pub fn stops(&self, pc: u32) -> bool {
-        self.logs[ORIGINAL]
-            .inside
-            .map_or_else(|| self.callees.find(pc).is_some(), |back| back.pc == pc)
+        self.logs[ORIGINAL].inside.map_or_else(
+            || self.callees.find(pc).is_some(),
+            |back| back.pc == pc || FUNCTIONS.contains(&pc),
+        )
     }
 
     /// Whether the original is in a callee whose very code the twin runs too.
@@ -137,6 +143,10 @@ impl Calls {
     pub fn arrive(&mut self, side: usize, core: &Core, entry_sp: u32, is_stubbed: bool) -> Arrival {
         let here = Frame::here(&core.regs);
         if let Some(back) = self.logs[side].inside {
+            let is_local =
+                |n| (here.sp..back.sp).contains(&abi::address_in(&core.regs, abi::A0 + n));
+            self.has_unset_local |=
+                FUNCTIONS.contains(&here.pc) && (0..LOGGED_ARGUMENTS as usize).any(is_local);
             self.logs[side].inside = (back != here).then_some(back);
             return Arrival::Other;
         }

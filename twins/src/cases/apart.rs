@@ -84,7 +84,9 @@ impl Apart {
         let mut budget = granted;
         let mut different = None;
         let ended = self.run_original(core, &mut budget, &mut different);
+        let is_unset = self.check.side.calls.as_ref().is_some_and(|calls| calls.has_unset_local);
         let outcome = match (ended, different) {
+            _ if is_unset => Outcome::original(Stop::UnsetLocal),
             (Err(stop @ Stop::Exception { .. }), _) | (Err(stop), None) => Outcome::original(stop),
             (_, Some(outcome)) | (Ok(outcome), None) => outcome,
         };
