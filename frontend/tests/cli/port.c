@@ -141,7 +141,7 @@ void (*volatile spoiler)(void) = spoil;
 KEPT void spoiled(void) { spoiler(); mix(1); }
 
 KEPT __attribute__((noreturn)) void fatal(void) { for (;;) put('!'); }
-KEPT int checked(int x) { if (x == 77) fatal(); return x + 1; }
+KEPT int checked(int x) { if (x < 0) fatal(); return x + 1; }
 
 KEPT u32 floatFlags(void) {
     u32 flags;
